@@ -1,0 +1,1 @@
+"""The nookvox command: argument parsing and wiring."""

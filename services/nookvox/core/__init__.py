@@ -1,0 +1,1 @@
+"""What every role shares: settings, audio, the wire, discovery and workers."""

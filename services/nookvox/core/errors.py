@@ -1,0 +1,46 @@
+"""Failures that are put to a person as a sentence, without a traceback."""
+
+
+class NookvoxError(Exception):
+    """The message names the thing, the cause and the way out."""
+
+    code = "failed"  # sent in Wyoming `error` events
+
+
+class SettingsError(NookvoxError):
+    code = "bad-settings"
+
+
+class ModelError(NookvoxError):
+    """A model is unknown, damaged or out of reach. Another device would not help."""
+
+    code = "bad-model"
+
+
+class EngineError(NookvoxError):
+    """An engine crashed, hung or gave a wrong answer."""
+
+    code = "engine-failed"
+
+
+class RequestError(NookvoxError):
+    """A client sent something that is malformed or past a limit."""
+
+    code = "bad-request"
+
+
+class PeerError(NookvoxError):
+    """Another program could not be reached, went away or reported a failure."""
+
+    code = "peer-failed"
+
+
+class SoundError(NookvoxError):
+    code = "sound-failed"
+
+
+def missing_module(error: ImportError, extra: str) -> str:
+    return (
+        f'cannot import {error.name or "a library"} ({error}). In the nookvox folder, run `pip install ".[{extra}]"`, '
+        "or start with script/run."
+    )

@@ -1,0 +1,28 @@
+"""What passes between the supervisor and a worker process."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+
+class Engine(Protocol):
+    """A plain synchronous class, built from one picklable config, that may crash or hang."""
+
+    def self_test(self) -> None:
+        """Do real work with a known answer. Raise EngineError if the answer is wrong."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One way to run an engine."""
+
+    label: str  # for people: "base on cuda:0 (float16)"
+    engine: str  # "module:Class"; only the worker imports it
+    config: object
+    extra: str  # the extra that installs the engine's libraries
+    environment: Mapping[str, str] = field(default_factory=dict)
+    start_limit_s: float = 120  # loading and the self-test
+
+
+# "refused" carries a NookvoxError that the engine raised on purpose; "broke" the text of any other exception.
+Outcome = tuple[Literal["ok", "refused", "broke"], object]

@@ -1,0 +1,1 @@
+"""Observe the machine, and plan where each engine runs."""
