@@ -1,4 +1,4 @@
-"""Print the packages that Home Assistant needs to run a given configuration.yaml. Run it with Home Assistant's Python."""
+"""Print the packages that Home Assistant needs for a given configuration.yaml. Run it with Home Assistant's Python."""
 
 import json
 import sys

@@ -1,0 +1,151 @@
+"""A virtual sound card: a private PulseAudio with a room, a microphone in it, and speakers."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from rig.process import Process, environment
+from rig.recording import Recording, Samples, to_pcm
+from rig.tools import Unavailable, require
+from rig.waiting import wait_until
+
+MICROPHONE = "microphone"
+SPEAKER = "speaker"
+ROOM = "room"
+
+ALSA_PLUGIN = "alsa-lib/libasound_module_pcm_pulse.so"
+FORMAT = "format=s16le rate=48000 channels=1 channel_map=mono"
+# Without norewinds a null sink works two seconds ahead, and its monitor loses the start of each sound.
+NULL_SINK = f"load-module module-null-sink {FORMAT} norewinds=1"
+
+
+class SoundCard:
+    """A program given `env` sees the devices "microphone", "default" and the speakers, and none of the machine's."""
+
+    def __init__(self, speakers: Sequence[str] = (SPEAKER,), *, echo_gain: float = 0) -> None:
+        """`echo_gain`, from 0 to 1, is how much of each speaker's amplitude reaches the room, as a pure delay."""
+        require("pulseaudio", "pactl", "paplay", "parec")
+        if not any(any(Path("/usr").glob(f"{folder}/{ALSA_PLUGIN}")) for folder in ("lib*", "lib/*")):
+            raise Unavailable("ALSA's PulseAudio plugin (libasound2-plugins) is not installed")
+        self.speakers = list(speakers)
+        self._recordings: list[Recording] = []
+        # Not pytest's folder: the path of a Unix socket may have only 107 bytes.
+        self._folder = Path(tempfile.mkdtemp(prefix="nookvox-sound-"))
+        self.env = {
+            "PULSE_SERVER": f"unix:{self._folder}/socket",
+            "PULSE_CLIENTCONFIG": f"{self._folder}/client.conf",
+            "PULSE_COOKIE": f"{self._folder}/cookie",
+            "ALSA_CONFIG_PATH": f"{self._folder}/alsa.conf",
+            # PortAudio also lists the ports of a running JACK server, so it is sent to one that does not exist.
+            "JACK_DEFAULT_SERVER": self._folder.name,
+        }
+        (self._folder / "client.conf").write_text("autospawn = no\nenable-shm = no\n")
+        (self._folder / "alsa.conf").write_text(self._alsa_config())
+        (self._folder / "server.pa").write_text(self._server_config(echo_gain))
+        try:
+            self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def start(self) -> None:
+        options = ["--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no", "--realtime=no", "--disable-shm=yes"]
+        homes = ("HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "PULSE_RUNTIME_PATH", "PULSE_STATE_PATH")
+        env = self.env | dict.fromkeys(homes, str(self._folder))
+        # Keeps it off the desktop's bus, where it would claim the real sound server's name.
+        env["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={self._folder}/no-bus"
+        (self._folder / "socket").unlink(missing_ok=True)
+        self.server = Process(["pulseaudio", "-n", f"--file={self._folder}/server.pa", *options], env=env)
+
+        def listening() -> bool:
+            self.server.check_running()
+            return (self._folder / "socket").exists()
+
+        wait_until(listening, "PulseAudio to start")
+
+    def kill(self) -> None:
+        self.server.close()
+
+    def restart(self) -> None:
+        self.kill()
+        self.start()
+
+    def freeze(self) -> None:
+        self.server.freeze()
+
+    def thaw(self) -> None:
+        self.server.thaw()
+
+    def say(self, sound: Path | Samples, rate: int = 16000) -> None:
+        """Play a sound file, or mono samples (int16, or floats within ±1), into the room. Returns when it ends."""
+        paplay = ["paplay", f"--device={ROOM}", "--latency-msec=100"]
+        if isinstance(sound, Path):
+            self._run([*paplay, str(sound)])
+        else:
+            self._run([*paplay, "--raw", "--format=s16le", "--channels=1", f"--rate={rate}"], to_pcm(sound))
+
+    def record(self, device: str = SPEAKER, rate: int = 16000) -> Recording:
+        """Start recording what a speaker, or the room, plays."""
+        path = self._folder / f"recording-{len(self._recordings)}.raw"
+        self._recordings.append(Recording(f"{device}.monitor", rate, path, self.env))
+        return self._recordings[-1]
+
+    def wait_for_listeners(self, count: int = 1, timeout: float = 60) -> None:
+        """Wait until `count` streams have the microphone open."""
+
+        def listeners() -> int:
+            source = next(row[0] for row in self._table("sources") if row[1] == MICROPHONE)
+            return sum(row[1] == source for row in self._table("source-outputs"))
+
+        wait_until(lambda: listeners() >= count, "the microphone to be opened", timeout)
+
+    def pactl(self, *args: str) -> str:
+        return self._run(["pactl", *args])
+
+    def close(self) -> None:
+        for recording in self._recordings:
+            recording.stop()
+        if hasattr(self, "server"):
+            self.kill()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _table(self, kind: str) -> list[list[str]]:
+        return [line.split("\t") for line in self.pactl("list", "short", kind).splitlines()]
+
+    def _run(self, argv: list[str], data: bytes = b"") -> str:
+        result = subprocess.run(argv, input=data, env=environment(self.env), capture_output=True, timeout=120)
+        if result.returncode:
+            raise RuntimeError(f"{argv[0]}: {result.stderr.decode()}")
+        return result.stdout.decode()
+
+    def _alsa_config(self) -> str:
+        lines = ["pcm.default { type pulse }"]
+        for device, direction in {MICROPHONE: "capture", **dict.fromkeys(self.speakers, "playback")}.items():
+            # asym gives each device one direction only, like the hardware that it stands for.
+            lines.append(f'pcm.{device} {{ type asym {direction}.pcm {{ type pulse device "{device}" }} }}')
+        return "\n".join(lines) + "\n"
+
+    def _server_config(self, echo_gain: float) -> str:
+        lines = [f"{NULL_SINK} sink_name={sink}" for sink in (ROOM, *self.speakers)]
+        lines.append(f"load-module module-remap-source master={ROOM}.monitor source_name={MICROPHONE}")
+        # Before any echo is routed, because a change of default drags the old default's streams along.
+        lines += [f"set-default-sink {self.speakers[0]}", f"set-default-source {MICROPHONE}"]
+        if echo_gain:
+            for index, speaker in enumerate(self.speakers):
+                # adjust_time=0 holds the delay still; by default the module bends the rate to steer it.
+                route = f"source={speaker}.monitor sink={ROOM} latency_msec=60 adjust_time=0"
+                lines.append(f"load-module module-loopback {route}")
+                # PulseAudio's volume is the cube root of the amplitude.
+                lines.append(f"set-sink-input-volume {index} {round(echo_gain ** (1 / 3) * 65536)}")
+        # Last, so that every device exists once the socket does.
+        lines.append(f"load-module module-native-protocol-unix auth-anonymous=1 socket={self._folder}/socket")
+        return "\n".join(lines) + "\n"
