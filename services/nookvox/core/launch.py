@@ -1,5 +1,6 @@
 """What passes between the supervisor and a worker process."""
 
+import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -22,7 +23,11 @@ class Launch:
     extra: str  # the extra that installs the engine's libraries
     environment: Mapping[str, str] = field(default_factory=dict)
     start_limit_s: float = 120  # loading and the self-test
+    call_limit_s: float = 30  # at least; a slow self-test raises it
 
 
 # "refused" carries a NookvoxError that the engine raised on purpose; "broke" the text of any other exception.
 Outcome = tuple[Literal["ok", "refused", "broke"], object]
+
+# Each message is a pickle after its length. Both ends are ours, on a socket pair that has no address.
+LENGTH = struct.Struct("<Q")

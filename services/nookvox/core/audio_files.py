@@ -1,0 +1,41 @@
+"""Recordings on disk."""
+
+import io
+import wave
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from nookvox.core.audio import SPEECH_RATE_HZ, PcmFormat, Samples
+from nookvox.core.errors import SoundError, missing_module
+
+
+def read_audio(path: Path, rate_hz: int = SPEECH_RATE_HZ) -> Iterator[Samples]:
+    """Decode a file piece by piece: WAV, FLAC, MP3, Ogg, and whatever else FFmpeg knows."""
+    try:
+        import av
+    except ImportError as error:
+        raise SoundError(f"{path}: {missing_module(error, 'asr')}") from None
+    try:
+        # Given a name, FFmpeg would take "a:b.wav" for a URL; and a playlist must not make it open anything else.
+        with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+            if not container.streams.audio:
+                raise SoundError(f"{path}: it holds no sound. Give a WAV, FLAC, MP3 or Ogg recording.")
+            resampler = av.AudioResampler("fltp", rate=rate_hz)
+            for frame in container.decode(audio=0):
+                yield from (part.to_ndarray().mean(axis=0, dtype=np.float32) for part in resampler.resample(frame))
+            yield from (part.to_ndarray().mean(axis=0, dtype=np.float32) for part in resampler.resample(None))
+    except (av.FFmpegError, OSError) as error:
+        raise SoundError(f"{path}: {error.strerror}. Give a whole WAV, FLAC, MP3 or Ogg recording.") from None
+
+
+def write_wav(path: Path, pcm: bytes, audio_format: PcmFormat) -> None:
+    content = io.BytesIO()
+    with wave.open(content, "wb") as wav:
+        wav.setparams((audio_format.channels, audio_format.width, audio_format.rate, 0, "NONE", ""))
+        wav.writeframes(pcm)
+    try:
+        path.write_bytes(content.getvalue())
+    except OSError as error:
+        raise SoundError(f"{path}: {error.strerror}. Choose another --output.") from None

@@ -1,0 +1,15 @@
+"""What a client may ask of a service. docs/services.md lists these."""
+
+MAX_HEADER_BYTES = 64 * 1024
+MAX_DATA_BYTES = 1024 * 1024
+MAX_PAYLOAD_BYTES = 4 * 1024 * 1024
+MAX_CLIENTS = 64
+MAX_AUDIO_S = 30 * 60
+MAX_TEXT_CHARACTERS = 20_000
+
+IDLE_S = 300  # between requests
+STALL_S = 30  # inside a request: no audio arrives, or the client does not read
+
+MIN_RATE_HZ, MAX_RATE_HZ = 8000, 192_000
+MAX_WIDTH_BYTES = 4
+MAX_CHANNELS = 16

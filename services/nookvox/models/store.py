@@ -1,0 +1,130 @@
+"""Downloaded models in the data folder. A model is a folder with a manifest, and appears whole or not at all."""
+
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from nookvox.core.errors import ModelError
+from nookvox.core.stored import DamagedFileError, Stored
+from nookvox.models.hub import checksum
+
+_log = logging.getLogger(__name__)
+
+MANIFEST = "manifest.json"
+
+
+class FileRecord(BaseModel):
+    size_bytes: int
+    modified_ns: int
+    sha256: str
+
+
+class Manifest(Stored):
+    source: str
+    files: dict[str, FileRecord]
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The place of one model, whether or not it is there."""
+
+    data_dir: Path
+    kind: str
+    name: str
+
+    @property
+    def folder(self) -> Path:
+        return self.data_dir / "models" / self.kind / quote(self.name, safe="")
+
+    def size_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.folder.iterdir())
+
+    def problem(self, *, thorough: bool = False) -> str | None:
+        """Why the model cannot be used. Unless thorough, only files that were touched since are read."""
+        try:
+            manifest = Manifest.load(self.folder / MANIFEST)
+        except DamagedFileError:
+            return f"{MANIFEST} is damaged"
+        if manifest is None:
+            return f"{MANIFEST} is missing"
+        for name, record in manifest.files.items():
+            path = self.folder / name
+            if not path.is_file():
+                return f"{name} is missing"
+            status = path.stat()
+            if status.st_size != record.size_bytes:
+                return f"{name} has {status.st_size} bytes, not {record.size_bytes}"
+            if (thorough or status.st_mtime_ns != record.modified_ns) and checksum(path) != record.sha256:
+                return f"{name} does not match its checksum"
+        return None
+
+    def ensure(self, fetch: Callable[[Path, Path], str], *, thorough: bool = False) -> Path:
+        """The model's folder. If need be, `fetch(folder, scratch)` fills a new one and returns its source."""
+        if self.problem(thorough=thorough) is None:
+            return self.folder
+        try:
+            with self._locked() as work:
+                # Another process may have fetched it while we waited.
+                if problem := self.problem(thorough=thorough):
+                    if self.folder.exists():
+                        _log.warning("%s: %s. Fetching it again.", self.name, problem)
+                    self._install(fetch, work)
+        except OSError as error:
+            raise ModelError(
+                f"{self.name}: cannot write to {self.data_dir}: {error.strerror}. Make room, or use another --data-dir."
+            ) from None
+        return self.folder
+
+    def remove(self) -> None:
+        with self._locked() as work:
+            self.folder.rename(work / "old")
+
+    def _install(self, fetch: Callable[[Path, Path], str], work: Path) -> None:
+        new, scratch = work / "new", work / "scratch"
+        new.mkdir()
+        scratch.mkdir()
+        source = fetch(new, scratch)
+        Manifest(source=source, files={file.name: _record(file) for file in new.iterdir()}).save(new / MANIFEST)
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        if self.folder.exists():
+            self.folder.rename(work / "old")
+        new.rename(self.folder)
+
+    @contextmanager
+    def _locked(self) -> Iterator[Path]:
+        """Sole right to change this model, and an empty folder on the same disk to work in."""
+        key = f"{self.kind}-{self.folder.name}"
+        lock = FileLock(self.data_dir / "locks" / key)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            _log.info("%s: waiting for another download of it", self.name)
+            lock.acquire()
+        work = self.data_dir / "models" / ".incoming" / key
+        try:
+            shutil.rmtree(work, ignore_errors=True)  # left by a download that was killed
+            work.mkdir(parents=True)
+            yield work
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+            lock.release()
+
+
+def _record(path: Path) -> FileRecord:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())  # the manifest must not vouch for what a power cut can still lose
+    status = path.stat()
+    return FileRecord(size_bytes=status.st_size, modified_ns=status.st_mtime_ns, sha256=checksum(path))
+
+
+def installed(data_dir: Path, kind: str) -> list[Slot]:
+    folders = sorted((data_dir / "models" / kind).glob("*/"))
+    return [Slot(data_dir, kind, unquote(folder.name)) for folder in folders if folder.is_dir()]

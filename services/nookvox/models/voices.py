@@ -1,0 +1,145 @@
+"""Piper voices: the published catalogue, and users' own."""
+
+import difflib
+import json
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.resources import files
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from nookvox.core.errors import ModelError
+from nookvox.models import hub
+from nookvox.models.store import Slot
+
+_log = logging.getLogger(__name__)
+
+KIND = "piper"
+REPOSITORY = "rhasspy/piper-voices"
+
+
+@dataclass(frozen=True)
+class Voice:
+    name: str
+    language: str  # such as en_US
+    description: str
+    speakers: tuple[str, ...] = ()  # in the order of their numbers; empty for a voice with one
+    aliases: tuple[str, ...] = ()
+    downloads: tuple[hub.RemoteFile, ...] = ()
+    revision: str = ""
+    own_file: Path | None = None
+
+
+@cache
+def catalogue() -> dict[str, Voice]:
+    """Shipped with nookvox, so listing voices needs no network. script/update-voices renews it."""
+    listing = json.loads(files(__package__).joinpath("voices.json").read_bytes())
+    return {
+        entry["name"]: Voice(
+            entry["name"],
+            entry["language"],
+            entry["description"],
+            tuple(entry["speakers"]),
+            tuple(entry["aliases"]),
+            tuple(hub.RemoteFile(path, size, "md5", md5) for path, size, md5 in entry["files"]),
+            listing["revision"],
+        )
+        for entry in listing["voices"]
+    }
+
+
+class _Audio(BaseModel):
+    sample_rate: int = Field(ge=8000, le=192000)
+
+
+class _Espeak(BaseModel):
+    voice: str
+
+
+class _Language(BaseModel):
+    code: str
+
+
+class VoiceConfig(BaseModel):
+    """What Piper cannot do without in NAME.onnx.json, and what we tell clients."""
+
+    audio: _Audio
+    espeak: _Espeak
+    num_symbols: int
+    num_speakers: int
+    phoneme_id_map: dict[str, list[int]] = Field(min_length=1)
+    speaker_id_map: dict[str, int] = {}
+    language: _Language | None = None
+
+
+def own_voice(model: Path) -> Voice:
+    """The voice is named after its file, whatever its config calls it."""
+    config_path = model.with_name(model.name + ".json")
+    try:
+        if not model.is_file():
+            raise ValueError(f"{model} is not a file")
+        content = config_path.read_text(encoding="utf-8-sig")
+        if not content.strip():
+            raise ValueError(f"{config_path} is empty")
+        config = VoiceConfig.model_validate_json(content)
+    except ValidationError as error:
+        detail = error.errors()[0]
+        cause = f"{config_path} is not a Piper config ({' '.join([*map(str, detail['loc']), detail['msg']])})"
+    except UnicodeDecodeError:
+        cause = f"{config_path} is not UTF-8 text"
+    except OSError as error:
+        cause = f"{config_path}: {error.strerror}"
+    except ValueError as error:
+        cause = str(error)
+    else:
+        names = {number: name for name, number in config.speaker_id_map.items()}
+        speakers = tuple(names.get(number, str(number)) for number in range(config.num_speakers))
+        language = config.language.code if config.language else config.espeak.voice
+        return Voice(model.stem, language, model.stem, speakers if len(speakers) > 1 else (), own_file=model)
+    raise ModelError(f'voice "{model.stem}": {cause}. Restore it, or choose a voice from `nookvox models list --all`.')
+
+
+def own_voice_files(data_dir: Path, folders: Iterable[Path]) -> dict[str, Path]:
+    """By name. Earlier folders win."""
+    found: dict[str, Path] = {}
+    for folder in [*folders, data_dir / "voices"]:
+        for model in sorted(folder.glob("[!.]*.onnx")):
+            found.setdefault(model.stem, model)
+    return found
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold().replace("_", "-")
+
+
+def find_voice(name: str, own_files: dict[str, Path]) -> Voice:
+    """Look a name up. It is never used as a path, so it may come from a client."""
+    if name in own_files:
+        return own_voice(own_files[name])
+    for own_name, model in own_files.items():
+        if _folded(own_name) == _folded(name):
+            return own_voice(model)
+    for voice in catalogue().values():
+        if _folded(name) in map(_folded, (voice.name, *voice.aliases)):
+            return voice
+    guesses = difflib.get_close_matches(name[:100], [*own_files, *catalogue()], n=1)
+    hint = f"Did you mean {guesses[0]}? " if guesses else ""
+    raise ModelError(f'no voice is called "{name[:100]}". {hint}`nookvox models list --all` shows them.')
+
+
+def ensure_voice(voice: Voice, data_dir: Path, *, thorough: bool = False) -> Path:
+    """The voice's .onnx file, downloaded if need be."""
+    if voice.own_file:
+        return voice.own_file
+    return Slot(data_dir, KIND, voice.name).ensure(partial(_fetch, voice), thorough=thorough) / f"{voice.name}.onnx"
+
+
+def _fetch(voice: Voice, folder: Path, scratch: Path) -> str:
+    _log.info("Downloading the voice %s (%d MB)", voice.name, sum(file.size_bytes for file in voice.downloads) // 10**6)
+    for file in sorted(voice.downloads, key=lambda file: file.size_bytes):
+        path = hub.download(REPOSITORY, voice.revision, file, scratch)
+        path.rename(folder / path.name)
+    return f"{REPOSITORY}@{voice.revision}"

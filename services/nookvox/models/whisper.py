@@ -1,0 +1,132 @@
+"""From what a user calls a Whisper model to a folder that CTranslate2 loads."""
+
+import difflib
+import hashlib
+import json
+import logging
+import re
+import subprocess
+import sys
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path
+
+from nookvox.core.errors import ModelError
+from nookvox.models import hub
+from nookvox.models.store import Slot
+
+_log = logging.getLogger(__name__)
+
+KIND = "whisper"
+
+# Name: repository and revision. OpenAI's own weights are converted here; the others are what faster-whisper uses.
+CATALOGUE: dict[str, tuple[str, str | None]] = {
+    "tiny": ("openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"),
+    "base": ("openai/whisper-base", "e37978b90ca9030d5170a5c07aadb050351a65bb"),
+    "small": ("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d"),
+    **{
+        name: (f"Systran/faster-whisper-{name}", None)
+        for name in ("tiny.en", "base.en", "small.en", "medium", "medium.en", "large-v1", "large-v2", "large-v3")
+    },
+    **{
+        f"distil-{name}": (f"Systran/faster-distil-whisper-{name}", None)
+        for name in ("small.en", "medium.en", "large-v2", "large-v3")
+    },
+    "distil-large-v3.5": ("distil-whisper/distil-large-v3.5-ct2", None),
+    "large-v3-turbo": ("mobiuslabsgmbh/faster-whisper-large-v3-turbo", None),
+}
+ALIASES = {"large": "large-v3", "turbo": "large-v3-turbo"}
+
+CONVERTED_FILES = ("model.bin", "config.json", "tokenizer.json", "vocabulary.*")
+ORIGINAL_FILES = (
+    *("model.safetensors", "model-*-of-*.safetensors"),
+    *("config.json", "generation_config.json", "tokenizer.json", "vocab.json", "added_tokens.json"),
+)
+
+
+def canonical_name(model: str) -> str | None:
+    """The catalogue name or repository that `model` means, if it means one."""
+    # Quantising happens on loading, so wyoming-faster-whisper's "base-int8" is plain base.
+    name = model.lower().removesuffix("-int8")
+    name = ALIASES.get(name, name)
+    if name in CATALOGUE:
+        return name
+    return model if re.fullmatch(r"\w[\w.-]*/[\w.-]+", model, re.ASCII) else None
+
+
+def ensure_whisper(model: str, data_dir: Path, *, thorough: bool = False) -> Path:
+    if Path(model).is_absolute():
+        return _from_folder(Path(model), data_dir)
+    name = canonical_name(model)
+    if name is None:
+        guesses = difflib.get_close_matches(model.lower(), [*CATALOGUE, *ALIASES], n=1)
+        hint = f"Did you mean {guesses[0]}? " if guesses else ""
+        raise ModelError(
+            f'no Whisper model is called "{model}". {hint}'
+            "Give a name from `nookvox models list --all`, a Hugging Face repository, or a folder."
+        )
+    return Slot(data_dir, KIND, name).ensure(partial(_fetch, *CATALOGUE.get(name, (name, None))), thorough=thorough)
+
+
+def _fetch(repository: str, revision: str | None, folder: Path, scratch: Path) -> str:
+    commit, files = hub.list_files(repository, revision)
+    converted = any(file.path == "model.bin" for file in files)
+    patterns = CONVERTED_FILES if converted else ORIGINAL_FILES
+    wanted = [file for file in files if any(fnmatch(file.path, pattern) for pattern in patterns)]
+    if not converted and not any(file.path.endswith(".safetensors") for file in wanted):
+        raise _no_weights(repository)
+    _log.info("Downloading %s (%d MB)", repository, sum(file.size_bytes for file in wanted) // 10**6)
+    # Small files first: they show whether this is a Whisper model at all.
+    for file in sorted(wanted, key=lambda file: file.size_bytes):
+        path = hub.download(repository, commit, file, scratch)
+        if converted:
+            path.rename(folder / path.name)
+        elif path.name == "config.json" and _read_json(path).get("model_type") != "whisper":
+            raise ModelError(f"{repository} is not a Whisper model. Choose one from `nookvox models list --all`.")
+    if not converted:
+        _convert(scratch, folder, repository)
+    return f"{repository}@{commit}"
+
+
+def _from_folder(folder: Path, data_dir: Path) -> Path:
+    """A user's own files are only ever read."""
+    if not folder.is_dir():
+        raise ModelError(f"{folder} is not a folder. Give the folder that holds model.bin or model.safetensors.")
+    _read_json(folder / "config.json")
+    if (folder / "model.bin").exists():
+        return folder
+    files = sorted(file for pattern in ORIGINAL_FILES for file in folder.glob(pattern))
+    if not any(file.suffix == ".safetensors" for file in files):
+        raise _no_weights(str(folder))
+
+    def convert(into: Path, _scratch: Path) -> str:
+        _convert(folder, into, str(folder))
+        return str(folder)
+
+    stamp = repr([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+    return Slot(data_dir, KIND, f"converted-{hashlib.sha256(stamp.encode()).hexdigest()[:12]}").ensure(convert)
+
+
+def _read_json(path: Path) -> dict[str, object]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "not a JSON object"
+        raise ModelError(f"{path}: {cause}. Restore it from where the model came.") from None
+
+
+def _no_weights(where: str) -> ModelError:
+    return ModelError(
+        f"{where} has neither model.bin nor model.safetensors. "
+        "Save the model as safetensors, or convert it with ct2-transformers-converter."
+    )
+
+
+def _convert(source: Path, folder: Path, name: str) -> None:
+    """In a process of its own, which takes the memory and the native libraries away with it."""
+    _log.info("Converting %s for CTranslate2", name)
+    command = [sys.executable, "-P", "-m", "nookvox.models.whisper_converter", str(source), str(folder)]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        cause = (result.stderr.strip().splitlines() or ["it was killed, perhaps for lack of memory"])[-1]
+        raise ModelError(f"cannot convert {name}: {cause}")
