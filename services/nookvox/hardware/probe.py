@@ -1,16 +1,21 @@
 """The probe that runs at every start."""
 
+import logging
 import os
 from dataclasses import replace
 from pathlib import Path
 
 from nookvox.core.settings import Settings
+from nookvox.hardware import installer
 from nookvox.hardware.builds import installed_builds
 from nookvox.hardware.described import read_machine
-from nookvox.hardware.machine import MACHINE_VARIABLE
+from nookvox.hardware.machine import MACHINE_VARIABLE, GpuKind
 from nookvox.hardware.observe import observe
 from nookvox.hardware.plan import Report
 from nookvox.hardware.planner import make_report
+from nookvox.hardware.wheels import BuildError
+
+logger = logging.getLogger(__name__)
 
 
 def probe(settings: Settings, *, install: bool = True) -> Report:
@@ -19,4 +24,16 @@ def probe(settings: Settings, *, install: bool = True) -> Report:
     machine = read_machine(Path(described)) if described else observe()
     warnings = [f"planning for the machine in {described}, because {MACHINE_VARIABLE} is set."] if described else []
     report = make_report(machine, settings, installed_builds(settings.data_dir), os.environ)
+    if install and settings.auto_install_builds and (name := _helpful_build(report)):
+        logger.info("Installing the %s build, because auto_install_builds is on. This can take minutes", name)
+        piper = any(build.name == name and build.tts_modules for build in report.builds)
+        try:
+            installer.install(settings.data_dir, name, piper=piper, keep_sound=True)
+        except BuildError as error:
+            warnings.append(f"the {name} build was not installed: {error}")
+        report = make_report(machine, settings, installed_builds(settings.data_dir), os.environ)
     return replace(report, warnings=(*warnings, *report.warnings))
+
+
+def _helpful_build(report: Report) -> GpuKind | None:
+    return next((reason.install for reason in report.asr.ruled_out + report.tts.ruled_out if reason.install), None)
