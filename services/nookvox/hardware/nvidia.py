@@ -55,7 +55,9 @@ def _whole_gpu(index: int, driver: str) -> Gpu:
 
 def _describe(handle: object, index: int, driver: str) -> Gpu:
     major, minor = pynvml.nvmlDeviceGetCudaComputeCapability(handle)
-    name, uuid = pynvml.nvmlDeviceGetName(handle), pynvml.nvmlDeviceGetUUID(handle)
+    uuid, name = pynvml.nvmlDeviceGetUUID(handle), "NVIDIA GPU"
+    with suppress(pynvml.NVMLError, UnicodeDecodeError):  # a garbled name is no reason to lose the GPU
+        name = pynvml.nvmlDeviceGetName(handle)
     return Gpu("cuda", index, name, uuid, capability=(major, minor), driver=driver, **_memory(handle))
 
 

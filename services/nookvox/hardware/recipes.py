@@ -66,5 +66,5 @@ def recipe_for(name: GpuKind, piper: bool) -> Recipe:
         return Recipe((), (ctranslate2,), 900)
     if piper:
         parts = (Part(LIBRARIES, {**CUBLAS, **CUDA_FOR_ONNXRUNTIME}), Part(TTS_MODULES, ONNXRUNTIME_CUDA))
-        return Recipe(parts, (cublas, provider.format("cuda")), 4800)
+        return Recipe(parts, (cublas, provider.format("cuda")), 5000)
     return Recipe((Part(LIBRARIES, CUBLAS),), (cublas,), 1500)
