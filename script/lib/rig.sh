@@ -6,10 +6,9 @@ HASS_PYTHON_RANGE='>=3.14.2,<3.15'
 
 home_assistant_python() {
     local conda=$TOOLS/conda-python
-    export UV_PYTHON_INSTALL_DIR=$TOOLS/python
     if [[ -x $conda/bin/python ]]; then
         echo "$conda/bin/python"
-    elif (unset UV_PYTHON_INSTALL_DIR && find_python "$HASS_PYTHON_RANGE") || find_python "$HASS_PYTHON_RANGE"; then
+    elif find_python "$HASS_PYTHON_RANGE"; then
         return
     elif have micromamba && say "installing conda-forge's Python 3.14 in .tools/conda-python, for Home Assistant" &&
         micromamba create --quiet --yes --prefix "$conda" --override-channels --channel conda-forge \
@@ -17,7 +16,7 @@ home_assistant_python() {
         echo "$conda/bin/python"
     else
         say "downloading Python 3.14 to .tools/python, for Home Assistant"
-        "$UV" python install --quiet --no-bin "$HASS_PYTHON_RANGE" >&2 && find_python "$HASS_PYTHON_RANGE"
+        download_python "$HASS_PYTHON_RANGE"
     fi
 }
 

@@ -40,7 +40,6 @@ ensure_uv() {
     stamped "$TOOLS/uv" "$key" && [[ -x $UV ]] && return
 
     require_64_bit_linux
-    [[ -z ${PYTHON:-} ]] || have "$PYTHON" || die "PYTHON is $PYTHON, and there is no such program."
     "$python" -c 'import ensurepip' 2>/dev/null ||
         apt_install "Python" python3 python3-venv ca-certificates ||
         die "$python is missing, or has no venv module. Install it, or name another Python in PYTHON."
@@ -51,7 +50,15 @@ ensure_uv() {
     stamp "$TOOLS/uv" "$key"
 }
 
-find_python() { "$UV" python find --system --no-project "$1" 2>/dev/null; }
+# find_python VERSIONS: on the machine, or from an earlier download.
+find_python() {
+    local find=("$UV" python find --system --no-project "$1")
+    "${find[@]}" 2>/dev/null || UV_PYTHON_INSTALL_DIR=$TOOLS/python "${find[@]}" 2>/dev/null
+}
+
+download_python() {
+    UV_PYTHON_INSTALL_DIR=$TOOLS/python "$UV" python install --quiet --no-bin "$1" >&2 && find_python "$1"
+}
 
 # The interpreter behind a name, a shim or a virtual environment.
 real_python() { "$1" -c 'import os, sys; print(os.path.realpath(sys.executable))' 2>/dev/null; }
@@ -63,10 +70,8 @@ choose_python() {
         real_python "$PYTHON"
     elif ! find_python "$PYTHON_RANGE"; then
         say "this system has no Python 3.11 to 3.14; downloading 3.13 to .tools/python"
-        export UV_PYTHON_INSTALL_DIR=$TOOLS/python
-        "$UV" python install --quiet --no-bin 3.13 >&2 ||
+        download_python 3.13 ||
             die "Python could not be downloaded. Install Python 3.11 to 3.14 yourself, and name it in PYTHON."
-        find_python "$PYTHON_RANGE"
     fi
 }
 
@@ -103,6 +108,7 @@ ensure_build_tools() {
 # ensure_venv run|test
 ensure_venv() {
     local wanted=$1 key python
+    [[ -z ${PYTHON:-} ]] || have "$PYTHON" || die "PYTHON is $PYTHON, and there is no such program."
     key=$(fingerprint pyproject.toml requirements/{build,run,test}.txt)
     # The test set holds the run set, at the same versions.
     if venv_is_usable && { stamped "$VENV" "$wanted $key" || stamped "$VENV" "test $key"; }; then return; fi
