@@ -4,7 +4,8 @@ import os
 
 import numpy as np
 
-from nookvox.core.audio import SPEECH_RATE_HZ, Framer, Samples
+from nookvox.core.audio import Framer, Samples
+from nookvox.core.speech import FRAME_SAMPLES
 
 # The library starts four OpenMP threads for a tiny network, which makes it 25 times slower on two cores. OpenMP reads
 # this as it loads, and workers must not inherit it.
@@ -16,9 +17,6 @@ finally:
     del os.environ["OMP_THREAD_LIMIT"]
     if _inherited_limit is not None:
         os.environ["OMP_THREAD_LIMIT"] = _inherited_limit
-
-FRAME_SAMPLES = 512
-FRAME_S = FRAME_SAMPLES / SPEECH_RATE_HZ
 
 # Speech starts above the first and lasts until below the second, so a wavering score does not chop words.
 START_PROBABILITY = 0.5

@@ -17,6 +17,7 @@ from nookvox.core.uri import Tcp, parse_uri
 CONNECT_S = 5
 # Reading from a full buffer never suspends, so a fast sender would keep everyone else waiting.
 LONGEST_TURN_S = 0.002
+BACKLOG_BYTES = 4096
 
 
 def encode(event: Event) -> bytes:
@@ -70,9 +71,15 @@ def _length(header: dict[str, Any], name: str, limit: int) -> int:
 class Reader(asyncio.StreamReader):
     """Also tells when the peer has left, while nobody is reading."""
 
+    _buffer: bytearray
+
     def __init__(self) -> None:
         super().__init__(limit=limits.MAX_HEADER_BYTES)
         self.peer_left = asyncio.Event()
+
+    @property
+    def waiting_bytes(self) -> int:
+        return len(self._buffer)
 
     def feed_eof(self) -> None:
         super().feed_eof()
@@ -93,10 +100,18 @@ class Connection:
         self._writer = writer
         self._turn_began = time.monotonic()
 
-    async def read(self, limit_s: float | None) -> Event | None:
+    @property
+    def has_backlog(self) -> bool:
+        """Whether more has arrived than a live sender's next few chunks."""
+        return self._reader.waiting_bytes > BACKLOG_BYTES
+
+    async def give_way(self) -> None:
         if time.monotonic() - self._turn_began > LONGEST_TURN_S:
             await asyncio.sleep(0)
             self._turn_began = time.monotonic()
+
+    async def read(self, limit_s: float | None) -> Event | None:
+        await self.give_way()
         try:
             async with asyncio.timeout(limit_s) as deadline:
                 return await read_event(self._reader)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,6 +18,11 @@ class WakeWord:
     name: str
     path: Path
     bundled: bool
+    asked_as: str | None = None
+
+    def called(self, name: str) -> "WakeWord":
+        """Home Assistant skips a detection unless it bears exactly the name that was asked for."""
+        return replace(self, asked_as=name)
 
     @property
     def phrase(self) -> str:

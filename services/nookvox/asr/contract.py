@@ -1,0 +1,22 @@
+"""What the speech-to-text service and its worker agree on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_CLIP_S = 28  # Whisper's window is 30 s, and the decoder needs silence after the speech to stop
+
+
+@dataclass(frozen=True)
+class AsrConfig:
+    folder: Path
+    device: str = "cpu"  # or "cuda", which is also what the ROCm build calls its GPU
+    compute_type: str = "int8"
+    threads: int = 1
+    beam_size: int = 0
+    word_check: bool = True
+
+
+@dataclass(frozen=True)
+class Heard:
+    text: str
+    language: str | None

@@ -1,0 +1,43 @@
+"""Which transcripts deserve a second, dearer look."""
+
+import zlib
+from dataclasses import dataclass
+
+DOUBTFUL_LOG_PROBABILITY = -0.6  # per token
+HOPELESS_LOG_PROBABILITY = -1.2
+MAX_COMPRESSION = 2.4
+TOKENS_PER_SECOND = 14  # fast speech, in scripts that take several tokens to a letter
+SPARE_TOKENS = 12
+MAX_TOKENS = 224
+
+
+def token_limit(seconds: float) -> int:
+    return min(MAX_TOKENS, SPARE_TOKENS + round(TOKENS_PER_SECOND * seconds))
+
+
+@dataclass(frozen=True)
+class Attempt:
+    text: str
+    log_probability: float  # per token
+    no_speech_probability: float
+    hit_token_limit: bool
+
+    @property
+    def loops(self) -> bool:
+        raw = self.text.encode()
+        words = ["".join(filter(str.isalnum, word)) for word in self.text.casefold().split()]
+        said_twice = len(words) >= 4 and words[: len(words) // 2] == words[len(words) // 2 :]
+        return self.hit_token_limit or said_twice or len(raw) > MAX_COMPRESSION * len(zlib.compress(raw))
+
+    @property
+    def doubtful(self) -> bool:
+        return self.hopeless or self.log_probability < DOUBTFUL_LOG_PROBABILITY
+
+    @property
+    def hopeless(self) -> bool:
+        return self.loops or not self.text or self.log_probability < HOPELESS_LOG_PROBABILITY
+
+    @property
+    def is_noise(self) -> bool:
+        """Whisper's own rule."""
+        return self.no_speech_probability > 0.6 and self.log_probability < -1

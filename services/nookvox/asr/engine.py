@@ -1,0 +1,136 @@
+"""Whisper on CTranslate2, with a window that fits the speech. Runs in a worker."""
+
+import json
+import math
+import wave
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import numpy as np
+import tokenizers
+from faster_whisper.feature_extractor import FeatureExtractor
+from faster_whisper.tokenizer import Tokenizer
+
+from nookvox.asr.contract import AsrConfig, Heard
+from nookvox.asr.doubt import Attempt, token_limit
+from nookvox.core.audio import SPEECH_RATE_HZ, Samples, to_samples
+from nookvox.core.errors import EngineError, ModelError
+
+# Below 8 s the decoder loses the end of the speech and repeats itself.
+MIN_WINDOW_S = 8
+MIN_PADDING_S = 2
+FULL_WINDOW_S = 30
+WIDE_BEAM = 5
+QUIET_PEAK = 0.2  # quieter clips are raised to this
+
+SELF_TEST_WORDS = ("please", "turn", "on", "the", "kitchen", "light")
+
+
+class AsrEngine:
+    def __init__(self, config: AsrConfig) -> None:
+        self._config = config
+        self._vocabulary = _load_vocabulary(config.folder)
+        print("loading", config.folder / "model.bin", flush=True)  # names the file if the library crashes on it
+        try:
+            self._model = ctranslate2.models.Whisper(
+                str(config.folder), config.device, compute_type=config.compute_type, intra_threads=config.threads
+            )
+        except RuntimeError as error:
+            if config.device != "cpu":
+                raise
+            raise ModelError(
+                f"cannot load {config.folder / 'model.bin'}: {error}. Restore the model, or choose another."
+            ) from None
+        self._features = FeatureExtractor(feature_size=self._model.n_mels)
+
+    def self_test(self) -> None:
+        if self._model.device != self._config.device:
+            raise EngineError(f"CTranslate2 put the model on {self._model.device}, not on {self._config.device}")
+        with files(__package__).joinpath("self_test.wav").open("rb") as file, wave.open(file) as clip:
+            audio = to_samples(clip.readframes(clip.getnframes()))
+        attempt = self._decode(self._encode(audio, _window_s(audio)), "en", 1, audio)
+        if _heard_self_test(attempt) or not self._config.word_check and math.isfinite(attempt.log_probability):
+            return
+        # Some fine-tunes only work with the full window, which is where doubtful results end up.
+        attempt = self._decode(self._encode(audio, FULL_WINDOW_S), "en", 1, audio)
+        if not _heard_self_test(attempt):
+            raise EngineError(
+                f'the self-test says "{" ".join(SELF_TEST_WORDS)}", but the model heard "{attempt.text[:80]}". '
+                "If it is a fine-tune that has lost its English, start with --no-word-check."
+            )
+
+    def languages(self) -> list[str]:
+        if not self._model.is_multilingual:
+            return ["en"]
+        first, stop = (self._vocabulary.token_to_id(f"<|{name}|>") for name in ("startoftranscript", "translate"))
+        return [self._vocabulary.id_to_token(token).strip("<|>") for token in range(first + 1, stop)]
+
+    def transcribe(self, audio: Samples, language: str | None) -> Heard:
+        audio = audio * max(1.0, QUIET_PEAK / max(float(np.abs(audio).max()), 1e-6))
+        window_s, beams = _window_s(audio), self._config.beam_size
+        encoded = self._encode(audio, window_s)
+        spoken = language or self._detect_language(encoded)
+        attempt = self._decode(encoded, spoken, beams or 1, audio)
+        if not beams and attempt.doubtful:
+            attempt = self._decode(encoded, spoken, WIDE_BEAM, audio)
+        if attempt.hopeless and window_s < FULL_WINDOW_S:
+            encoded = self._encode(audio, FULL_WINDOW_S)
+            spoken = language or self._detect_language(encoded)
+            attempt = self._decode(encoded, spoken, beams or WIDE_BEAM, audio)
+        if attempt.hit_token_limit:
+            attempt = self._decode(encoded, spoken, beams or WIDE_BEAM, audio, no_repeat_ngram_size=4)
+        return Heard("" if attempt.is_noise else attempt.text, spoken)
+
+    def _encode(self, audio: Samples, window_s: float) -> Any:
+        padded = np.pad(audio, (0, round(window_s * SPEECH_RATE_HZ) - len(audio)))
+        features = np.ascontiguousarray(self._features(padded, padding=0)[None], np.float32)
+        return self._model.encode(ctranslate2.StorageView.from_array(features))
+
+    def _detect_language(self, encoded: Any) -> str:
+        if not self._model.is_multilingual:
+            return "en"
+        return str(self._model.detect_language(encoded)[0][0][0]).strip("<|>")
+
+    def _decode(self, encoded: Any, language: str, beams: int, audio: Samples, **options: int) -> Attempt:
+        tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
+        # Timestamp tokens stay on, and there is no prompt: in a short window, either change makes the decoder loop.
+        prompt = tokenizer.sot_sequence
+        limit = token_limit(len(audio) / SPEECH_RATE_HZ)
+        (result,) = self._model.generate(
+            encoded,
+            [prompt],
+            beam_size=beams,
+            max_length=2 * limit,  # CTranslate2 keeps half of it for the prompt
+            return_scores=True,
+            return_no_speech_prob=True,
+            **options,
+        )
+        tokens = result.sequences_ids[0]
+        log_probability = result.scores[0] * len(tokens) / (len(tokens) + 1)
+        return Attempt(tokenizer.decode(tokens).strip(), log_probability, result.no_speech_prob, len(tokens) >= limit)
+
+
+def _window_s(audio: Samples) -> float:
+    return min(FULL_WINDOW_S, max(MIN_WINDOW_S, math.ceil(len(audio) / SPEECH_RATE_HZ + MIN_PADDING_S)))
+
+
+def _heard_self_test(attempt: Attempt) -> bool:
+    return tuple("".join(filter(str.isalpha, word)) for word in attempt.text.lower().split()) == SELF_TEST_WORDS
+
+
+def _load_vocabulary(folder: Path) -> tokenizers.Tokenizer:
+    """Where tokenizer.json is missing, faster-whisper downloads one. CTranslate2's own list is enough to decode."""
+    names = ("tokenizer.json", "vocabulary.json", "vocabulary.txt")
+    path = next((folder / name for name in names if (folder / name).exists()), folder / names[0])
+    try:
+        text = path.read_text(encoding="utf-8")
+        if path.name == "tokenizer.json":
+            return tokenizers.Tokenizer.from_str(text)
+        tokens = json.loads(text) if path.suffix == ".json" else text.removesuffix("\n").split("\n")
+    except Exception as error:  # tokenizers raises the bare base class
+        raise ModelError(f"cannot read {path}: {error}. Restore it from where the model came.") from None
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({token: index for index, token in enumerate(tokens)}, []))
+    tokenizer.decoder = tokenizers.decoders.ByteLevel()
+    return tokenizer

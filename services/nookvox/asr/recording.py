@@ -1,0 +1,68 @@
+"""The audio of one request that is still to be transcribed, and the clips that Whisper gets from it."""
+
+from itertools import groupby
+
+import numpy as np
+
+from nookvox.asr.contract import MAX_CLIP_S
+from nookvox.core.audio import NO_SAMPLES, Samples
+from nookvox.core.speech import FRAME_S, FRAME_SAMPLES, SpeechTracker
+
+# The detector is late for soft beginnings and early for soft endings.
+LEAD_FRAMES = 16
+TAIL_FRAMES = 12
+MAX_CLIP_FRAMES = int(MAX_CLIP_S / FRAME_S)
+
+
+class Recording:
+    """Holds one Whisper window at most, however long the request."""
+
+    def __init__(self) -> None:
+        self.speech = SpeechTracker()  # of the whole request
+        self._chunks = [NO_SAMPLES]
+        self._verdicts: list[bool] = []
+
+    def add(self, samples: Samples, verdicts: list[bool]) -> None:
+        self._chunks.append(samples)
+        self._verdicts += verdicts
+        self.speech.add(verdicts)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._verdicts) > MAX_CLIP_FRAMES
+
+    def clip(self) -> Samples | None:
+        """The speech that is held, with margins; None if there is none."""
+        return self._clip(len(self._verdicts))
+
+    def take_clip(self) -> Samples | None:
+        """Remove the audio up to a good pause, and give the speech in it."""
+        cut = _cut_frame(self._verdicts[:MAX_CLIP_FRAMES])
+        clip = self._clip(cut)
+        self._chunks = [self._audio()[cut * FRAME_SAMPLES :].copy()]
+        del self._verdicts[:cut]
+        return clip
+
+    def _audio(self) -> Samples:
+        self._chunks = [np.concatenate(self._chunks)]
+        return self._chunks[0]
+
+    def _clip(self, frames: int) -> Samples | None:
+        speech = SpeechTracker()
+        speech.add(self._verdicts[:frames])
+        if speech.first is None:
+            return None
+        start, stop = max(0, speech.first - LEAD_FRAMES), min(frames, speech.end + TAIL_FRAMES)
+        return self._audio()[start * FRAME_SAMPLES : stop * FRAME_SAMPLES]
+
+
+def _cut_frame(verdicts: list[bool]) -> int:
+    """Within the longest pause of the later half; with no pause there, the end."""
+    position = len(verdicts) // 2
+    longest, cut = 0, len(verdicts)
+    for is_speech, run in groupby(verdicts[position:]):
+        length = len(list(run))
+        position += length
+        if not is_speech and length >= longest:
+            longest, cut = length, position - min(length // 2, LEAD_FRAMES)
+    return cut

@@ -1,0 +1,130 @@
+"""Speech to text over Wyoming."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from wyoming.asr import Transcript
+from wyoming.event import Event
+from wyoming.info import AsrModel, AsrProgram, Info
+
+from nookvox.asr.contract import AsrConfig
+from nookvox.asr.languages import WHISPER_SPELLINGS, whisper_language
+from nookvox.asr.utterance import Utterance
+from nookvox.core import fields, limits
+from nookvox.core.about import Health, artifact
+from nookvox.core.errors import PeerError, RequestError, SettingsError
+from nookvox.core.launch import Launch
+from nookvox.core.server import Client
+from nookvox.core.settings import Settings
+from nookvox.core.supervisor import Candidate, Supervisor
+from nookvox.core.tasks import first_of
+from nookvox.hardware.plan import Plan
+from nookvox.models.whisper import ensure_whisper
+
+_log = logging.getLogger(__name__)
+
+START_LIMIT_S = 600  # a GPU may first have to compile its kernels
+
+
+class AsrService:
+    role = "asr"
+
+    def __init__(self, settings: Settings, plans: Sequence[Plan]) -> None:
+        self._data_dir = settings.data_dir
+        self._settings = settings.asr
+        self._models = {str(plan): plan.model for plan in plans}
+        self._engine = Supervisor(self.role, [Candidate(str(plan), partial(self._launch, plan)) for plan in plans])
+        self._languages: list[str] = []
+
+    def _launch(self, plan: Plan) -> Launch:
+        config = AsrConfig(
+            ensure_whisper(plan.model, self._data_dir),
+            "cpu" if plan.device == "cpu" else "cuda",
+            plan.compute_type,
+            plan.threads,
+            self._settings.beam_size,
+            self._settings.word_check,
+        )
+        return Launch(str(plan), "nookvox.asr.engine:AsrEngine", config, "asr", plan.environment, START_LIMIT_S)
+
+    async def start(self) -> None:
+        await self._engine.start()
+        self._languages = await self._engine.call("languages")
+        try:
+            whisper_language(self._settings.language, self._languages)
+        except RequestError as error:
+            raise SettingsError(f"asr: {error}") from None
+
+    async def stop(self) -> None:
+        await self._engine.stop()
+
+    def health(self) -> Health:
+        return self._engine.health()
+
+    def info(self) -> Info:
+        name = Path(self._models[self._engine.label]).name
+        languages = self._languages + [usual for usual, code in WHISPER_SPELLINGS.items() if code in self._languages]
+        about = artifact(name, f"Whisper {name}", "OpenAI", "https://github.com/openai/whisper")
+        program = AsrProgram(
+            **artifact("nookvox-asr", "nookvox speech to text"),
+            models=[AsrModel(**about, languages=languages)],
+            # Home Assistant's detector adds up short pauses and cuts commands, and it waits longer than ours.
+            requires_external_vad=not self._settings.end_silence_seconds,
+        )
+        return Info(asr=[program])
+
+    async def serve(self, client: Client) -> None:
+        event = await client.read()
+        while event:
+            if event.type in ("transcribe", "audio-start", "audio-chunk", "audio-stop"):
+                event = await self._request(client, event)
+            else:
+                event = await client.read()
+
+    async def _request(self, client: Client, first: Event) -> Event | None:
+        """Serve the request that begins with this event, and return the event that follows it."""
+        tag = fields.optional(first, "language", str) if first.type == "transcribe" else None
+        language = whisper_language(tag or self._settings.language, self._languages)
+        utterance = Utterance(self._engine, language, self._settings.end_silence_seconds)
+        try:
+            last = await _receive(client, first, utterance)
+            if last.type == "transcribe":
+                return last
+            heard = await first_of(utterance.finish(), client.leaves())
+        finally:
+            utterance.drop_work()
+        _log.debug("Heard %r", heard.text)
+        await client.send(Transcript(heard.text, language=heard.language))
+        event = await client.read()
+        if last.type == "audio-stop":
+            return event
+        # We answered first. Older Home Assistants go on sending, and only read after their own audio-stop.
+        while event and event.type not in ("transcribe", "audio-start", "audio-stop"):
+            event = await client.read()
+        return await client.read() if event and event.type == "audio-stop" else event
+
+
+async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:
+    """Feed the utterance, and return the event that ended it."""
+    decoder = fields.ChunkDecoder()
+    event: Event | None = first
+    while event:
+        if event.type == "audio-start":
+            fields.audio_format(event)
+        elif event.type == "audio-chunk":
+            for samples in decoder.decode(event):
+                utterance.hear(samples)
+                await client.connection.give_way()
+                if utterance.has_backlog:
+                    await first_of(utterance.work_off_backlog(), client.leaves())
+            if utterance.speaker_has_finished and not client.connection.has_backlog:
+                return event
+        elif event.type == "audio-stop":
+            utterance.hear(decoder.finish())
+            return event
+        elif event.type == "transcribe" and event is not first:
+            return event
+        event = await client.read(limits.STALL_S)
+    raise PeerError(f"{client.connection.name} left before audio-stop.")

@@ -1,0 +1,88 @@
+"""One request, from its first audio to its transcript."""
+
+import asyncio
+import time
+
+from nookvox.asr.contract import Heard
+from nookvox.asr.liveness import Arrivals
+from nookvox.asr.recording import Recording
+from nookvox.core import limits
+from nookvox.core.audio import Samples
+from nookvox.core.errors import RequestError
+from nookvox.core.supervisor import Supervisor
+from nookvox.core.vad import VoiceDetector
+
+EARLY_PAUSE_S = 0.15  # decoding starts this far into a pause, and is thrown away if more speech comes
+# Home Assistant leaves the end of the utterance to us, and with it these two limits.
+NO_SPEECH_S = 8
+MAX_LIVE_S = 25
+LIVE_WINDOW_S = 0.5
+UNSPACED_LANGUAGES = ("zh", "ja", "yue")
+
+
+class Utterance:
+    def __init__(self, engine: Supervisor, language: str | None, end_silence_s: float) -> None:
+        self._engine = engine
+        self._language = language
+        self._end_silence_s = end_silence_s
+        self._detector = VoiceDetector()
+        self._recording = Recording()
+        self._arrivals = Arrivals()
+        self._texts: list[str] = []
+        self._early: asyncio.Task[Heard] | None = None
+
+    def hear(self, samples: Samples) -> None:
+        speech = self._recording.speech
+        spoken_until = speech.end
+        self._recording.add(samples, self._detector.hear(samples))
+        if speech.seconds > limits.MAX_AUDIO_S:
+            raise RequestError(f"the audio is over the limit of {limits.MAX_AUDIO_S // 60} minutes. Send it in parts.")
+        self._arrivals.add(speech.seconds, time.monotonic())
+        if speech.end != spoken_until:
+            self.drop_work()
+        pausing = speech.pause_s >= EARLY_PAUSE_S and self._arrivals.live_for(EARLY_PAUSE_S)
+        if pausing and not self._early and not self.has_backlog:
+            self._early = asyncio.create_task(self._decode(self._recording.clip()))
+
+    @property
+    def has_backlog(self) -> bool:
+        return self._recording.is_full
+
+    async def work_off_backlog(self) -> None:
+        """Long audio is transcribed as it comes, so that memory stays flat and other clients get their turns."""
+        self.drop_work()
+        while self.has_backlog:
+            self._keep(await self._decode(self._recording.take_clip()))
+
+    @property
+    def speaker_has_finished(self) -> bool:
+        speech = self._recording.speech
+        if not self._end_silence_s or not self._arrivals.live_for(min(LIVE_WINDOW_S, self._end_silence_s)):
+            return False
+        if speech.pause_s >= self._end_silence_s:
+            return True
+        limit_s = MAX_LIVE_S if speech.has_spoken else NO_SPEECH_S
+        return speech.seconds >= limit_s and self._arrivals.live_for(NO_SPEECH_S / 2)
+
+    async def finish(self) -> Heard:
+        if self.has_backlog:
+            await self.work_off_backlog()
+        self._keep(await (self._early or self._decode(self._recording.clip())))
+        return Heard(("" if self._language in UNSPACED_LANGUAGES else " ").join(self._texts), self._language)
+
+    def drop_work(self) -> None:
+        if self._early and not self._early.cancel() and not self._early.cancelled():
+            self._early.exception()  # seen, so that asyncio does not report it
+        self._early = None
+
+    async def _decode(self, clip: Samples | None) -> Heard:
+        # Given no speech, Whisper invents some.
+        if clip is None:
+            return Heard("", self._language)
+        heard: Heard = await self._engine.call("transcribe", clip, self._language)
+        return heard
+
+    def _keep(self, heard: Heard) -> None:
+        if heard.text:
+            self._texts.append(heard.text)
+            self._language = heard.language

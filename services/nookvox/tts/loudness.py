@@ -1,0 +1,19 @@
+"""Piper scales each sentence to its peak, which a stream cannot know. Here each voice has one gain, and a limiter."""
+
+import numpy as np
+
+from nookvox.core.audio import Samples
+
+SAMPLE_PEAK = 0.7  # leaves room for sentences that are louder than the sample
+MAX_GAIN = 8
+KNEE = 0.8
+
+
+def gain_for(sample: Samples) -> float:
+    return min(MAX_GAIN, SAMPLE_PEAK / float(np.abs(sample).max()))
+
+
+def limit(samples: Samples) -> Samples:
+    """Round off peaks above the knee. It has no memory, so slices join without a seam."""
+    excess = samples - np.clip(samples, -KNEE, KNEE)
+    return np.asarray(samples - excess + (1 - KNEE) * np.tanh(excess / (1 - KNEE)), np.float32)

@@ -1,0 +1,35 @@
+"""How much of a sentence to render next.
+
+Each slice also pays for its context. So the first is small, for a quick start, and the later ones are as large as
+can be ready before the listener runs out of sound.
+"""
+
+import math
+
+from nookvox.tts.contract import VoiceFacts
+
+MIN_FRAMES = 16
+MAX_SLICE_S = 0.4  # of work: another client's reply waits for one slice at most
+SAFETY = 0.7  # share of the buffered sound that the next slice may take to render
+SMOOTHING = 0.3
+
+
+class Pace:
+    def __init__(self, facts: VoiceFacts) -> None:
+        self.facts = facts
+        self._seconds_per_frame = facts.seconds_per_frame
+
+    def next_frames(self, remaining_frames: int, buffered_s: float) -> int:
+        cost_s, overhead = max(self._seconds_per_frame, 1e-9), self.facts.overhead_frames
+        spare_s = SAFETY * self.facts.frame_s - cost_s
+        if spare_s <= 0:
+            # Too slow to stay ahead of playback: better one wait than a stutter.
+            return remaining_frames
+        sustainable = max(MIN_FRAMES, math.ceil(cost_s * overhead / spare_s))
+        affordable = int(min(SAFETY * buffered_s, MAX_SLICE_S) / cost_s - overhead)
+        frames = max(sustainable, affordable)
+        return remaining_frames if remaining_frames < frames + MIN_FRAMES else frames
+
+    def record(self, frames: int, took_s: float) -> None:
+        measured = took_s / (frames + self.facts.overhead_frames)
+        self._seconds_per_frame += SMOOTHING * (measured - self._seconds_per_frame)

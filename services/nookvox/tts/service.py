@@ -1,0 +1,130 @@
+"""Text to speech over Wyoming."""
+
+from collections.abc import AsyncIterator, Sequence
+from functools import partial
+
+from wyoming.audio import AudioStop
+from wyoming.event import Event
+from wyoming.info import Info, TtsProgram, TtsVoice, TtsVoiceSpeaker
+from wyoming.tts import SynthesizeStopped
+
+from nookvox.core import fields, limits
+from nookvox.core.about import Health, artifact
+from nookvox.core.errors import PeerError, RequestError
+from nookvox.core.launch import Launch
+from nookvox.core.server import Client
+from nookvox.core.settings import Settings
+from nookvox.core.supervisor import Candidate, Supervisor
+from nookvox.core.tasks import in_thread
+from nookvox.hardware.plan import Plan
+from nookvox.tts.contract import Speaker, TtsConfig
+from nookvox.tts.library import VoiceLibrary
+from nookvox.tts.synthesizer import Listener, Synthesizer
+from nookvox.tts.text import Splitter
+
+CHUNK_BYTES = 4096
+
+
+class TtsService:
+    role = "tts"
+
+    def __init__(self, settings: Settings, plans: Sequence[Plan]) -> None:
+        self._settings = settings
+        self._library = VoiceLibrary(settings)
+        labels = [f"{self._library.default.name} on {plan.device}" for plan in plans]
+        self._engine = Supervisor(
+            self.role,
+            [Candidate(label, partial(self._launch, label, plan)) for label, plan in zip(labels, plans, strict=True)],
+        )
+        self._synthesizer = Synthesizer(self._engine, settings.tts.sentence_silence)
+
+    def _launch(self, label: str, plan: Plan) -> Launch:
+        ours = self._settings.tts
+        config = TtsConfig(
+            self._library.speaker(),
+            self._settings.data_dir / "cache",
+            plan.threads,
+            plan.provider,
+            length_scale=ours.length_scale,
+            noise_scale=ours.noise_scale,
+            noise_w_scale=ours.noise_w_scale,
+        )
+        return Launch(label, "nookvox.tts.engine:TtsEngine", config, "tts", plan.environment)
+
+    async def start(self) -> None:
+        await self._engine.start()
+
+    async def stop(self) -> None:
+        await self._engine.stop()
+
+    def health(self) -> Health:
+        return self._engine.health()
+
+    def info(self) -> Info:
+        voices = [
+            TtsVoice(
+                **artifact(voice.name, voice.description, "Piper", "https://huggingface.co/rhasspy/piper-voices"),
+                languages=[voice.language],
+                speakers=[TtsVoiceSpeaker(name) for name in voice.speakers] or None,
+            )
+            for voice in self._library.offered()
+        ]
+        about = artifact("nookvox-tts", "nookvox text to speech")
+        return Info(tts=[TtsProgram(**about, voices=voices, supports_synthesize_streaming=True)])
+
+    async def serve(self, client: Client) -> None:
+        while event := await client.read():
+            if event.type == "synthesize":
+                text = fields.required(event, "text", str)
+                _check_length(len(text))
+                await self._reply(client, await self._speaker(event), _whole_text(text))
+            elif event.type == "synthesize-start":
+                await self._reply(client, await self._speaker(event), _streamed_text(client))
+                await client.send(SynthesizeStopped())
+
+    async def _speaker(self, request: Event) -> Speaker:
+        voice = Event("voice", fields.optional(request, "voice", dict) or {})
+        if type(voice.data.get("speaker")) is int:
+            voice.data["speaker"] = str(voice.data["speaker"])
+        wishes = [fields.optional(voice, name, str) for name in ("name", "language", "speaker")]
+        return await in_thread(partial(self._library.speaker, *wishes))
+
+    async def _reply(self, client: Client, speaker: Speaker, pieces: AsyncIterator[str]) -> None:
+        """One audio-start and one audio-stop, however many sentences: Home Assistant heeds only the first of each."""
+        audio_format = await self._synthesizer.audio_format(speaker)
+        await client.send(fields.audio_start(audio_format))
+        listener = Listener()
+        async for piece in pieces:
+            async for pcm in self._synthesizer.speak(speaker, piece, listener):
+                for start in range(0, len(pcm), CHUNK_BYTES):
+                    await client.send(fields.audio_chunk(audio_format, pcm[start : start + CHUNK_BYTES]))
+        await client.send(AudioStop())
+
+
+def _check_length(characters: int) -> None:
+    if characters > limits.MAX_TEXT_CHARACTERS:
+        raise RequestError(f"the text is over the limit of {limits.MAX_TEXT_CHARACTERS} characters. Send it in parts.")
+
+
+async def _whole_text(text: str) -> AsyncIterator[str]:
+    splitter = Splitter()
+    for piece in splitter.add(text) + splitter.finish():
+        yield piece
+
+
+async def _streamed_text(client: Client) -> AsyncIterator[str]:
+    """The `synthesize` event that repeats the whole text is for older services, and is passed over."""
+    splitter, characters = Splitter(), 0
+    # A language model can think, or call tools, for a long time between words.
+    while event := await client.read(limits.IDLE_S):
+        if event.type == "synthesize-chunk":
+            text = fields.required(event, "text", str)
+            characters += len(text)
+            _check_length(characters)
+            for piece in splitter.add(text):
+                yield piece
+        elif event.type == "synthesize-stop":
+            for piece in splitter.finish():
+                yield piece
+            return
+    raise PeerError(f"{client.connection.name} left before synthesize-stop.")

@@ -1,0 +1,85 @@
+"""Drives the engine slice by slice, and remembers what it has said."""
+
+import time
+from collections.abc import AsyncIterator
+
+from cachetools import LRUCache
+
+from nookvox.core.audio import PcmFormat
+from nookvox.core.supervisor import Supervisor
+from nookvox.tts.contract import Latent, Speaker
+from nookvox.tts.pacing import Pace
+
+CACHE_BYTES = 16 * 1024 * 1024  # six minutes of speech
+MAX_CACHED_PIECE_BYTES = CACHE_BYTES // 32  # long texts seldom repeat, and would push out the short ones that do
+REMEMBERED_SPEAKERS = 64
+
+
+class Listener:
+    """How much sound a client has in hand, if it began to play at the first chunk."""
+
+    def __init__(self) -> None:
+        self._runs_out_at = 0.0
+
+    @property
+    def has_begun(self) -> bool:
+        return self._runs_out_at > 0
+
+    def buffered_s(self) -> float:
+        return max(0.0, self._runs_out_at - time.monotonic())
+
+    def received(self, seconds: float) -> None:
+        self._runs_out_at = time.monotonic() + self.buffered_s() + seconds
+
+
+class Synthesizer:
+    def __init__(self, engine: Supervisor, sentence_silence_s: float) -> None:
+        self._engine = engine
+        self._sentence_silence_s = sentence_silence_s
+        self._paces: LRUCache[tuple[str, Speaker], Pace] = LRUCache(REMEMBERED_SPEAKERS)
+        self._said: LRUCache[tuple[Speaker, str], bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
+
+    async def audio_format(self, speaker: Speaker) -> PcmFormat:
+        return PcmFormat((await self._pace(speaker)).facts.rate_hz)
+
+    async def speak(self, speaker: Speaker, piece: str, listener: Listener) -> AsyncIterator[bytes]:
+        audio_format = await self.audio_format(speaker)
+        pause = bytes(audio_format.frame_bytes * round(self._sentence_silence_s * audio_format.rate))
+
+        def counted(pcm: bytes) -> bytes:
+            listener.received(len(pcm) / audio_format.bytes_per_second)
+            return pcm
+
+        if listener.has_begun:
+            yield counted(pause)
+        if (whole := self._said.get((speaker, piece))) is not None:
+            yield counted(whole)
+            return
+        parts: list[bytes] = []
+        for ids in await self._engine.call("phonemize", speaker, piece):
+            if parts:
+                parts.append(counted(pause))
+                yield pause
+            async for pcm in self._render(speaker, await self._engine.call("encode", speaker, ids), listener):
+                parts.append(counted(pcm))
+                yield pcm
+        if 0 < sum(map(len, parts)) <= MAX_CACHED_PIECE_BYTES:
+            self._said[speaker, piece] = b"".join(parts)
+
+    async def _render(self, speaker: Speaker, latent: Latent, listener: Listener) -> AsyncIterator[bytes]:
+        pace = await self._pace(speaker)
+        start = 0
+        while start < latent.frames:
+            stop = start + pace.next_frames(latent.frames - start, listener.buffered_s())
+            first = max(0, start - pace.facts.context_frames)
+            window = latent.cut(first, stop + pace.facts.context_frames)
+            pcm, took_s = await self._engine.call("render", speaker, window, start - first, stop - first)
+            pace.record(stop - start, took_s)
+            yield pcm
+            start = stop
+
+    async def _pace(self, speaker: Speaker) -> Pace:
+        key = self._engine.label, speaker  # another device has another speed
+        if key not in self._paces:
+            self._paces[key] = Pace(await self._engine.call("facts", speaker))
+        return self._paces[key]

@@ -1,0 +1,74 @@
+"""Scores any number of audio streams for their wake words. Runs in a worker."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nookvox.core.audio import Samples
+from nookvox.core.errors import EngineError
+from nookvox.wake.contract import STEP_SAMPLES, WakeConfig
+from nookvox.wake.engine_features import Embedder, FrontEnd, PackageFrontEnd, StreamingFrontEnd
+from nookvox.wake.engine_words import MAX_WINDOW_STEPS, WordModel, load_word
+
+SELF_TEST_STREAM = -1
+
+
+@dataclass
+class _Stream:
+    embed: Embedder
+    history: Samples
+
+
+class WakeEngine:
+    def __init__(self, config: WakeConfig) -> None:
+        self._front_end: FrontEnd = (
+            PackageFrontEnd()
+            if config.engine == "openwakeword"
+            else StreamingFrontEnd(config.bundled_folder, config.cache_dir)
+        )
+        # Starting from silence, a word can be heard from a stream's first moment.
+        self._silence = np.tile(self._front_end.new_stream()(np.zeros(STEP_SAMPLES, np.float32)), (MAX_WINDOW_STEPS, 1))
+        self._streams: dict[int, _Stream] = {}
+        self._models: dict[str, WordModel] = {}
+        self._modified_ns: dict[str, int] = {}
+        self._default_words = [str(path) for path in config.words]
+        self.load(self._default_words)
+
+    def self_test(self) -> None:
+        (scores,) = self.score(SELF_TEST_STREAM, bytes(4 * STEP_SAMPLES), self._default_words)
+        self.forget(SELF_TEST_STREAM)
+        for word, score in zip(self._default_words, scores, strict=True):
+            if not (math.isfinite(score) and 0 <= score < 0.5):
+                raise EngineError(f"{word} scores {score:.2f} on silence. Replace it with a working model.")
+
+    def load(self, words: Sequence[str]) -> None:
+        """Load these files, again if they have changed."""
+        for word in words:
+            path = Path(word)
+            modified_ns = path.stat().st_mtime_ns if path.exists() else 0
+            if self._modified_ns.get(word) != modified_ns:
+                print("loading", word, flush=True)  # names the file if the library crashes on it
+                self._models[word], self._modified_ns[word] = load_word(path), modified_ns
+
+    def score(self, stream_id: int, steps: bytes, words: Sequence[str]) -> list[list[float]]:
+        """For each whole step of float32 samples, a score per word.
+
+        An unknown stream starts afresh, so a restarted worker carries on.
+        """
+        stream = self._streams.get(stream_id)
+        if stream is None:
+            self.load(words)
+            stream = self._streams[stream_id] = _Stream(self._front_end.new_stream(), self._silence.copy())
+        models = [self._models[word] for word in words]
+        scores = []
+        for step in np.frombuffer(steps, np.float32).reshape(-1, STEP_SAMPLES):
+            stream.history[:-1] = stream.history[1:]
+            stream.history[-1] = stream.embed(step)
+            scores.append([model.score(stream.history[-model.window_steps :]) for model in models])
+        return scores
+
+    def forget(self, stream_id: int) -> None:
+        self._streams.pop(stream_id, None)

@@ -1,0 +1,151 @@
+"""Wake words over Wyoming."""
+
+import contextlib
+import itertools
+import logging
+from collections.abc import Sequence
+
+from wyoming.event import Event
+from wyoming.info import Info, WakeModel, WakeProgram
+from wyoming.wake import Detection, NotDetected
+
+from nookvox.core import fields
+from nookvox.core.about import Health, artifact
+from nookvox.core.audio import Framer, Samples
+from nookvox.core.errors import EngineError, RequestError, SettingsError
+from nookvox.core.launch import Launch
+from nookvox.core.server import Client
+from nookvox.core.settings import Settings
+from nookvox.core.supervisor import Candidate, Supervisor
+from nookvox.core.tasks import Background
+from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
+from nookvox.wake.contract import STEP_MS, STEP_SAMPLES, WakeConfig
+from nookvox.wake.trigger import Trigger
+
+_log = logging.getLogger(__name__)
+
+CALL_LIMIT_S = 10
+MAX_WORDS_AT_ONCE = 32
+
+
+class _Stream:
+    def __init__(self, number: int, triggers: dict[WakeWord, Trigger]) -> None:
+        self.number = number
+        self.triggers = triggers
+        self.paths = [str(word.path) for word in triggers]
+        self.decoder = fields.ChunkDecoder()
+        self.framer = Framer(STEP_SAMPLES)
+        self.clock_ms: int | None = None  # the client's timestamp at the end of the last step
+        self.heard = False
+
+
+class WakeService:
+    role = "wake"
+
+    def __init__(self, settings: Settings) -> None:
+        self._data_dir = settings.data_dir
+        self._settings = settings.wake
+        for folder in self._settings.custom_model_dir:
+            if not folder.is_dir():
+                raise SettingsError(f"custom_model_dir: {folder} is not a folder. Create it, or correct the setting.")
+        words = self._installed()
+        self._default_words = list(dict.fromkeys(find_word(name, words) for name in self._settings.wake_word_name))
+        self._thresholds = {find_word(name, words).name: level for name, level in self._settings.word_threshold.items()}
+        paths = tuple(word.path for word in self._default_words)
+        config = WakeConfig(self._settings.engine, paths, bundled_folder(), settings.data_dir / "cache")
+        label = f"{', '.join(word.name for word in self._default_words)} on cpu"
+        launch = Launch(label, "nookvox.wake.engine:WakeEngine", config, "wake", call_limit_s=CALL_LIMIT_S)
+        self._engine = Supervisor(self.role, [Candidate(label, lambda: launch)])
+        self._stream_numbers = itertools.count()
+        self._background = Background()
+
+    async def start(self) -> None:
+        await self._engine.start()
+
+    async def stop(self) -> None:
+        await self._background.stop()
+        await self._engine.stop()
+
+    def health(self) -> Health:
+        return self._engine.health()
+
+    def info(self) -> Info:
+        # Home Assistant falls back on the first word, and lists anew whatever was dropped into a folder since.
+        words = dict.fromkeys([*self._default_words, *self._installed().values()])
+        by = "openWakeWord", "https://github.com/dscripka/openWakeWord"
+        models = [
+            WakeModel(**artifact(word.name, word.phrase, *by), languages=["en"] * word.bundled, phrase=word.phrase)
+            for word in words
+        ]
+        return Info(wake=[WakeProgram(**artifact("nookvox-wake", "nookvox wake words"), models=models)])
+
+    async def serve(self, client: Client) -> None:
+        words = self._default_words
+        stream: _Stream | None = None
+        try:
+            while event := await client.read():
+                if event.type == "audio-chunk":
+                    stream = stream or self._open(words)
+                    if stream.clock_ms is None:
+                        timestamp = event.data.get("timestamp")
+                        stream.clock_ms = timestamp if type(timestamp) is int else 0
+                    for samples in stream.decoder.decode(event):
+                        await self._hear(client, stream, samples)
+                elif event.type in ("detect", "audio-start", "audio-stop"):
+                    if event.type == "detect":
+                        words = await self._requested(event)
+                    elif event.type == "audio-start":
+                        fields.audio_format(event)
+                    else:
+                        if stream:
+                            await self._hear(client, stream, stream.decoder.finish())
+                        if not (stream and stream.heard):
+                            await client.send(NotDetected())
+                    self._close(stream)
+                    stream = None
+        finally:
+            self._close(stream)
+
+    def _installed(self) -> dict[str, WakeWord]:
+        return installed_words(self._data_dir, self._settings.custom_model_dir, self._settings.engine)
+
+    async def _requested(self, detect: Event) -> list[WakeWord]:
+        names = [str(name) for name in fields.optional(detect, "names", list) or [] if name is not None]
+        if not names:
+            return self._default_words
+        if len(names) > MAX_WORDS_AT_ONCE:
+            raise RequestError(f"detect names {len(names)} words. The limit is {MAX_WORDS_AT_ONCE}.")
+        installed = self._installed()
+        found = [find_word(name, installed) for name in names]
+        await self._engine.call("load", [str(word.path) for word in found])
+        return [word.called(name) for word, name in zip(found, names, strict=True)]
+
+    def _open(self, words: Sequence[WakeWord]) -> _Stream:
+        refractory_steps = round(self._settings.refractory_seconds * 1000 / STEP_MS)
+        triggers = {
+            word: Trigger(
+                self._thresholds.get(word.name, self._settings.threshold), self._settings.trigger_level, refractory_steps
+            )
+            for word in words
+        }
+        return _Stream(next(self._stream_numbers), triggers)
+
+    async def _hear(self, client: Client, stream: _Stream, samples: Samples) -> None:
+        steps = stream.framer.frames(samples)
+        if not len(steps):
+            return
+        for scores in await self._engine.call("score", stream.number, steps.tobytes(), stream.paths):
+            stream.clock_ms = (stream.clock_ms or 0) + STEP_MS
+            for (word, trigger), score in zip(stream.triggers.items(), scores, strict=True):
+                if trigger.fires(score):
+                    _log.debug("Heard %s, scoring %.2f", word.name, score)
+                    stream.heard = True
+                    await client.send(Detection(word.asked_as or word.name, stream.clock_ms))
+
+    def _close(self, stream: _Stream | None) -> None:
+        async def forget(number: int) -> None:
+            with contextlib.suppress(EngineError):
+                await self._engine.call("forget", number)
+
+        if stream:
+            self._background.start(forget(stream.number))
