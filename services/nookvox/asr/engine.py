@@ -51,7 +51,7 @@ class AsrEngine:
         with files(__package__).joinpath("self_test.wav").open("rb") as file, wave.open(file) as clip:
             audio = to_samples(clip.readframes(clip.getnframes()))
         attempt = self._decode(self._encode(audio, _window_s(audio)), "en", 1, audio)
-        if _heard_self_test(attempt) or not self._config.word_check and math.isfinite(attempt.log_probability):
+        if _heard_self_test(attempt) or (not self._config.word_check and math.isfinite(attempt.log_probability)):
             return
         # Some fine-tunes only work with the full window, which is where doubtful results end up.
         attempt = self._decode(self._encode(audio, FULL_WINDOW_S), "en", 1, audio)
@@ -64,8 +64,9 @@ class AsrEngine:
     def languages(self) -> list[str]:
         if not self._model.is_multilingual:
             return ["en"]
-        first, stop = (self._vocabulary.token_to_id(f"<|{name}|>") for name in ("startoftranscript", "translate"))
-        return [self._vocabulary.id_to_token(token).strip("<|>") for token in range(first + 1, stop)]
+        tokenizer = Tokenizer(self._vocabulary, multilingual=False)
+        tokens = (self._vocabulary.id_to_token(token) for token in range(tokenizer.sot + 1, tokenizer.translate))
+        return [str(token).strip("<|>") for token in tokens]
 
     def transcribe(self, audio: Samples, language: str | None) -> Heard:
         audio = audio * max(1.0, QUIET_PEAK / max(float(np.abs(audio).max()), 1e-6))

@@ -16,7 +16,7 @@ from nookvox.core import fields, limits
 from nookvox.core.about import Health, artifact
 from nookvox.core.errors import PeerError, RequestError, SettingsError
 from nookvox.core.launch import Launch
-from nookvox.core.server import Client
+from nookvox.core.server import Client, Service
 from nookvox.core.settings import Settings
 from nookvox.core.supervisor import Candidate, Supervisor
 from nookvox.core.tasks import first_of
@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 START_LIMIT_S = 600  # a GPU may first have to compile its kernels
 
 
-class AsrService:
+class AsrService(Service):
     role = "asr"
 
     def __init__(self, settings: Settings, plans: Sequence[Plan]) -> None:

@@ -2,7 +2,7 @@
 
 import io
 import wave
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from nookvox.core.audio import SPEECH_RATE_HZ, PcmFormat, Samples
 from nookvox.core.errors import SoundError, missing_module
 
 
-def read_audio(path: Path, rate_hz: int = SPEECH_RATE_HZ) -> Iterator[Samples]:
+def read_audio(path: Path, rate_hz: int = SPEECH_RATE_HZ) -> Generator[Samples, None, None]:
     """Decode a file piece by piece: WAV, FLAC, MP3, Ogg, and whatever else FFmpeg knows."""
     try:
         import av

@@ -49,21 +49,22 @@ def offered_kinds(info: dict[str, Any]) -> list[str]:
 
 async def send_audio(connection: Connection, audio: AsyncIterable[Samples]) -> None:
     await connection.send(fields.audio_start(SPEECH_FORMAT))
+    sent = 0
     async for samples in audio:
         # An empty chunk would end the stream in Home Assistant.
         if len(samples):
-            await connection.send(fields.audio_chunk(SPEECH_FORMAT, to_pcm(samples)))
+            chunk = fields.audio_chunk(SPEECH_FORMAT, to_pcm(samples))
+            chunk.timestamp = 1000 * sent // SPEECH_FORMAT.rate
+            sent += len(samples)
+            await connection.send(chunk)
     await connection.send(AudioStop())
 
 
-async def transcribe(
-    connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float
-) -> str:
+async def answer_to_audio(connection: Connection, audio: AsyncIterable[Samples], answer: str, limit_s: float) -> Event:
     """The service may answer before the audio ends; after that it has `limit_s`."""
 
     async def upload() -> Event:
         try:
-            await connection.send(Transcribe(language=language))
             await send_audio(connection, audio)
         except PeerError:
             await asyncio.sleep(1)  # the service's own `error` event says more, if it sent one
@@ -71,8 +72,14 @@ async def transcribe(
         await asyncio.sleep(limit_s)
         raise PeerError(f"{connection.name} did not answer within {limit_s:g} s. Check its log.")
 
-    transcript = await first_of(expect(connection, "transcript", limit_s=None), upload())
-    return fields.required(transcript, "text", str).strip()
+    return await first_of(expect(connection, answer, limit_s=None), upload())
+
+
+async def transcribe(
+    connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float
+) -> str:
+    connection.post(Transcribe(language=language))
+    return fields.required(await answer_to_audio(connection, audio, "transcript", limit_s), "text", str).strip()
 
 
 async def synthesize(

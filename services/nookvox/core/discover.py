@@ -12,6 +12,7 @@ from nookvox.core.uri import Tcp
 from nookvox.core.wire import connect
 
 SERVICE_TYPE = "_wyoming._tcp.local."
+HOME_ASSISTANT_TYPE = "_home-assistant._tcp.local."
 BROWSE_S = 1.5  # long enough for the browser to ask twice
 RESOLVE_S = 3
 
@@ -39,21 +40,39 @@ async def locate(name: str) -> list[str]:
 
 
 async def discover() -> list[Found]:
+    async with _asker() as zeroconf:
+        return await asyncio.gather(*(_examine(zeroconf, name) for name in await _browse(zeroconf, SERVICE_TYPE)))
+
+
+async def home_assistants() -> dict[str, str | None]:
+    """Each one's address, and why its port cannot be reached, if so."""
+    problems: dict[str, str | None] = {}
+    async with _asker() as zeroconf:
+        for name in await _browse(zeroconf, HOME_ASSISTANT_TYPE):
+            for uri in (await _resolve(zeroconf, name, HOME_ASSISTANT_TYPE))[:1]:
+                try:
+                    (await connect(uri, "Home Assistant")).close()
+                    problems[uri] = None
+                except PeerError as error:
+                    problems[uri] = str(error)
+    return problems
+
+
+async def _browse(zeroconf: AsyncZeroconf, service_type: str) -> list[str]:
     names: set[str] = set()
 
     def seen(name: str, state_change: ServiceStateChange, **_: object) -> None:
         if state_change is not ServiceStateChange.Removed:
-            names.add(name.removesuffix("." + SERVICE_TYPE))
+            names.add(name.removesuffix("." + service_type))
 
-    async with _asker() as zeroconf:
-        async with AsyncServiceBrowser(zeroconf.zeroconf, SERVICE_TYPE, handlers=[seen]):
-            await asyncio.sleep(BROWSE_S)
-        return await asyncio.gather(*(_examine(zeroconf, name) for name in sorted(names)))
+    async with AsyncServiceBrowser(zeroconf.zeroconf, service_type, handlers=[seen]):
+        await asyncio.sleep(BROWSE_S)
+    return sorted(names)
 
 
-async def _resolve(zeroconf: AsyncZeroconf, name: str) -> list[str]:
+async def _resolve(zeroconf: AsyncZeroconf, name: str, service_type: str = SERVICE_TYPE) -> list[str]:
     try:
-        info = AsyncServiceInfo(SERVICE_TYPE, f"{name}.{SERVICE_TYPE}")
+        info = AsyncServiceInfo(service_type, f"{name}.{service_type}")
     except BadTypeInNameException:
         return []
     if not await info.async_request(zeroconf.zeroconf, RESOLVE_S * 1000) or not info.port:

@@ -7,7 +7,7 @@ import logging
 import socket
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NoReturn, Protocol
 
 from wyoming.error import Error
 from wyoming.event import Event, Eventable
@@ -32,6 +32,10 @@ class Service(Protocol):
 
     async def start(self) -> None:
         """Return once requests can be served."""
+
+    async def usable(self) -> None:
+        """Return once it is worth advertising, if that is any later."""
+        return
 
     async def stop(self) -> None: ...
 
@@ -65,7 +69,7 @@ class Client:
     async def send(self, event: Eventable | Event) -> None:
         await self.connection.send(event)
 
-    async def leaves(self) -> None:
+    async def leaves(self) -> NoReturn:
         """Race this against work that is wasted on a client that has gone."""
         await self.connection.peer_left.wait()
         raise PeerError(f"{self.connection.name} left during a request.")
@@ -96,6 +100,16 @@ class Server:
         except OSError as error:
             raise self._cannot_listen(error) from None
 
+    @property
+    def bound_ipv4(self) -> str | None:
+        """The one address that it listens on, unless it listens on all."""
+        names = (
+            [each.getsockname()[0] for each in self._listener.sockets if each.family == socket.AF_INET]
+            if self._listener
+            else []
+        )
+        return next((name for name in names if name != "0.0.0.0"), None)
+
     async def open(self) -> None:
         assert self._listener
         try:
@@ -117,9 +131,7 @@ class Server:
         return await adopt(theirs, f"the {self.service.role} service in this process")
 
     def _cannot_listen(self, error: OSError) -> SettingsError:
-        fix = "Stop the program that is using it, or choose" if error.errno == errno.EADDRINUSE else "Choose"
-        role = self.service.role
-        return SettingsError(f"{role}: cannot listen on {self.address}: {describe_error(error)}. {fix} another --uri.")
+        return SettingsError(_cannot_listen(self.service.role, str(self.address), error))
 
     def _protocol(self) -> asyncio.Protocol:
         reader = Reader()
@@ -165,6 +177,25 @@ class Server:
             raise RequestError(f"{host} may not connect. Add it to the service's --allow-from.")
         if self._clients >= limits.MAX_CLIENTS:
             raise RequestError(f"the service already has its limit of {limits.MAX_CLIENTS} clients. Try again soon.")
+
+
+async def listen_problem(role: str, uri: str) -> str | None:
+    """Why this role could not listen there now."""
+    address = parse_uri(uri)
+    try:
+        if isinstance(address, Tcp):
+            loop = asyncio.get_running_loop()
+            (await loop.create_server(asyncio.Protocol, address.host, address.port, start_serving=False)).close()
+        else:
+            _refuse_live_socket(address.path)
+    except OSError as error:
+        return _cannot_listen(role, uri, error)
+    return None
+
+
+def _cannot_listen(role: str, uri: str, error: OSError) -> str:
+    fix = "Stop the program that is using it, or choose" if error.errno == errno.EADDRINUSE else "Choose"
+    return f"{role}: cannot listen on {uri}: {describe_error(error)}. {fix} another --uri."
 
 
 async def _part(connection: Connection, error: NookvoxError) -> None:

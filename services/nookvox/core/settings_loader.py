@@ -98,7 +98,7 @@ def _explain(detail: ErrorDetails, label: Callable[[Key], str]) -> str:
 
 def _nearest(key: Key) -> str:
     """The likeliest meaning, also of a setting that is spelt right but stands in the wrong section."""
-    known = [([], name) for name in Settings.model_fields]
+    known: list[tuple[list[str], str]] = [([], name) for name in Settings.model_fields]
     known += [([section], name) for section, schema in SECTIONS.items() for name in schema.model_fields]
     typed = key[-1].lower().replace("-", "_")
 

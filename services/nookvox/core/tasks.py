@@ -5,7 +5,7 @@ import concurrent.futures
 import logging
 import threading
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 _log = logging.getLogger(__name__)
 
@@ -44,6 +44,11 @@ async def all_of(*works: Coroutine[Any, Any, T]) -> list[T]:
         return await asyncio.gather(*tasks)
     finally:
         await cancel(*tasks)
+
+
+async def forever() -> NoReturn:
+    while True:
+        await asyncio.get_running_loop().create_future()
 
 
 async def cancel(*tasks: asyncio.Future[Any] | None) -> None:

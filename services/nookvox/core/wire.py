@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import socket
+import ssl
 import time
 from types import TracebackType
 from typing import Any, Self
@@ -161,6 +162,8 @@ class Connection:
 def describe_error(error: OSError) -> str:
     if isinstance(error, socket.gaierror):
         return "unknown host name"
+    if isinstance(error, ssl.SSLError):
+        return f"its certificate or encryption was not accepted ({error.reason})"
     return os.strerror(error.errno).lower() if error.errno else str(error) or "no answer"
 
 

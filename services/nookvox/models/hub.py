@@ -25,10 +25,8 @@ class RemoteFile:
 
 
 def checksum(path: Path, algorithm: str = "sha256") -> str:
-    if algorithm == "git":
-        digest = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
-    else:
-        digest = hashlib.new(algorithm, usedforsecurity=False)
+    name, prefix = ("sha1", b"blob %d\0" % path.stat().st_size) if algorithm == "git" else (algorithm, b"")
+    digest = hashlib.new(name, prefix, usedforsecurity=False)
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: digest).hexdigest()
 

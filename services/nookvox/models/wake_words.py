@@ -26,8 +26,12 @@ class WakeWord:
 
     @property
     def phrase(self) -> str:
-        """Home Assistant lets only one satellite answer to the same phrase, spelt as its own devices spell it."""
-        return re.sub(r"^Ok\b", "Okay", re.sub(r"[_-]+", " ", _VERSION.sub("", self.name)).title())
+        return phrase_of(self.name)
+
+
+def phrase_of(name: str) -> str:
+    """Home Assistant lets only one satellite answer to the same phrase, spelt as its own devices spell it."""
+    return re.sub(r"^Ok\b", "Okay", re.sub(r"[_-]+", " ", _VERSION.sub("", name)).title())
 
 
 def _key(name: str) -> str:

@@ -29,7 +29,7 @@ class Weights:
         self._files: dict[str, Path] = {}
         for path in folder.glob("model*.safetensors"):
             try:
-                with safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call]
+                with safe_open(path, "numpy") as file:
                     self._files |= dict.fromkeys(file.keys(), path)
             except SafetensorError as error:
                 raise ModelError(f"{path.name} is damaged or cut short ({error}). Restore it.") from None
@@ -40,7 +40,7 @@ class Weights:
     def __getitem__(self, name: str) -> NDArray[np.float16]:
         if name not in self:
             raise ModelError(f"the weights lack {name}. Give a whole Whisper model, not an adapter.")
-        with safe_open(self._files[name], "numpy") as file:  # type: ignore[no-untyped-call]
+        with safe_open(self._files[name], "numpy") as file:
             return np.asarray(file.get_tensor(name), np.float16)
 
     def fill_linear(self, spec: Any, *names: str) -> None:
@@ -103,7 +103,8 @@ def convert(source: Path, target: Path) -> None:
     spec = WhisperSpec(config["encoder_layers"], config["encoder_attention_heads"], layers, heads)
     # The largest tensor first, while there is most room for its float32 original.
     embeddings = spec.decoder.embeddings.weight = weights["model.decoder.embed_tokens.weight"]
-    spec.decoder.projection.weight = weights["proj_out.weight"] if "proj_out.weight" in weights else embeddings
+    tied = "proj_out.weight" not in weights
+    spec.decoder.projection.weight = embeddings if tied else weights["proj_out.weight"]
     weights.fill_linear(spec.encoder.conv1, "model.encoder.conv1")
     weights.fill_linear(spec.encoder.conv2, "model.encoder.conv2")
     _fill_stack(weights, spec.encoder, "model.encoder")

@@ -12,7 +12,7 @@ from nookvox.core import fields, limits
 from nookvox.core.about import Health, artifact
 from nookvox.core.errors import PeerError, RequestError
 from nookvox.core.launch import Launch
-from nookvox.core.server import Client
+from nookvox.core.server import Client, Service
 from nookvox.core.settings import Settings
 from nookvox.core.supervisor import Candidate, Supervisor
 from nookvox.core.tasks import in_thread
@@ -25,7 +25,7 @@ from nookvox.tts.text import Splitter
 CHUNK_BYTES = 4096
 
 
-class TtsService:
+class TtsService(Service):
     role = "tts"
 
     def __init__(self, settings: Settings, plans: Sequence[Plan]) -> None:

@@ -71,7 +71,9 @@ class StreamingFrontEnd:
 
 def _derived(bundled_folder: Path, cache_dir: Path) -> dict[str, Samples]:
     """Kept on disk, because deriving needs libraries that would stay in the satellite's memory for good."""
-    mel, embedding = ((bundled_folder / f"{name}.tflite").read_bytes() for name in ("melspectrogram", "embedding_model"))
+    mel, embedding = (
+        (bundled_folder / f"{name}.tflite").read_bytes() for name in ("melspectrogram", "embedding_model")
+    )
     path = cache_dir / f"wake-front-end-{CACHE_VERSION}-{hashlib.sha256(mel + embedding).hexdigest()[:16]}.npz"
     try:
         with np.load(path) as cached:

@@ -14,7 +14,7 @@ from nookvox.core.about import Health, artifact
 from nookvox.core.audio import Framer, Samples
 from nookvox.core.errors import EngineError, RequestError, SettingsError
 from nookvox.core.launch import Launch
-from nookvox.core.server import Client
+from nookvox.core.server import Client, Service
 from nookvox.core.settings import Settings
 from nookvox.core.supervisor import Candidate, Supervisor
 from nookvox.core.tasks import Background
@@ -39,7 +39,7 @@ class _Stream:
         self.heard = False
 
 
-class WakeService:
+class WakeService(Service):
     role = "wake"
 
     def __init__(self, settings: Settings) -> None:
@@ -124,7 +124,9 @@ class WakeService:
         refractory_steps = round(self._settings.refractory_seconds * 1000 / STEP_MS)
         triggers = {
             word: Trigger(
-                self._thresholds.get(word.name, self._settings.threshold), self._settings.trigger_level, refractory_steps
+                self._thresholds.get(word.name, self._settings.threshold),
+                self._settings.trigger_level,
+                refractory_steps,
             )
             for word in words
         }

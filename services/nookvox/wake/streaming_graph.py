@@ -50,7 +50,7 @@ def mel_constants(content: bytes) -> tuple[NDArray[np.float32], NDArray[np.float
     kernels = [model.constant(operator.Inputs(1)) for code, operator in operators if code == Op.CONV_2D]
     filters = next(model.constant(operator.Inputs(1)) for code, operator in operators if code == Op.BATCH_MATMUL)
     # At frequency zero, the cosine kernel is the bare window and the sine kernel is zero.
-    return sum(kernel[0].ravel() for kernel in kernels), filters
+    return np.sum([kernel[0].ravel() for kernel in kernels], axis=0), filters
 
 
 class _Builder:

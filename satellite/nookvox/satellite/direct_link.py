@@ -1,0 +1,59 @@
+"""A turn without Home Assistant's pipeline: the satellite calls each service itself."""
+
+import asyncio
+from collections.abc import AsyncIterable
+from dataclasses import dataclass
+
+from wyoming.tts import SynthesizeVoice
+
+from nookvox.core import client
+from nookvox.core.audio import Samples
+from nookvox.core.client import Connector
+from nookvox.core.tasks import cancel
+from nookvox.core.wire import Connection
+from nookvox.satellite.events import Answered, Heard, ReplyBegan
+from nookvox.satellite.handlers import Answer, Handler
+from nookvox.satellite.link import Post
+from nookvox.satellite.streams import Reply
+
+SERVICE_S = 25
+
+
+@dataclass
+class DirectLink:
+    asr: Connector
+    handler: Handler
+    tts: Connector
+    language: str | None
+
+    async def run_turn(self, word: str, audio: AsyncIterable[Samples], post: Post) -> None:
+        # Found while the person is still speaking.
+        reaching_tts = asyncio.ensure_future(self.tts())
+        try:
+            with await self.asr() as connection:
+                command = await client.transcribe(connection, audio, self.language, SERVICE_S)
+            post(Heard(command))
+            if not command:
+                return
+            answer = await self.handler.answer(command, self.language)
+            post(Answered(answer.text))
+            if answer.text:
+                await self._speak(await reaching_tts, answer, post)
+        finally:
+            await cancel(reaching_tts)
+            if not reaching_tts.cancelled() and not reaching_tts.exception():
+                reaching_tts.result().close()
+
+    async def _speak(self, connection: Connection, answer: Answer, post: Post) -> None:
+        language = answer.language or self.language
+        voice = SynthesizeVoice(language=language) if language else None
+        reply: Reply | None = None
+        try:
+            async for audio_format, pcm in client.synthesize(connection, answer.text, voice, SERVICE_S):
+                if reply is None:
+                    reply = Reply()
+                    post(ReplyBegan(reply))
+                reply.put(audio_format, pcm)
+        finally:
+            if reply:
+                reply.end()

@@ -1,0 +1,41 @@
+"""Reach services by the names that they had when first chosen.
+
+Any host on the network can advertise itself. Once a service is chosen, the room's sound goes to that name alone.
+"""
+
+import logging
+
+from nookvox.core.discover import discover, locate
+from nookvox.core.errors import PeerError
+from nookvox.core.wire import Connection, connect
+from nookvox.satellite.memory import Memory
+
+_log = logging.getLogger(__name__)
+
+
+class Directory:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+
+    async def connect(self, kind: str) -> Connection:
+        name = self._memory.now.services.get(kind) or await self._choose(kind)
+        problem = "it does not answer on the network"
+        # Asked anew each time: its last address may since have gone to another host.
+        for uri in await locate(name):
+            try:
+                return await connect(uri, f"the {kind} service")
+            except PeerError as error:
+                problem = str(error).rstrip(".")
+        raise PeerError(
+            f"the {kind} service {name} is down: {problem}. To choose another, start the satellite once with --forget."
+        )
+
+    async def _choose(self, kind: str) -> str:
+        # A satellite lists the wake words that it knows, but does not serve them.
+        offers = [found for found in await discover() if kind in found.kinds and "satellite" not in found.kinds]
+        if not offers:
+            raise PeerError(f"no {kind} service is on the network. Start `nookvox {kind}`, or give --{kind}-uri.")
+        chosen = min(offers, key=lambda found: not found.name.startswith("nookvox"))
+        self._memory.update(services=self._memory.now.services | {kind: chosen.name})
+        _log.info("Chose the %s service %s at %s", kind, chosen.name, chosen.uri)
+        return chosen.name

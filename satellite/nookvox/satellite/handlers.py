@@ -1,0 +1,109 @@
+"""What answers a command on the direct link."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Protocol
+
+from pydantic import SecretStr
+from wyoming.asr import Transcript
+
+from nookvox.core import fields
+from nookvox.core.client import Connector, expect
+from nookvox.core.errors import PeerError
+from nookvox.core.wire import describe_error
+from nookvox.satellite import builtin
+
+ANSWER_S = 45
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    language: str | None = None  # where it differs from the command's
+
+
+class Handler(Protocol):
+    async def answer(self, command: str, language: str | None) -> Answer: ...
+
+
+@dataclass
+class BuiltinHandler:
+    ring: Callable[[], None]
+    _timers: list[asyncio.TimerHandle] = field(default_factory=list)
+
+    async def answer(self, command: str, language: str | None) -> Answer:
+        loop = asyncio.get_running_loop()
+        self._timers = [timer for timer in self._timers if not timer.cancelled() and timer.when() > loop.time()]
+        outcome = builtin.respond(command, datetime.now(), [timer.when() - loop.time() for timer in self._timers])
+        if outcome.cancel_timers:
+            for timer in self._timers:
+                timer.cancel()
+        if outcome.start_timer_s:
+            self._timers.append(loop.call_later(outcome.start_timer_s, self.ring))
+        return Answer(outcome.speech, "en")
+
+
+@dataclass
+class WyomingHandler:
+    connector: Connector
+    _context: dict[str, object] | None = None
+
+    async def answer(self, command: str, language: str | None) -> Answer:
+        with await self.connector() as connection:
+            await connection.send(Transcript(command, self._context, language))
+            event = await expect(connection, "handled", "not-handled", limit_s=ANSWER_S)
+        self._context = fields.optional(event, "context", dict)
+        text = fields.optional(event, "text", str)
+        if not text and event.type == "not-handled":
+            raise PeerError(f"{connection.name} could not handle the command.")
+        return Answer(text or "")
+
+
+@dataclass
+class ConversationHandler:
+    """Home Assistant's conversation API."""
+
+    address: str
+    token: SecretStr
+    _conversation_id: str | None = None
+
+    async def answer(self, command: str, language: str | None) -> Answer:
+        request = {"text": command, "language": language, "conversation_id": self._conversation_id}
+        given = {key: value for key, value in request.items() if value}
+        result = await _call_api(self.address, self.token, "conversation/process", given)
+        try:
+            self._conversation_id = result.get("conversation_id")
+            return Answer(str(result["response"]["speech"].get("plain", {}).get("speech") or ""))
+        except (LookupError, TypeError, AttributeError):
+            raise PeerError(f"{self.address} gave no conversation result. Check --hass-api.") from None
+
+
+async def check_token(address: str, token: SecretStr) -> None:
+    await _call_api(address, token, "", None)
+
+
+async def _call_api(address: str, token: SecretStr, path: str, body: dict[str, str] | None) -> Any:
+    import aiohttp  # here, because it would cost every other satellite memory
+
+    where = f"Home Assistant at {address}"
+    try:
+        async with aiohttp.request(
+            "POST" if body else "GET",
+            f"{address}/api/{path}",
+            json=body,
+            headers={"Authorization": f"Bearer {token.get_secret_value().strip()}"},
+            timeout=aiohttp.ClientTimeout(total=ANSWER_S, connect=5),
+        ) as response:
+            if response.status in (401, 403):
+                raise PeerError(f"{where} refuses the token. Make a new one in your profile, under Security.")
+            if not response.ok:
+                raise PeerError(f"{where} answered HTTP {response.status}. Check --hass-api.")
+            return await response.json()
+    except (aiohttp.ClientConnectionError, TimeoutError) as error:
+        # The library's own text repeats the host name, which `doctor` keeps out of its report.
+        cause = describe_error(getattr(error, "os_error", TimeoutError()))
+        raise PeerError(f"{where} cannot be reached: {cause}. Check --hass-api.") from None
+    except (aiohttp.ClientError, ValueError):
+        raise PeerError(f"{where} did not answer as its API does. Check --hass-api and the token.") from None

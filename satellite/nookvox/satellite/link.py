@@ -1,0 +1,25 @@
+"""The seams at which the satellite meets whatever detects its wake word and runs its turns."""
+
+from collections.abc import AsyncIterable, Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from nookvox.core.audio import Samples
+from nookvox.satellite.events import Event
+
+Post = Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class Detected:
+    word: str
+    at_s: float | None = None  # into the audio that the detector was given
+
+
+class Waker(Protocol):
+    async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detected: ...
+
+
+class Link(Protocol):
+    async def run_turn(self, word: str, audio: AsyncIterable[Samples], post: Post) -> None:
+        """Take a command to its reply, posting each stage. Raises NookvoxError; cancelling abandons the turn."""

@@ -1,0 +1,80 @@
+"""From parsed arguments to the code that does the work. Each command imports only what it needs."""
+
+import argparse
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from nookvox.cli.flags import settings_from
+from nookvox.cli.parser import ROLES, build_parser
+from nookvox.core.settings import Settings
+
+ONE_OFF_COMMANDS = ("demo", "transcribe", "say", "doctor")
+
+
+def run_command(argv: Sequence[str]) -> int:
+    arguments = build_parser().parse_args(argv)
+    settings = settings_from(arguments)
+    _set_up_logging(arguments.command, settings.debug)
+    return _dispatch(arguments, settings)
+
+
+def _set_up_logging(command: str, debug: bool) -> None:
+    serves = command == "run" or command in ROLES
+    layout = "%(asctime)s %(levelname)s %(message)s" if serves or debug else "%(message)s"
+    logging.basicConfig(level=logging.WARNING, format=layout, datefmt="%H:%M:%S")
+    logging.getLogger("huggingface_hub").setLevel(logging.WARNING if debug else logging.ERROR)
+    quiet = command in ONE_OFF_COMMANDS
+    logging.getLogger("nookvox").setLevel(logging.DEBUG if debug else logging.WARNING if quiet else logging.INFO)
+    logging.getLogger("nookvox.models").setLevel(logging.DEBUG if debug else logging.INFO)
+
+
+def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
+    match arguments.command, getattr(arguments, "action", None):
+        case "demo", _:
+            from nookvox.cli.demo import demo
+
+            return asyncio.run(demo(settings, arguments.input, arguments.output))
+        case "transcribe", _:
+            from nookvox.cli.one_off import transcribe
+
+            return asyncio.run(transcribe(settings, arguments.files, arguments.uri))
+        case "say", _:
+            from nookvox.cli.one_off import say
+
+            return asyncio.run(say(settings, arguments.text, arguments.output, arguments.uri))
+        case "discover", _:
+            from nookvox.cli.network import show_services
+
+            return asyncio.run(show_services(settings, arguments.json))
+        case "health", _:
+            from nookvox.cli.network import check_health
+
+            return asyncio.run(check_health(arguments.uri))
+        case "doctor", _:
+            from nookvox.cli.doctor import doctor
+
+            return asyncio.run(doctor(settings, arguments.roles or ROLES))
+        case "probe", _:
+            from nookvox.cli.probe import show_probe
+
+            return show_probe(settings, arguments.json)
+        case "models", action:
+            from nookvox.cli import models
+
+            if action == "list":
+                return models.list_models(settings, arguments.all)
+            if action == "verify":
+                return models.verify(settings)
+            return (models.pull if action == "pull" else models.remove)(settings, arguments.names)
+        case "builds", action:
+            from nookvox.cli import builds
+
+            if action == "install":
+                return builds.install_build(settings, arguments.name, arguments.source, arguments.piper)
+            return builds.list_builds(settings) if action == "list" else builds.remove_build(settings, arguments.name)
+        case command, _:
+            from nookvox.cli.serve import serve
+
+            roles = list(dict.fromkeys(arguments.roles or ROLES)) if command == "run" else [command]
+            return asyncio.run(serve(settings, roles, forget=getattr(arguments, "forget", False)))

@@ -1,0 +1,187 @@
+"""`nookvox demo`: one whole turn, with a recording in place of the microphone and a file in place of the speaker."""
+
+import asyncio
+import tempfile
+import time
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from wyoming.tts import SynthesizeVoice
+
+from nookvox.cli.hosting import build_services, hosted, needs_extra
+from nookvox.core import client
+from nookvox.core.audio import NO_SAMPLES, SPEECH_RATE_HZ, PcmFormat, Samples, resample, to_samples
+from nookvox.core.audio_files import read_audio, write_wav
+from nookvox.core.errors import NookvoxError, SoundError
+from nookvox.core.server import Server
+from nookvox.core.settings import DEFAULT_VOICE, SatelliteSettings, Settings
+from nookvox.core.speech import FRAME_S, SpeechTracker
+from nookvox.core.wire import connect
+from nookvox.models.wake_words import installed_words, phrase_of
+
+with needs_extra("all"):
+    from nookvox.core.vad import VoiceDetector
+    from nookvox.satellite import events
+    from nookvox.satellite.machine import Phase, State
+    from nookvox.satellite.memory import Memory
+    from nookvox.satellite.service import SatelliteService
+    from nookvox.satellite.speaker import Chunks
+
+QUESTION = "What time is it?"
+CHUNK_SAMPLES = 640
+MAX_INPUT_S = 60
+PATIENCE_S = 2  # for a wake word at the recording's very end
+
+
+class _Recording:
+    """A microphone that hears a recording at its own speed, and then silence."""
+
+    problem = None
+
+    def __init__(self, audio: Samples) -> None:
+        self.audio = audio
+        self.began = 0.0
+
+    async def run(self, deliver: Callable[[Samples], None]) -> None:
+        self.began = time.monotonic()
+        for end in count(CHUNK_SAMPLES, CHUNK_SAMPLES):
+            await asyncio.sleep(self.began + end / SPEECH_RATE_HZ - time.monotonic())
+            chunk = self.audio[end - CHUNK_SAMPLES : end]
+            deliver(np.pad(chunk, (0, CHUNK_SAMPLES - len(chunk))))
+
+
+class _Tape:
+    """A speaker that keeps the latest sound."""
+
+    def __init__(self) -> None:
+        self.chunks: list[tuple[PcmFormat, bytes]] = []
+
+    async def start(self) -> None: ...
+
+    async def stop(self) -> None: ...
+
+    async def play(self, chunks: Chunks) -> None:
+        self.chunks = [chunk async for chunk in chunks]
+
+
+class _Observer:
+    """The first event of each kind, with its time."""
+
+    def __init__(self) -> None:
+        self.times: dict[type, float] = {}
+        self.failure: str | None = None
+        self.over = asyncio.Event()
+
+    def note(self, event: events.Event, state: State) -> None:
+        if self.over.is_set():
+            return
+        self.times.setdefault(type(event), time.monotonic())
+        match event:
+            case events.Woke(word):
+                print(f"Wake word:  {phrase_of(word)}", flush=True)
+            case events.Heard(text):
+                print(f"Heard:      {text}", flush=True)
+            case events.Answered(text):
+                print(f"Answer:     {text}", flush=True)
+            case events.Failed(cause):
+                self.failure = cause
+        if state.phase is Phase.IDLE:
+            self.over.set()
+
+
+async def demo(settings: Settings, source: Path | None, output: Path | None) -> int:
+    audio = _read(source) if source else None
+    settings = _adapted(settings, own_recording=audio is not None)
+    print("Starting the three services. The first time, this downloads their models.", flush=True)
+    servers = [Server(service) for service in (await build_services(settings, ["wake", "asr", "tts"])).values()]
+    async with hosted(servers, {server.service.role: "tcp://127.0.0.1:0" for server in servers}):
+        for server in servers:
+            print(f"  {server.service.role:<5} {server.address}  {server.service.health().detail}")
+        uris = {f"{server.service.role}_uri": str(server.address) for server in servers}
+        if audio is None:
+            audio = await _spoken_question(uris["tts_uri"], settings.wake.wake_word_name[0])
+        print(f"Playing {source or 'a synthetic question'} into the satellite.\n", flush=True)
+        microphone, tape, observer = _Recording(audio), _Tape(), _Observer()
+        # Of the user's satellite settings none apply: a demo must not reach their home.
+        satellite = SatelliteSettings.model_validate(uris | {"chime": False})
+        await _turn(settings.model_copy(update={"satellite": satellite}), microphone, tape, observer)
+    _check(observer, settings)
+    _show_times(observer.times, microphone)
+    if output:
+        write_wav(output, b"".join(pcm for _, pcm in tape.chunks), tape.chunks[0][0])
+        print(f"\nThe spoken reply is in {output}.")
+    return 0
+
+
+def _read(source: Path) -> Samples:
+    chunks, samples = [NO_SAMPLES], 0
+    for chunk in read_audio(source):
+        chunks.append(chunk)
+        samples += len(chunk)
+        if samples > MAX_INPUT_S * SPEECH_RATE_HZ:
+            raise SoundError(f"{source}: longer than {MAX_INPUT_S} s. Give a wake word and one question.")
+    return np.concatenate(chunks)
+
+
+def _adapted(settings: Settings, own_recording: bool) -> Settings:
+    """A recording may hold any installed word. Piper, unless told otherwise, says ours the same way every time."""
+    wake, tts = settings.wake, settings.tts
+    if own_recording and "wake_word_name" not in wake.model_fields_set:
+        words = installed_words(settings.data_dir, wake.custom_model_dir, wake.engine)
+        wake = wake.model_copy(update={"wake_word_name": [name for name, word in words.items() if word.bundled]})
+    if not own_recording:
+        tts = tts.model_copy(update={"noise_scale": tts.noise_scale or 0, "noise_w_scale": tts.noise_w_scale or 0})
+    return settings.model_copy(update={"wake": wake, "tts": tts})
+
+
+async def _spoken_question(tts_uri: str, word: str) -> Samples:
+    pause = np.zeros(SPEECH_RATE_HZ // 2, np.float32)
+    parts = []
+    for text in (f"{phrase_of(word)}.", QUESTION):
+        with await connect(tts_uri) as connection:
+            chunks = [chunk async for chunk in client.synthesize(connection, text, SynthesizeVoice(DEFAULT_VOICE), 600)]
+        parts += [pause, resample(to_samples(b"".join(pcm for _, pcm in chunks)), chunks[0][0].rate, SPEECH_RATE_HZ)]
+    return np.concatenate(parts)
+
+
+async def _turn(settings: Settings, microphone: _Recording, tape: _Tape, observer: _Observer) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        satellite = SatelliteService(settings, {}, Memory(Path(folder, "memory.json")), microphone, tape)
+        satellite.runtime.observers.append(observer.note)
+        async with hosted([Server(satellite)], {}):
+            try:
+                await asyncio.wait_for(observer.over.wait(), len(microphone.audio) / SPEECH_RATE_HZ + PATIENCE_S)
+            except TimeoutError:
+                if observer.times:
+                    await observer.over.wait()  # every state but idle has a deadline
+
+
+def _check(observer: _Observer, settings: Settings) -> None:
+    if observer.failure:
+        raise NookvoxError(observer.failure)
+    if events.Woke not in observer.times:
+        phrases = ", ".join(map(phrase_of, settings.wake.wake_word_name))
+        raise NookvoxError(f"no wake word was heard. Begin with one of: {phrases}; or lower --threshold.")
+    if events.Answered not in observer.times:
+        raise NookvoxError(f'no question was heard after the wake word. Ask one, such as "{QUESTION}"')
+    if events.Played not in observer.times:
+        raise NookvoxError(f'that command has no spoken reply. Try "{QUESTION}"')
+
+
+def _show_times(times: dict[type, float], microphone: _Recording) -> None:
+    heard = times[events.Heard]
+    ended = min(times.get(events.SpeechEnded, heard), heard)
+    speech = SpeechTracker()
+    speech.add(VoiceDetector().hear(microphone.audio[: round((ended - microphone.began) * SPEECH_RATE_HZ)]))
+    silent = microphone.began + speech.end * FRAME_S
+    print(f"\n  wake word heard, from the start    {times[events.Woke] - microphone.began:5.2f} s")
+    for stage, seconds in (
+        ("pause that ends the question", ended - silent),
+        ("speech to text, after the pause", heard - ended),
+        ("finding the answer", times[events.Answered] - heard),
+        ("text to speech, to first sound", times[events.ReplyBegan] - times[events.Answered]),
+        ("end of speech to first sound", times[events.ReplyBegan] - silent),
+    ):
+        print(f"  {stage:<34} {seconds:5.2f} s")

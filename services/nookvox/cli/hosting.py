@@ -1,0 +1,77 @@
+"""Build services from the settings, start them together, and stop them in order."""
+
+import logging
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+
+from nookvox.core.errors import EngineError, missing_module
+from nookvox.core.server import Server, Service
+from nookvox.core.settings import Settings
+from nookvox.core.tasks import all_of, in_thread
+from nookvox.hardware.plan import Plan, Report
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise EngineError(f"{extra}: {missing_module(error, extra)}") from None
+
+
+async def build_services(settings: Settings, roles: Collection[str]) -> dict[str, Service]:
+    """Those of wake, asr and tts that are among the roles."""
+    services: dict[str, Service] = {}
+    if "wake" in roles:
+        with needs_extra("wake"):
+            from nookvox.wake.service import WakeService
+        services["wake"] = WakeService(settings)
+    if "asr" in roles or "tts" in roles:
+        from nookvox.hardware.probe import probe
+
+        report = await in_thread(lambda: probe(settings))
+        for warning in report.warnings:
+            _log.warning("Note: %s", warning)
+        if "asr" in roles:
+            with needs_extra("asr"):
+                from nookvox.asr.service import AsrService
+            services["asr"] = AsrService(settings, _plans(report, "asr"))
+        if "tts" in roles:
+            with needs_extra("tts"):
+                from nookvox.tts.service import TtsService
+            services["tts"] = TtsService(settings, _plans(report, "tts"))
+    return services
+
+
+def _plans(report: Report, role: str) -> tuple[Plan, ...]:
+    ranking = report.rankings[role]
+    if not ranking.plans:
+        raise EngineError(f"{role}: " + " ".join(map(str, ranking.ruled_out)))
+    for reason in ranking.ruled_out:
+        _log.info("%s: ruled out %s", role, reason)
+    return ranking.plans
+
+
+@asynccontextmanager
+async def hosted(servers: Collection[Server], uris: Mapping[str, str]) -> AsyncIterator[None]:
+    """Servers without a URI are reached only from within this process."""
+    async with AsyncExitStack() as stack:
+        for server in servers:
+            stack.push_async_callback(server.service.stop)
+            stack.push_async_callback(server.close)
+            if uri := uris.get(server.service.role):
+                await server.bind(uri)
+
+        async def start(server: Server) -> None:
+            await server.service.start()
+            if server.address:
+                await server.open()
+                detail = "" if server.service.role == "satellite" else f" ({server.service.health().detail})"
+                _log.info("%s: ready on %s%s", server.service.role, server.address, detail)
+
+        # The satellite starts last, as it uses the others.
+        await all_of(*(start(server) for server in servers if server.service.role != "satellite"))
+        await all_of(*(start(server) for server in servers if server.service.role == "satellite"))
+        yield

@@ -1,0 +1,30 @@
+"""The entry point. Nothing heavy is imported before the machine is known to be able to run it."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from nookvox.core.errors import NookvoxError
+from nookvox.hardware.floor import check_floor
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread per core, for tiny arrays
+    try:
+        check_floor()
+        from nookvox.cli.commands import run_command
+
+        return run_command(sys.argv[1:] if arguments is None else arguments)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `nookvox models list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except NookvoxError as error:
+        print(f"error: {error}", file=sys.stderr)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"error: {error.filename}: {error.strerror}. Check the path and its permissions.", file=sys.stderr)
+    return 1

@@ -1,0 +1,100 @@
+"""The command line's grammar."""
+
+import argparse
+from pathlib import Path
+
+from nookvox.cli.flags import COMMON_SETTINGS, add_settings
+from nookvox.core.about import VERSION
+from nookvox.core.settings import SECTIONS
+from nookvox.core.uri import parse_uri
+
+ROLES = tuple(SECTIONS)
+ENGINE_SETTINGS = (*COMMON_SETTINGS, "device")
+
+
+def _uri(text: str) -> str:
+    try:
+        return str(parse_uri(text))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{text!r} will not do: {error}") from None
+
+
+def _role(text: str) -> str:
+    if text not in ROLES:
+        raise argparse.ArgumentTypeError(f"no role is called {text!r}. Choose from: {', '.join(ROLES)}")
+    return text
+
+
+def build_parser() -> argparse.ArgumentParser:
+    # An abbreviation that works today would break when a flag is added.
+    parser = argparse.ArgumentParser(
+        prog="nookvox", description="A local voice satellite for Home Assistant.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"nookvox {VERSION}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(
+        name: str, summary: str, under: "argparse._SubParsersAction[argparse.ArgumentParser]" = commands
+    ) -> argparse.ArgumentParser:
+        return under.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    run = command("run", "Run several roles in one process; all of them by default.")
+    run.add_argument("roles", nargs="*", type=_role, metavar="ROLE", help=", ".join(ROLES))
+    add_settings(run, ROLES, shared=None)
+    satellite = command("satellite", "Run the microphone and speaker, with the wake word on this device.")
+    add_settings(satellite, ["satellite", "wake"], endpoint="satellite", shared=None)
+    for each in (run, satellite):
+        each.add_argument("--forget", action="store_true", help="Forget the services that it chose, and its mute.")
+    for role, summary in (("wake", "wake words"), ("asr", "speech to text"), ("tts", "text to speech")):
+        add_settings(command(role, f"Serve {summary}."), [role], endpoint=role, shared=None)
+
+    demo = command("demo", "Take one spoken question through the satellite and all three services.")
+    demo.add_argument("--input", type=Path, metavar="FILE", help="A recording of a wake word and a question.")
+    demo.add_argument("--output", type=Path, metavar="FILE", help="Where to write the spoken reply, as WAV.")
+    add_settings(demo, ["wake", "asr", "tts"], shared=ENGINE_SETTINGS)
+
+    transcribe = command("transcribe", "Print the words in recordings.")
+    transcribe.add_argument("files", nargs="+", type=Path, metavar="FILE", help="WAV, FLAC, MP3, Ogg and more.")
+    say = command("say", "Speak a text.")
+    say.add_argument("text", metavar="TEXT")
+    say.add_argument("--output", type=Path, metavar="FILE", help="Write a WAV file, and do not play it.")
+    for each, role in ((transcribe, "asr"), (say, "tts")):
+        each.add_argument("--uri", type=_uri, help="Use this running service, and load no model here.")
+        add_settings(each, [role], shared=ENGINE_SETTINGS)
+
+    probe = command("probe", "Show the hardware, and the plan for each engine with its reasons.")
+    add_settings(probe, ["asr"], shared=ENGINE_SETTINGS)
+    discover = command("discover", "List the Wyoming services on the network.")
+    add_settings(discover)
+    for each in (probe, discover):
+        each.add_argument("--json", action="store_true", help="Print JSON.")
+
+    models = command("models", "Manage Whisper models, voices and wake words.")
+    actions = models.add_subparsers(dest="action", required=True, metavar="ACTION")
+    listing = command("list", "List the models that are installed.", actions)
+    listing.add_argument("--all", action="store_true", help="Also list those that can be downloaded.")
+    pull, remove = command("pull", "Download models.", actions), command("remove", "Delete models.", actions)
+    for each in (pull, remove):
+        each.add_argument("names", nargs="+", metavar="NAME")
+    for each in (listing, pull, remove, command("verify", "Check every downloaded file's checksum.", actions)):
+        add_settings(each)
+
+    builds = command("builds", "Manage the CUDA and ROCm builds.")
+    actions = builds.add_subparsers(dest="action", required=True, metavar="ACTION")
+    install, remove = command("install", "Install a build.", actions), command("remove", "Delete a build.", actions)
+    install.add_argument("--from", dest="source", type=Path, metavar="FILE", help="CTranslate2's ROCm zip or wheel.")
+    install.add_argument("--piper", action="store_true", help="Also install onnxruntime's GPU provider, for Piper.")
+    for each in (install, remove):
+        each.add_argument("name", metavar="cuda|rocm")
+    for each in (command("list", "List the builds.", actions), install, remove):
+        add_settings(each)
+
+    doctor = command("doctor", "Check this installation, and say how to fix what is wrong.")
+    doctor.add_argument(
+        "roles", nargs="*", type=_role, metavar="ROLE", help="The roles that this host runs; all by default."
+    )
+    add_settings(doctor, ["satellite", "asr", "tts", "wake"], shared=None)
+    health = command("health", "Exit with 0 if the service works, and with 1 if not.")
+    health.add_argument("uri", type=_uri, metavar="URI")
+    add_settings(health, shared=["debug"])
+    return parser
