@@ -76,8 +76,8 @@ def _files(settings: Settings, report: Report) -> list[Finding]:
         else:
             findings.append(Finding("ok", f"{build.name} build", ", ".join(build.packages)))
     for slot in (slot for kind in (whisper.KIND, voices.KIND) for slot in store.installed(settings.data_dir, kind)):
-        if problem := slot.problem(thorough=True):
-            findings.append(Finding("FAIL", "model", f"{slot.name}: {problem}. Run `nookvox models pull {slot.name}`."))
+        if damage := slot.problem(thorough=True):
+            findings.append(Finding("FAIL", "model", f"{slot.name}: {damage}. Run `nookvox models pull {slot.name}`."))
         else:
             findings.append(Finding("ok", "model", f"{slot.name} matches its checksums"))
     return findings

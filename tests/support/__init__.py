@@ -1,0 +1,1 @@
+"""What the tests share: the installed command, running services, a plain client and speech."""

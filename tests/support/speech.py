@@ -1,0 +1,45 @@
+"""Speech for tests, from Piper's own synthesis with its randomness off."""
+
+import re
+import wave
+from functools import cache
+
+import numpy as np
+import soxr
+from piper import PiperVoice, SynthesisConfig
+
+from rig.tools import MODELS
+from support.client import pcm
+from support.command import VOICE
+
+RATE = 16000
+VOICE_FILE = MODELS / "models" / "piper" / VOICE / f"{VOICE}.onnx"
+
+
+@cache
+def piper():
+    return PiperVoice.load(VOICE_FILE)
+
+
+@cache
+def _spoken(text):
+    chunks = list(piper().synthesize(text, SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.5)))
+    return soxr.resample(np.concatenate([chunk.audio_float_array for chunk in chunks]), chunks[0].sample_rate, RATE)
+
+
+def speak(*parts):
+    """Float samples at 16 kHz. A text is spoken; a number is that many seconds of silence."""
+    return np.concatenate(
+        [_spoken(part) if isinstance(part, str) else np.zeros(round(part * RATE), np.float32) for part in parts]
+    )
+
+
+def words(text):
+    return " ".join(re.findall(r"[\w']+", text.lower()))
+
+
+def save(path, samples, rate=RATE):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes(pcm(samples))
+    return path
