@@ -103,7 +103,7 @@ time.sleep(300)
 
 def test_without_a_sound_card_the_services_come_up_and_the_satellite_says_why(network, data_dir, tmp_path):
     host = network.add_host("server")
-    (tmp_path / "alsa.conf").touch()
+    (tmp_path / "alsa.conf").write_text("pcm.default { type hw card 31 }")
     no_sound = {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf"), "PULSE_SERVER": "unix:/nonexistent"}
     process = host.start([NOOKVOX, "run", "--model", "tiny", "--data-dir", data_dir], env=no_sound)
 

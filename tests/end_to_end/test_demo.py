@@ -52,14 +52,14 @@ def test_transcribe_reads_the_usual_formats_and_names_a_file_that_it_cannot(data
 
 
 def test_say_writes_speech_that_transcribe_understands(tts, asr, tmp_path):
-    assert nookvox("say", "The door is open.", "--output", tmp_path / "said.wav", "--uri", tts.uri).returncode == 0
-    assert words(nookvox("transcribe", tmp_path / "said.wav", "--uri", asr.uri).stdout) == "the door is open"
+    assert nookvox("say", "The washing machine has finished.", "--output", tmp_path / "said.wav", "--uri", tts.uri).returncode == 0
+    assert words(nookvox("transcribe", tmp_path / "said.wav", "--uri", asr.uri).stdout) == "the washing machine has finished"
 
 
 def test_say_plays_through_the_speaker(tts, asr, sound_card):
     with sound_card.record() as speaker, asr.client() as client:
-        assert nookvox("say", "The door is open.", "--uri", tts.uri, env=sound_card.env).returncode == 0
-        assert words(client.transcribe(speaker.wait_for_utterance(quiet=0.3).tobytes())) == "the door is open"
+        assert nookvox("say", "The washing machine has finished.", "--uri", tts.uri, env=sound_card.env).returncode == 0
+        assert words(client.transcribe(speaker.wait_for_utterance(quiet=0.3).tobytes())) == "the washing machine has finished"
 
 
 @pytest.fixture
@@ -75,13 +75,13 @@ def bench():
 
 def test_wyoming_bench_runs_against_text_to_speech(bench, tts):
     report = bench("tts", f"127.0.0.1:{tts.port}", "--texts", "The lamp is on. So is the fan.")
-    print(report)
-    assert 0
+    assert "[non_streaming] ok=1 fail=0" in report
+    assert "[streaming] ok=1 fail=0" in report
 
 
 def test_wyoming_bench_runs_against_speech_to_text(bench, asr, tmp_path):
     save(tmp_path / "001.wav", speak("Close the garage door."))
     (tmp_path / "001.txt").write_text("close the garage door")
     report = bench("stt", f"127.0.0.1:{asr.port}", "--corpus", tmp_path)
-    print(report)
-    assert 0
+    assert "[non_streaming] ok=1 fail=0" in report
+    assert "WER=0.0%" in report
