@@ -1,5 +1,6 @@
 """The kinds of value that settings take, read as people type them."""
 
+import os
 import re
 import shlex
 from ipaddress import ip_network
@@ -42,10 +43,17 @@ def _base(info: ValidationInfo) -> Path:
 
 
 def _absolute(path: Path, info: ValidationInfo) -> Path:
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold that character")
     try:
         return (_base(info) / path.expanduser()).absolute()
     except RuntimeError:
         raise ValueError("there is no such home folder") from None
+
+
+def _exists(path: Path) -> bool:
+    """Path.exists raises over a long name, or in a folder that is closed to us."""
+    return os.access(path, os.F_OK)
 
 
 def _name_or_path(text: str, info: ValidationInfo) -> str:
@@ -55,8 +63,8 @@ def _name_or_path(text: str, info: ValidationInfo) -> str:
         raise ValueError("give a name or a path")
     path = _absolute(Path(text), info)
     # A bare name counts as a path only if a model lies there, so that a folder called "base" does not get in the way.
-    holds_model = (path / "config.json").exists() or (path / "model.bin").exists()
-    if text.startswith(("/", ".", "~")) or text.endswith(".onnx") or holds_model or ("/" in text and path.exists()):
+    holds_model = _exists(path / "config.json") or _exists(path / "model.bin")
+    if text.startswith(("/", ".", "~")) or text.endswith(".onnx") or holds_model or ("/" in text and _exists(path)):
         return str(path)
     return text
 
@@ -97,6 +105,7 @@ def _as_text(value: Any) -> Any:
 Folded = BeforeValidator(_folded)
 Uri = Annotated[str, AfterValidator(lambda text: str(parse_uri(text)))]
 Folder = Annotated[Path, AfterValidator(_absolute)]
+File = Folder
 Folders = Annotated[list[Folder], NoDecode, BeforeValidator(_listed)]
 Names = Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)]
 NameOrNumber = Annotated[str, BeforeValidator(_as_text)]

@@ -62,9 +62,11 @@ def _read_file(file: Path) -> Layer:
     except UnicodeDecodeError:
         raise SettingsError(f"{file}: not UTF-8 text. Save it again with the encoding UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
+        # Text copied from a web page has these, and they look like spaces.
+        invisible = " Replace its non-breaking spaces with plain ones." * ("\xa0" in text)
         raise SettingsError(
             f'{file}: not valid TOML: {error}. Write lines like name = "text", with straight quotes, '
-            "and true or false in lower case."
+            f"and true or false in lower case.{invisible}"
         ) from None
 
 

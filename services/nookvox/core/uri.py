@@ -1,5 +1,7 @@
 """Addresses of Wyoming endpoints."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -24,9 +26,13 @@ class Unix:
 def parse_uri(text: str) -> Tcp | Unix:
     """Read tcp://HOST:PORT, HOST:PORT or unix://PATH. Raises ValueError."""
     scheme, _, rest = text.strip().rpartition("://")
-    if scheme.lower() == "unix" and rest:
+    if scheme.lower() == "unix" and rest and rest.isprintable():
         return Unix(rest)
-    parts = urlsplit("//" + rest)
-    if scheme.lower() in ("", "tcp") and parts.hostname and parts.port is not None and parts.path in ("", "/"):
-        return Tcp(parts.hostname, parts.port)
+    with suppress(ValueError):
+        parts = urlsplit("//" + rest)
+        host, port = parts.hostname or "", parts.port
+        host.encode("idna")  # as the resolver will, which raises no OSError over "192.168..5"
+        is_host = re.fullmatch(r"[\w.:%-]+", host)
+        if scheme.lower() in ("", "tcp") and is_host and port is not None and parts.path in ("", "/"):
+            return Tcp(host, port)
     raise ValueError("write tcp://HOST:PORT or unix://PATH")
