@@ -28,4 +28,5 @@ def open_session(model: Path | bytes, threads: int = 1, provider: str = CPU) -> 
     session = Session(model, options, providers=[(provider, provider_options)], enable_fallback=False)
     if session.get_providers()[0] != provider:
         raise EngineError(f"onnxruntime could not use {provider}, and fell back to {session.get_providers()[0]}")
+    session._model_bytes = None  # a second copy of the weights, kept only for the fallback that we turn off
     return session

@@ -2,7 +2,9 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from cachetools import LRUCache
@@ -83,9 +85,8 @@ class TtsEngine:
             config = PiperConfig.from_dict(json.loads(path.with_name(path.name + ".json").read_text("utf-8-sig")))
             # Piper only turns text into phonemes here, for which it needs no session.
             piper = PiperVoice(None, config, download_dir=ours.cache_dir)
-            voice = _Voice(piper, load_network(path, config.hop_length, ours.threads, ours.provider))
-            if not _slices_match(voice, speaker):
-                voice.network = load_network(path, config.hop_length, ours.threads, ours.provider, whole=True)
+            load = partial(load_network, path, config.hop_length, ours.threads, ours.provider)
+            voice = _in_slices(piper, load, speaker) or _Voice(piper, load(whole=True))
         except NookvoxError:
             raise
         except Exception as error:  # the libraries' exceptions share no base
@@ -152,6 +153,18 @@ def _encode(voice: _Voice, speaker: Speaker, ids: list[int], scales: list[float]
             "sid": np.array([number], np.int64),
         }
     )
+
+
+def _in_slices(piper: PiperVoice, load: Callable[[], Network], speaker: Speaker) -> _Voice | None:
+    """None if the cuts do not work. Whether the voice itself does, loading it whole will show."""
+    try:
+        voice = _Voice(piper, load())
+        return voice if _slices_match(voice, speaker) else None
+    except NookvoxError:
+        raise
+    except Exception as error:  # the libraries' exceptions share no base
+        print("cannot render in slices:", error, flush=True)
+        return None
 
 
 def _slices_match(voice: _Voice, speaker: Speaker) -> bool:

@@ -12,6 +12,8 @@ from nookvox.tts.contract import Latent, Tensors
 from nookvox.tts.graph import Parts, split
 
 FLOW_SHARE = 0.25  # of the work per frame in a medium voice; the decoder does the rest
+# The decoder takes 0.25 MB a frame and keeps it, and a machine that is slow or busy asks for whole sentences.
+MAX_DECODED_FRAMES = 400
 
 
 class Network(Protocol):
@@ -69,6 +71,10 @@ class SlicedNetwork:
 
     def render(self, latent: Latent, start: int, stop: int) -> Samples:
         flowed = Latent(latent.frames, latent.tensors | _run(self._flow, latent.tensors))
+        blocks = range(start, stop, MAX_DECODED_FRAMES)
+        return np.concatenate([self._decode(flowed, at, min(stop, at + MAX_DECODED_FRAMES)) for at in blocks])
+
+    def _decode(self, flowed: Latent, start: int, stop: int) -> Samples:
         first = max(0, start - self._decoder_reach)
         window = flowed.cut(first, stop + self._decoder_reach)
         (audio,) = _run(self._decoder, window.tensors).values()
