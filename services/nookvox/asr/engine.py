@@ -51,7 +51,9 @@ class AsrEngine:
         with files(__package__).joinpath("self_test.wav").open("rb") as file, wave.open(file) as clip:
             audio = to_samples(clip.readframes(clip.getnframes()))
         attempt = self._decode(self._encode(audio, _window_s(audio)), "en", 1, audio)
-        if _heard_self_test(attempt) or (not self._config.word_check and math.isfinite(attempt.log_probability)):
+        if not math.isfinite(attempt.log_probability):
+            raise EngineError("the model's scores are not numbers. Try another --compute-type, or restore the model.")
+        if _heard_self_test(attempt) or not self._config.word_check:
             return
         # Some fine-tunes only work with the full window, which is where doubtful results end up.
         attempt = self._decode(self._encode(audio, FULL_WINDOW_S), "en", 1, audio)

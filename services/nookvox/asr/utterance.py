@@ -28,6 +28,7 @@ class Utterance:
         self._detector = VoiceDetector()
         self._recording = Recording()
         self._arrivals = Arrivals()
+        self._waited_s = 0.0  # on the engine; counted as the sender's time, it would make a file look live
         self._texts: list[str] = []
         self._early: asyncio.Task[Heard] | None = None
 
@@ -37,7 +38,7 @@ class Utterance:
         self._recording.add(samples, self._detector.hear(samples))
         if speech.seconds > limits.MAX_AUDIO_S:
             raise RequestError(f"the audio is over the limit of {limits.MAX_AUDIO_S // 60} minutes. Send it in parts.")
-        self._arrivals.add(speech.seconds, time.monotonic())
+        self._arrivals.add(speech.seconds, time.monotonic() - self._waited_s)
         if speech.end != spoken_until:
             self.drop_work()
         pausing = speech.pause_s >= EARLY_PAUSE_S and self._arrivals.live_for(EARLY_PAUSE_S)
@@ -51,8 +52,10 @@ class Utterance:
     async def work_off_backlog(self) -> None:
         """Long audio is transcribed as it comes, so that memory stays flat and other clients get their turns."""
         self.drop_work()
+        began = time.monotonic()
         while self.has_backlog:
             self._keep(await self._decode(self._recording.take_clip()))
+        self._waited_s += time.monotonic() - began
 
     @property
     def speaker_has_finished(self) -> bool:
