@@ -37,7 +37,7 @@ def redacted(text: str, settings: Settings) -> str:
     """Without the token, passwords in addresses, the account's name or public addresses."""
     if token := settings.satellite.hass_token and settings.satellite.hass_token.get_secret_value().strip():
         text = text.replace(token, "<token>")
-    text = re.sub(r"(?<=://)[^/@\s]+@", "", text)
+    text = re.sub(r"(?<=://)[^/\s]+@", "", text)
     text = re.sub(r"(?<=://)(?![\w.-]+\.local\b)[\w-]+(\.[\w-]+)*\.[a-z]{2,}\b", "<host>", text, flags=re.IGNORECASE)
     if Path.home().name:
         text = re.sub(re.escape(str(Path.home())) + r"(?![\w.-])", "~", text)

@@ -1,5 +1,6 @@
 """The entry point. Nothing heavy is imported before the machine is known to be able to run it."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from nookvox.hardware.floor import check_floor
 def main(arguments: Sequence[str] | None = None) -> int:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread per core, for tiny arrays
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a transcript or a name may not fit the terminal's encoding
     try:
         check_floor()
         from nookvox.cli.commands import run_command

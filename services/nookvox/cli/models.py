@@ -1,6 +1,7 @@
 """`nookvox models`."""
 
 import contextlib
+import difflib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -51,11 +52,21 @@ def list_models(settings: Settings, everything: bool) -> int:
     return 0
 
 
+def _means_whisper(name: str, settings: Settings) -> bool:
+    """A misspelt name goes with the kind that it is most like, which then suggests the right one."""
+    if whisper.canonical_name(name) or Path(name).is_absolute():
+        return True
+    voice_names = [alias for voice in voices.catalogue().values() for alias in (voice.name, *voice.aliases)]
+    known = [*whisper.CATALOGUE, *whisper.ALIASES, *_own_voices(settings), *voice_names]
+    (nearest,) = difflib.get_close_matches(name.lower(), [each.lower() for each in known], n=1, cutoff=0)
+    return whisper.canonical_name(nearest) is not None
+
+
 def pull(settings: Settings, names: Sequence[str]) -> int:
     for name in names:
         if name in _wake_words(settings):
             print(f"{name} is already installed.")
-        elif whisper.canonical_name(name) or not ("_" in name or name.count("-") > 1):
+        elif _means_whisper(name, settings):
             print(f"{name} is in {whisper.ensure_whisper(name, settings.data_dir, thorough=True)}")
         else:
             voice = voices.find_voice(name, _own_voices(settings))
@@ -76,9 +87,9 @@ def remove(settings: Settings, names: Sequence[str]) -> int:
 
 
 def verify(settings: Settings) -> int:
-    problems = {slot.name: slot.problem(thorough=True) for slot in _downloaded(settings)}
-    for name, problem in problems.items():
-        print(f"{name}: {problem}. `nookvox models pull {name}` fetches it again." if problem else f"{name}: ok")
+    problems = {slot: slot.problem(thorough=True) for slot in _downloaded(settings)}
+    for slot, problem in problems.items():
+        print(f"{slot.name}: {problem}. Run `{slot.remedy}`." if problem else f"{slot.name}: ok")
     if not problems:
         print("No model has been downloaded yet.")
     return 1 if any(problems.values()) else 0

@@ -82,5 +82,6 @@ def _explained(repository: str) -> Iterator[None]:
             ) from None
         reason = (str(cause).strip().splitlines() or [type(cause).__name__])[0].rstrip(".")
         raise ModelError(
-            f"{repository}: cannot download it: {reason}. Check the internet connection; a model needs it only once."
+            f"{repository}: cannot download it: {reason}. Check the internet connection, and for a proxy or a "
+            "sign-in page in the way. A model needs it only once."
         ) from None

@@ -19,6 +19,7 @@ from nookvox.models.hub import checksum
 _log = logging.getLogger(__name__)
 
 MANIFEST = "manifest.json"
+CONVERTED = "converted-"  # begins the name of a copy that is made from a user's folder
 
 
 class FileRecord(BaseModel):
@@ -82,6 +83,11 @@ class Slot:
                 f"{self.name}: cannot write to {self.data_dir}: {error.strerror}. Make room, or use another --data-dir."
             ) from None
         return self.folder
+
+    @property
+    def remedy(self) -> str:
+        """The command that puts damage right. A copy of a user's folder is made again when that is next used."""
+        return f"nookvox models {'remove' if self.name.startswith(CONVERTED) else 'pull'} {self.name}"
 
     def remove(self) -> None:
         with self._locked() as work:

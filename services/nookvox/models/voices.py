@@ -9,7 +9,7 @@ from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nookvox.core.errors import ModelError
 from nookvox.models import hub
@@ -19,6 +19,7 @@ _log = logging.getLogger(__name__)
 
 KIND = "piper"
 REPOSITORY = "rhasspy/piper-voices"
+MAX_SPEAKERS = 10_000  # all of them go into every `info` event
 
 
 @dataclass(frozen=True)
@@ -51,25 +52,31 @@ def catalogue() -> dict[str, Voice]:
     }
 
 
-class _Audio(BaseModel):
+class _Strict(BaseModel):
+    """Piper reads the file for itself, and converts nothing."""
+
+    model_config = ConfigDict(strict=True)
+
+
+class _Audio(_Strict):
     sample_rate: int = Field(ge=8000, le=192000)
 
 
-class _Espeak(BaseModel):
+class _Espeak(_Strict):
     voice: str
 
 
-class _Language(BaseModel):
-    code: str
+class _Language(_Strict):
+    code: str | None = None
 
 
-class VoiceConfig(BaseModel):
+class VoiceConfig(_Strict):
     """What Piper cannot do without in NAME.onnx.json, and what we tell clients."""
 
     audio: _Audio
     espeak: _Espeak
     num_symbols: int
-    num_speakers: int
+    num_speakers: int = Field(le=MAX_SPEAKERS)
     phoneme_id_map: dict[str, list[int]] = Field(min_length=1)
     speaker_id_map: dict[str, int] = {}
     language: _Language | None = None
@@ -97,7 +104,7 @@ def own_voice(model: Path) -> Voice:
     else:
         names = {number: name for name, number in config.speaker_id_map.items()}
         speakers = tuple(names.get(number, str(number)) for number in range(config.num_speakers))
-        language = config.language.code if config.language else config.espeak.voice
+        language = (config.language and config.language.code) or config.espeak.voice
         return Voice(model.stem, language, model.stem, speakers if len(speakers) > 1 else (), own_file=model)
     raise ModelError(f'voice "{model.stem}": {cause}. Restore it, or choose a voice from `nookvox models list --all`.')
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nookvox.core.errors import ModelError
 from nookvox.models import hub
-from nookvox.models.store import Slot
+from nookvox.models.store import CONVERTED, Slot
 
 _log = logging.getLogger(__name__)
 
@@ -104,7 +104,7 @@ def _from_folder(folder: Path, data_dir: Path) -> Path:
         return str(folder)
 
     stamp = repr([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
-    return Slot(data_dir, KIND, f"converted-{hashlib.sha256(stamp.encode()).hexdigest()[:12]}").ensure(convert)
+    return Slot(data_dir, KIND, f"{CONVERTED}{hashlib.sha256(stamp.encode()).hexdigest()[:12]}").ensure(convert)
 
 
 def _read_json(path: Path) -> dict[str, object]:

@@ -21,6 +21,8 @@ try:
 except ImportError as error:
     sys.exit(missing_module(error, "asr"))
 
+SIZES = ("encoder_layers", "encoder_attention_heads", "decoder_layers", "decoder_attention_heads")
+
 
 class Weights:
     """Reads one tensor at a time, so that only the float16 copy is ever whole in memory."""
@@ -98,6 +100,8 @@ def convert(source: Path, target: Path) -> None:
     config = _read(source / "config.json")
     if config.get("model_type") != "whisper":
         raise ModelError("config.json does not describe a Whisper model.")
+    if missing := [name for name in SIZES if name not in config]:
+        raise ModelError(f"config.json lacks {', '.join(missing)}. Copy it from the model that this was tuned from.")
     weights = Weights(source)
     layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
     spec = WhisperSpec(config["encoder_layers"], config["encoder_attention_heads"], layers, heads)
