@@ -1,0 +1,89 @@
+"""Plans, retries and stepping down, with real worker processes around a fake engine."""
+
+import asyncio
+from functools import partial
+
+import pytest
+
+from nookvox.core.errors import EngineError
+from nookvox.core.launch import Launch
+from nookvox.core.supervisor import Candidate, Supervisor
+from rig.tools import ROOT
+
+
+def plan(name, fault=None):
+    engine, environment = "support.fake_engine:FakeEngine", {"PYTHONPATH": str(ROOT / "tests")}
+    limit_s = 1 if fault == "hang" else 60
+    return Candidate(name, partial(Launch, name, engine, (name, fault), "asr", environment, limit_s))
+
+
+@pytest.fixture
+async def start():
+    started = []
+
+    async def start(*plans):
+        started.append(Supervisor("asr", plans))
+        await started[-1].start()
+        return started[-1]
+
+    yield start
+    for supervisor in started:
+        await supervisor.stop()
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("build", "RuntimeError: unsupported operator Foo"),
+        ("abort", "after saying: memory access fault"),
+        ("hang", "the engine hung"),
+        ("nonsense", "the answer is wrong"),
+        ("import", "cannot import a_module_that_moved"),
+    ],
+)
+async def test_a_failed_plan_gives_one_line_with_its_first_cause_and_the_next_serves(start, caplog, fault, cause):
+    supervisor = await start(plan("gpu", fault), plan("cpu"))
+    assert await supervisor.call("name") == "cpu"
+    (line,) = caplog.messages
+    assert line.startswith("asr: gpu failed")
+    assert cause in line
+
+
+async def test_when_no_plan_passes_the_first_cause_comes_first(start):
+    with pytest.raises(EngineError, match=r"^asr: gpu: RuntimeError: unsupported .* cpu: .*pip install \"\.\[asr\]\""):
+        await start(plan("gpu", "build"), plan("cpu", "import"))
+
+
+async def test_a_fatal_request_is_tried_twice_and_repeated_crashes_step_down(start, tmp_path, caplog):
+    supervisor, tally = await start(plan("gpu"), plan("cpu")), tmp_path / "tally"
+    with pytest.raises(EngineError, match="exited with status 3"):
+        await supervisor.call("crash", tally)
+    assert tally.read_text() == "xx"
+    assert await supervisor.call("name") == "gpu"
+
+    with pytest.raises(EngineError):
+        await supervisor.call("crash", tally)
+    assert await supervisor.call("name") == "cpu"
+    assert "gpu keeps failing: the engine exited with status 3. Stepping down." in caplog.text
+
+
+async def test_an_exception_costs_the_worker_only_if_the_self_test_then_fails(start):
+    supervisor = await start(plan("gpu"), plan("cpu"))
+    with pytest.raises(EngineError, match="IndexError: an odd request"):
+        await supervisor.call("stumble")
+    assert supervisor.health().restarts == 0
+
+    with pytest.raises(EngineError, match="fallen off the bus"):
+        await supervisor.call("lose_gpu")
+    assert await supervisor.call("lose_gpu") == "cpu"
+
+
+async def test_a_caller_that_leaves_gives_up_its_place_and_its_answer(start, tmp_path):
+    supervisor = await start(plan("cpu"))
+    running = asyncio.create_task(supervisor.call("stumble"))
+    waiting = asyncio.create_task(supervisor.call("crash", tmp_path / "tally"))
+    await asyncio.sleep(0)
+    running.cancel()
+    waiting.cancel()
+    assert await supervisor.call("name") == "cpu"
+    assert not (tmp_path / "tally").exists()

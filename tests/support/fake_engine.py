@@ -1,0 +1,43 @@
+"""An engine that fails to order. It starts in a fraction of the time of a real one."""
+
+import os
+import sys
+from pathlib import Path
+
+from nookvox.core.errors import EngineError
+
+
+class FakeEngine:
+    def __init__(self, config):
+        self._name, self._fault = config
+        self._poisoned = False
+        if self._fault == "import":
+            import a_module_that_moved  # noqa: F401
+        if self._fault == "build":
+            raise RuntimeError("unsupported operator Foo")
+
+    def self_test(self):
+        if self._fault == "abort":
+            print("memory access fault", file=sys.stderr, flush=True)
+            os.abort()
+        if self._fault == "hang":
+            os.read(os.pipe()[0], 1)
+        if self._fault == "nonsense" or self._poisoned:
+            raise EngineError("the answer is wrong")
+
+    def name(self):
+        return self._name
+
+    def crash(self, tally):
+        with Path(tally).open("a") as file:
+            file.write("x")
+        os._exit(3)
+
+    def stumble(self):
+        raise IndexError("an odd request")
+
+    def lose_gpu(self):
+        self._poisoned = self._name == "gpu"
+        if self._poisoned:
+            raise RuntimeError("the device has fallen off the bus")
+        return self._name
