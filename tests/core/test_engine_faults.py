@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -68,15 +68,16 @@ def asr_request(client, fault, _):
 
 def tts_request(client, fault, variation):
     """Each sentence is new, because a repeated one needs no engine."""
-    sentence = f"The washing machine in the cellar needs {variation} more minutes."
-    client.send("synthesize", text=sentence)
+    first, second = f"The dryer needs {variation} more minutes.", f"Yes, {variation}."
+    client.send("synthesize", text=f"{first} {second}")
     events = client.read_until("audio-chunk")
     with fault():
         pass
     events += client.read_until("audio-stop")
     assert [event.type for event in events if event.type != "audio-chunk"] == ["audio-start", "audio-stop"]
     samples = np.frombuffer(b"".join(event.payload for event in events[1:-1]), "<i2") / 32768
-    assert_same_sound(samples, unsliced(sentence))  # nothing repeated, and nothing lost
+    # Nothing is repeated, and nothing lost.
+    assert_same_sound(samples, np.concatenate([unsliced(first), np.zeros(2205), unsliced(second)]))
 
 
 REQUESTS = {"wake": wake_request, "asr": asr_request, "tts": tts_request}
@@ -101,18 +102,23 @@ def test_a_request_survives_the_death_of_its_worker(running, role, number, cause
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_a_request_survives_a_worker_that_hangs(inside, role, caplog):
-    service = inside(role)
+def test_a_request_survives_a_worker_that_hangs(inside, role, caplog, monkeypatch):
+    service, made = inside(role), []
+    worker, call_once = service.worker_pid, service.supervisor._call_once
 
-    @contextmanager
-    def fault():
-        os.kill(service.worker_pid, signal.SIGSTOP)
-        yield
+    async def freezing(method, arguments):
+        """At the first call; for speech, at the first after sound has gone out."""
+        if "frozen" not in made and (role != "tts" or "render" in made):
+            os.kill(worker, signal.SIGSTOP)
+            service.limit_calls_of_this_worker(0.2)
+            made.append("frozen")
+        else:
+            made.append(method)
+        return await call_once(method, arguments)
 
-    # Speech has real work to do before it freezes. Were that taken for the hang, the outcome would be the same.
-    service.limit_calls_of_this_worker(1 if role == "tts" else 0.2)
+    monkeypatch.setattr(service.supervisor, "_call_once", freezing)
     with service.client() as client:
-        REQUESTS[role](client, fault, 20)
+        REQUESTS[role](client, nullcontext, 20)
     assert "the engine hung" in caplog.text
 
 
