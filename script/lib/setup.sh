@@ -31,7 +31,7 @@ stamp() { echo "$2" >"$1/.stamp"; }
 install_locked() {
     local source=("$3")
     [[ $1 == sync ]] || source=(--requirements "$3")
-    "$UV" pip "$1" --quiet --python "$2" --require-hashes --build-constraints requirements/build.txt "${source[@]}"
+    "$UV" pip "$1" --quiet --python "$2" --require-hashes "${compile[@]}" --build-constraints requirements/build.txt "${source[@]}"
 }
 
 ensure_uv() {

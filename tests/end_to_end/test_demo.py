@@ -52,14 +52,25 @@ def test_transcribe_reads_the_usual_formats_and_names_a_file_that_it_cannot(data
 
 
 def test_say_writes_speech_that_transcribe_understands(tts, asr, tmp_path):
-    assert nookvox("say", "The washing machine has finished.", "--output", tmp_path / "said.wav", "--uri", tts.uri).returncode == 0
-    assert words(nookvox("transcribe", tmp_path / "said.wav", "--uri", asr.uri).stdout) == "the washing machine has finished"
+    assert (
+        nookvox(
+            "say", "The washing machine has finished.", "--output", tmp_path / "said.wav", "--uri", tts.uri
+        ).returncode
+        == 0
+    )
+    assert (
+        words(nookvox("transcribe", tmp_path / "said.wav", "--uri", asr.uri).stdout)
+        == "the washing machine has finished"
+    )
 
 
 def test_say_plays_through_the_speaker(tts, asr, sound_card):
     with sound_card.record() as speaker, asr.client() as client:
         assert nookvox("say", "The washing machine has finished.", "--uri", tts.uri, env=sound_card.env).returncode == 0
-        assert words(client.transcribe(speaker.wait_for_utterance(quiet=0.3).tobytes())) == "the washing machine has finished"
+        assert (
+            words(client.transcribe(speaker.wait_for_utterance(quiet=0.3).tobytes()))
+            == "the washing machine has finished"
+        )
 
 
 @pytest.fixture

@@ -56,7 +56,16 @@ def home(models, tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")
     with Network() as network, SoundCard() as card:
         server, kitchen = network.add_host("server"), network.add_host("kitchen")
-        flags = ["--model", "base", "--noise-scale", "0", "--noise-w-scale", "0", "--data-dir", data_dir_with_models(folder / "server")]
+        flags = [
+            "--model",
+            "base",
+            "--noise-scale",
+            "0",
+            "--noise-w-scale",
+            "0",
+            "--data-dir",
+            data_dir_with_models(folder / "server"),
+        ]
         services = server.start([NOOKVOX, "run", "wake", "asr", "tts", *flags])
         hass = HomeAssistant(network.add_host("homeassistant"), folder / "hass")
         home = Home(hass, card, kitchen, server, services, data_dir_with_models(folder / "kitchen"))

@@ -27,7 +27,7 @@ class Outcome:
 def respond(command: str, now: datetime, timers_left_s: Sequence[float]) -> Outcome:
     if match := re.search(r"repeat after me\W*(.*)", command, re.IGNORECASE | re.DOTALL):
         return Outcome(match[1].strip() or "Say repeat after me, and then some words.")
-    words = re.findall(r"[0-9]+(?:\.[0-9]+)?|[a-z]+", command.lower())
+    words = re.findall(r"[0-9]{1,9}(?:\.[0-9]{1,9})?|[a-z]+", command[:500].lower())
     said = set(words)
     if said & {"timer", "timers"} or {"time", "left"} <= said:
         return _timer(words, timers_left_s)

@@ -1,28 +1,66 @@
-"""The microphone's side of one turn: audio for the link, and the moment when the speaker has finished."""
+"""The microphone's side of one turn: which audio the link gets, and when the speaker has finished."""
 
-from nookvox.core.audio import Samples
-from nookvox.core.speech import SpeechTracker
+from dataclasses import dataclass
+
+import numpy as np
+
+from nookvox.core.audio import NO_SAMPLES, SPEECH_RATE_HZ, Samples
+from nookvox.core.speech import FRAME_SAMPLES, SpeechTracker
 from nookvox.core.vad import VoiceDetector
-from nookvox.satellite.events import Event, SpeechEnded, TurnEnded
+from nookvox.satellite.events import Event, SpeechBegan, SpeechEnded, TurnEnded
+from nookvox.satellite.opening import LOOK_AHEAD_S, command_start
 from nookvox.satellite.streams import Feed
 
 NO_SPEECH_S = 5
+WORD_TAIL_S = 0.3  # speech that ends this soon after the detection is still the wake word
+LEAD_FRAMES = 12  # sent from before the speech, which the detector is late to notice
+GAP_FRAMES = 8
+
+
+@dataclass(frozen=True)
+class Waking:
+    """What the microphone heard around a detection."""
+
+    phrase: str
+    audio: Samples
+    detected_at: int
 
 
 class Command:
-    def __init__(self, end_silence_s: float) -> None:
+    """Nothing is passed on until somebody speaks: Whisper would make a command of the wake word's last syllable."""
+
+    def __init__(self, end_silence_s: float, waking: Waking | None) -> None:
         self.audio: Feed[Samples] = Feed()
         self._end_silence_s = end_silence_s
+        self._waking = waking
+        self._held = waking.audio if waking else NO_SAMPLES
         self._detector = VoiceDetector()
-        self._speech = SpeechTracker()
+        self._speech = SpeechTracker(opening_s=WORD_TAIL_S)
+        self._first_frame = 0
+        self._begun = False
 
-    def hear(self, samples: Samples) -> Event | None:
+    def hear(self, samples: Samples) -> list[Event]:
         if self.audio.ended:
-            return None
-        self.audio.put(samples)
-        self._speech.add(self._detector.hear(samples))
-        if self._speech.pause_s >= self._end_silence_s:
-            return SpeechEnded()
-        if not self._speech.has_spoken and self._speech.seconds >= NO_SPEECH_S:
-            return TurnEnded()
-        return None
+            return []
+        if self._begun:
+            self.audio.put(samples)
+            self._speech.add(self._detector.hear(samples))
+            return [SpeechEnded()] if self._speech.pause_s >= self._end_silence_s else []
+        self._held = np.concatenate([self._held, samples])
+        if waking := self._waking:
+            if len(self._held) < waking.detected_at + LOOK_AHEAD_S * SPEECH_RATE_HZ:
+                return []
+            start = command_start(self._held, waking.detected_at, waking.phrase)
+            self._speech = SpeechTracker(opening_s=(waking.detected_at - start) / SPEECH_RATE_HZ + WORD_TAIL_S)
+            self._waking, self._held = None, self._held[start:]
+            samples = self._held
+        for is_speech in self._detector.hear(samples):
+            gap = self._speech.frames - self._speech.end
+            if is_speech and gap >= GAP_FRAMES and not self._speech.has_spoken:
+                self._first_frame = self._speech.frames - min(LEAD_FRAMES, gap - 2)
+            self._speech.add([is_speech])
+        if self._speech.has_spoken:
+            self._begun = True
+            self.audio.put(self._held[self._first_frame * FRAME_SAMPLES :])
+            return [SpeechBegan()]
+        return [TurnEnded()] if self._speech.seconds >= NO_SPEECH_S else []

@@ -14,6 +14,7 @@ from nookvox.core.wire import Connection
 from nookvox.satellite.events import Answered, Heard, ReplyBegan
 from nookvox.satellite.handlers import Answer, Handler
 from nookvox.satellite.link import Post
+from nookvox.satellite.phrases import asks_a_question
 from nookvox.satellite.streams import Reply
 
 SERVICE_S = 25
@@ -26,7 +27,7 @@ class DirectLink:
     tts: Connector
     language: str | None
 
-    async def run_turn(self, word: str, audio: AsyncIterable[Samples], post: Post) -> None:
+    async def run_turn(self, word: str | None, audio: AsyncIterable[Samples], post: Post) -> None:
         # Found while the person is still speaking.
         reaching_tts = asyncio.ensure_future(self.tts())
         try:
@@ -36,7 +37,7 @@ class DirectLink:
             if not command:
                 return
             answer = await self.handler.answer(command, self.language)
-            post(Answered(answer.text))
+            post(Answered(answer.text, asks_a_question(answer.text) if answer.continues is None else answer.continues))
             if answer.text:
                 await self._speak(await reaching_tts, answer, post)
         finally:

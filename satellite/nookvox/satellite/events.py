@@ -6,13 +6,19 @@ from enum import Enum
 
 class Sound(Enum):
     WAKE = "wake"
+    DONE = "done"
     ERROR = "error"
     TIMER = "timer"
 
 
 @dataclass(frozen=True)
 class Woke:
-    word: str
+    word: str | None  # None for a button
+
+
+@dataclass(frozen=True)
+class SpeechBegan:
+    pass
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Heard:
 @dataclass(frozen=True)
 class Answered:
     text: str
+    asks: bool = False  # it wants an answer in turn
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,11 @@ class Played:
 @dataclass(frozen=True)
 class TurnEnded:
     """Nothing was said, another satellite took the turn, or the link has no more to send."""
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """Somebody said "stop", or pressed a button."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +80,14 @@ class Expired:
 
 
 Event = (
-    Woke | SpeechEnded | Heard | Answered | ReplyBegan | Played | TurnEnded | Failed | MuteChanged | TimerRang | Expired
-)
+    Woke | SpeechBegan | SpeechEnded | Heard | Answered | ReplyBegan | Played | TurnEnded
+    | Stopped | Failed | MuteChanged | TimerRang | Expired
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
 class StartTurn:
-    word: str
+    word: str | None
 
 
 @dataclass(frozen=True)
@@ -108,6 +121,13 @@ class StopSpeaker:
 
 
 @dataclass(frozen=True)
+class Duck:
+    """Turn other programs' sound down, or back up."""
+
+    down: bool
+
+
+@dataclass(frozen=True)
 class Deadline:
     """Replaces the one before. None clears it."""
 
@@ -119,4 +139,4 @@ class Report:
     cause: str
 
 
-Effect = StartTurn | EndAudio | CancelTurn | ResetLink | PlaySound | PlayReply | StopSpeaker | Deadline | Report
+Effect = StartTurn | EndAudio | CancelTurn | ResetLink | PlaySound | PlayReply | StopSpeaker | Duck | Deadline | Report

@@ -1,8 +1,6 @@
 """What answers a command on the direct link."""
 
-import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -14,6 +12,7 @@ from nookvox.core.client import Connector, expect
 from nookvox.core.errors import PeerError
 from nookvox.core.wire import describe_error
 from nookvox.satellite import builtin
+from nookvox.satellite.timers import Timers
 
 ANSWER_S = 45
 
@@ -22,6 +21,7 @@ ANSWER_S = 45
 class Answer:
     text: str
     language: str | None = None  # where it differs from the command's
+    continues: bool | None = None  # whether it wants an answer in turn, if the handler says
 
 
 class Handler(Protocol):
@@ -30,19 +30,15 @@ class Handler(Protocol):
 
 @dataclass
 class BuiltinHandler:
-    ring: Callable[[], None]
-    _timers: list[asyncio.TimerHandle] = field(default_factory=list)
+    timers: Timers
 
     async def answer(self, command: str, language: str | None) -> Answer:
-        loop = asyncio.get_running_loop()
-        self._timers = [timer for timer in self._timers if not timer.cancelled() and timer.when() > loop.time()]
-        outcome = builtin.respond(command, datetime.now(), [timer.when() - loop.time() for timer in self._timers])
+        outcome = builtin.respond(command, datetime.now(), list(self.timers.left_s().values()))
         if outcome.cancel_timers:
-            for timer in self._timers:
-                timer.cancel()
+            self.timers.cancel_all()
         if outcome.start_timer_s:
-            self._timers.append(loop.call_later(outcome.start_timer_s, self.ring))
-        return Answer(outcome.speech, "en")
+            self.timers.start(outcome.start_timer_s)
+        return Answer(outcome.speech, "en", continues=False)
 
 
 @dataclass
@@ -58,7 +54,7 @@ class WyomingHandler:
         text = fields.optional(event, "text", str)
         if not text and event.type == "not-handled":
             raise PeerError(f"{connection.name} could not handle the command.")
-        return Answer(text or "")
+        return Answer(text or "", continues=fields.optional(event, "continue_conversation", bool))
 
 
 @dataclass
@@ -75,7 +71,8 @@ class ConversationHandler:
         result = await _call_api(self.address, self.token, "conversation/process", given)
         try:
             self._conversation_id = result.get("conversation_id")
-            return Answer(str(result["response"]["speech"].get("plain", {}).get("speech") or ""))
+            speech = result["response"]["speech"].get("plain", {}).get("speech")
+            return Answer(str(speech or ""), continues=result.get("continue_conversation"))
         except (LookupError, TypeError, AttributeError):
             raise PeerError(f"{self.address} gave no conversation result. Check --hass-api.") from None
 

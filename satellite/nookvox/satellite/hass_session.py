@@ -17,9 +17,12 @@ from nookvox.core.client import send_audio
 from nookvox.core.errors import PeerError
 from nookvox.core.tasks import first_of, forever
 from nookvox.core.wire import Connection
-from nookvox.satellite.events import Answered, Heard, ReplyBegan, SpeechEnded, TimerRang
+from nookvox.satellite.events import Answered, Heard, ReplyBegan, SpeechEnded
+from nookvox.satellite.hass_replies import ReplySorter
 from nookvox.satellite.link import Detected, Post
-from nookvox.satellite.streams import Feed, Reply
+from nookvox.satellite.phrases import asks_a_question
+from nookvox.satellite.streams import Feed
+from nookvox.satellite.timers import Timers
 
 # Asking for a run while one is live gives a run that hears nothing. No event marks a run's end, but it follows these
 # within moments; and an empty reply ends it with no event at all.
@@ -29,11 +32,12 @@ QUIET_ERRORS = ("stt-no-text-recognized", "duplicate_wake_up_detected")
 
 
 class HassSession:
-    def __init__(self, connection: Connection, post: Post) -> None:
+    def __init__(self, connection: Connection, post: Post, timers: Timers) -> None:
         self.connection = connection
         self._post = post
         self._inbox: Feed[WyomingEvent] | None = None
-        self._reply: Reply | None = None
+        self._timers = timers
+        self._replies = ReplySorter(lambda: connection.post(Played()))
         self._run_is_over = asyncio.Event()
         self._run_is_over.set()
         # With the wake word in Home Assistant, one request stands, and it restarts the run itself.
@@ -43,26 +47,32 @@ class HassSession:
 
     def receive(self, event: WyomingEvent) -> None:
         match event.type:
-            case "audio-chunk" | "audio-stop" | "audio-start":
-                self._receive_audio(event)
-            case "timer-finished":
-                self._post(TimerRang())
+            case "audio-start":
+                self._post(ReplyBegan(self._replies.begin()))
+            case "audio-chunk":
+                self._replies.add(event)
+                return
+            case "audio-stop" if not self._replies.stop(event):
+                return
+            case "timer-started" | "timer-updated" | "timer-cancelled" | "timer-finished":
+                self._timers.receive(event)
             case "detect" | "detection":
                 self._woken = event.type == "detection"
             case "synthesize":
-                self._post(Answered(fields.optional(event, "text", str) or ""))
+                # Over Wyoming, Home Assistant never says whether it wants the conversation to go on.
+                text = fields.optional(event, "text", str) or ""
+                self._post(Answered(text, asks_a_question(text)))
             case "error" if not self._woken:
                 self._request_stands = False  # it restarts only after errors that follow a wake word
         if event.type in LAST_EVENTS_OF_A_RUN:
             self._run_is_over.set()
-        if self._inbox and event.type != "audio-chunk":
+        if self._inbox:
             self._inbox.put(event)
 
     def close(self) -> None:
         self._closed = True
         self.connection.close()
-        if self._reply:
-            self._reply.end()
+        self._replies.end()
         if self._inbox:
             self._inbox.end()
 
@@ -81,7 +91,7 @@ class HassSession:
             await self.connection.send(RunPipeline(PipelineStage.WAKE, PipelineStage.TTS, restart_on_end=True))
         return await first_of(follow(inbox), self._upload(audio))
 
-    async def run_turn(self, word: str, audio: AsyncIterable[Samples], post: Post) -> None:
+    async def run_turn(self, word: str | None, audio: AsyncIterable[Samples], post: Post) -> None:
         if self._request_stands and self._inbox:
             inbox = self._inbox  # it may already hold the run's next events
         else:
@@ -89,7 +99,8 @@ class HassSession:
                 await asyncio.wait_for(self._run_is_over.wait(), RUN_END_S)
             inbox = self._open_inbox()
             self._run_is_over.clear()
-            await self.connection.send(Detection(word))
+            if word:
+                await self.connection.send(Detection(word))
             await self.connection.send(RunPipeline(PipelineStage.ASR, PipelineStage.TTS))
         try:
             await first_of(_follow_turn(inbox, post), self._upload(audio))
@@ -106,19 +117,6 @@ class HassSession:
     async def _upload(self, audio: AsyncIterable[Samples]) -> NoReturn:
         await send_audio(self.connection, audio)
         await forever()
-
-    def _receive_audio(self, event: WyomingEvent) -> None:
-        """Replies and announcements look the same."""
-        if event.type == "audio-chunk":
-            if self._reply:
-                self._reply.put(fields.audio_format(event), event.payload or b"")
-            return
-        if self._reply:
-            self._reply.end()
-        self._reply = None
-        if event.type == "audio-start":
-            self._reply = Reply(lambda: self.connection.post(Played()))
-            self._post(ReplyBegan(self._reply))
 
 
 async def _follow_turn(inbox: Feed[WyomingEvent], post: Post) -> None:

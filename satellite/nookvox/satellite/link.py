@@ -21,5 +21,5 @@ class Waker(Protocol):
 
 
 class Link(Protocol):
-    async def run_turn(self, word: str, audio: AsyncIterable[Samples], post: Post) -> None:
+    async def run_turn(self, word: str | None, audio: AsyncIterable[Samples], post: Post) -> None:
         """Take a command to its reply, posting each stage. Raises NookvoxError; cancelling abandons the turn."""

@@ -1,7 +1,7 @@
 """Record or play through PyAudio, as a process of its own: PortAudio hangs for as long as the sound server does.
 
-`record [DEVICE]` and `play [DEVICE]` first print one line of JSON, with the format or an error, and then pass 16-bit
-audio through standard output or input. `list` prints the devices.
+`record DEVICE CHANNELS` and `play DEVICE` first print one line of JSON, with the format or an error, and then pass
+16-bit audio through standard output or input. `list` prints the devices.
 """
 
 import json
@@ -19,6 +19,7 @@ def say(**message: object) -> None:
 
 def fail(cause: str) -> NoReturn:
     say(error=cause)
+    print(cause, file=sys.stderr)
     sys.exit(1)
 
 
@@ -46,7 +47,7 @@ def choose(names: dict[int, str], wanted: str, noun: str) -> int:
     return matches[0]
 
 
-def settle(audio: Any, direction: str, wanted: str) -> tuple[dict[str, Any], str]:
+def settle(audio: Any, direction: str, wanted: str, min_channels: int = 1) -> tuple[dict[str, Any], str]:
     """Arguments that the device will open with, and its name. Converting the audio is the satellite's job."""
     names, noun = devices(audio, direction), NOUNS[direction]
     if not names:
@@ -60,7 +61,7 @@ def settle(audio: Any, direction: str, wanted: str) -> tuple[dict[str, Any], str
             index = next(iter(names))
     info = audio.get_device_info_by_index(index)
     for rate in (PREFERRED_RATES_HZ[direction], int(info["defaultSampleRate"]), 48000):
-        for channels in (1, 2, min(16, info[f"max{direction.title()}Channels"])):
+        for channels in range(min_channels, min(16, info[f"max{direction.title()}Channels"]) + 1):
             wish = {"device": index, "channels": channels, "format": pyaudio.paInt16}
             try:
                 audio.is_format_supported(rate, **{f"{direction}_{key}": value for key, value in wish.items()})
@@ -69,11 +70,11 @@ def settle(audio: Any, direction: str, wanted: str) -> tuple[dict[str, Any], str
             arguments = {"rate": rate, "channels": channels, "format": pyaudio.paInt16, direction: True}
             arguments |= {f"{direction}_device_index": index, "frames_per_buffer": round(rate * CHUNK_S)}
             return arguments, names[index]
-    fail(f'the {noun} "{names[index]}" is busy, or takes no 16-bit audio. Stop what is using it, or choose another.')
+    fail(f'the {noun} "{names[index]}" is busy, or lacks the format or channel. Free it, or choose another.')
 
 
-def record(audio: Any, wanted: str) -> None:
-    arguments, name = settle(audio, "input", wanted)
+def record(audio: Any, wanted: str, min_channels: int) -> None:
+    arguments, name = settle(audio, "input", wanted, min_channels)
     stream = audio.open(**arguments)
     say(rate=arguments["rate"], channels=arguments["channels"], name=name)
     while True:
@@ -87,7 +88,14 @@ def play(audio: Any, wanted: str) -> None:
     say(rate=arguments["rate"], channels=arguments["channels"], name=name)
     chunk_bytes = 2 * arguments["channels"] * arguments["frames_per_buffer"]
     if chunk := sys.stdin.buffer.read(chunk_bytes):
-        stream = audio.open(**arguments)
+        try:
+            stream = audio.open(**arguments)
+        except OSError:
+            # It may have been plugged in again while we waited, and PortAudio lists devices only as it starts.
+            audio.terminate()
+            audio = pyaudio.PyAudio()
+            index = settle(audio, "output", wanted)[0]["output_device_index"]
+            stream = audio.open(**arguments | {"output_device_index": index})
         while chunk:
             stream.write(chunk)
             chunk = sys.stdin.buffer.read(chunk_bytes)
@@ -97,13 +105,15 @@ def play(audio: Any, wanted: str) -> None:
         stream.stop_stream()
 
 
-def main(action: str, wanted: str = "") -> None:
+def main(action: str, wanted: str = "", min_channels: str = "1") -> None:
     try:
         audio = pyaudio.PyAudio()
         if action == "list":
             say(**{noun: devices(audio, direction) for direction, noun in NOUNS.items()})
+        elif action == "record":
+            record(audio, wanted.strip(), int(min_channels))
         else:
-            {"record": record, "play": play}[action](audio, wanted.strip())
+            play(audio, wanted.strip())
     except OSError as error:
         sys.exit(f"PortAudio: {error.strerror or error}")
 

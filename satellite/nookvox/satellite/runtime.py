@@ -3,26 +3,30 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import assert_never
+from typing import Any, assert_never
 
-from nookvox.core.audio import NO_SAMPLES, PcmFormat, Samples
+from nookvox.core.audio import Samples
 from nookvox.core.errors import NookvoxError
 from nookvox.core.settings import SatelliteSettings
 from nookvox.core.tasks import Background
 from nookvox.satellite import events as on
-from nookvox.satellite import sounds
-from nookvox.satellite.command import Command
-from nookvox.satellite.events import Effect, Event, Sound
+from nookvox.satellite.command import Command, Waking
+from nookvox.satellite.ducking import Ducker
+from nookvox.satellite.ears import Detectors, Ears
+from nookvox.satellite.events import Effect, Event
 from nookvox.satellite.hass_link import HassLink
-from nookvox.satellite.link import Link, Waker
-from nookvox.satellite.machine import State, step
+from nookvox.satellite.hearing import Hearing
+from nookvox.satellite.link import Link
+from nookvox.satellite.machine import Phase, Policy, State, step
 from nookvox.satellite.memory import Memory
 from nookvox.satellite.microphone import Microphone
+from nookvox.satellite.notices import Notice, notices
+from nookvox.satellite.player import Player
 from nookvox.satellite.speaker import Speaker
 from nookvox.satellite.streams import Reply
-from nookvox.satellite.wake_watch import WakeWatch
+from nookvox.satellite.timers import Timers
 
 _log = logging.getLogger(__name__)
 
@@ -31,45 +35,75 @@ _log = logging.getLogger(__name__)
 class Edges:
     microphone: Microphone
     speaker: Speaker
-    waker: Waker
+    detectors: Detectors
     hass: HassLink
     direct: Link
+    timers: Timers
 
 
 class Runtime:
     def __init__(self, settings: SatelliteSettings, memory: Memory, edges: Edges) -> None:
-        self.state = State(muted=memory.now.muted)
+        # With the wake word in Home Assistant a run always stands, and asking for another would leave it deaf.
+        follow_up = settings.follow_up and settings.wake_on != "home-assistant"
+        self.state = State(muted=memory.now.muted, policy=Policy(follow_up, settings.timer_ring_seconds))
         self.observers: list[Callable[[Event, State], None]] = [_narrate]
+        self.listeners: list[Callable[[Notice], None]] = []
         self.has_heard = asyncio.Event()
+        self.background = Background()
         self._settings = settings
         self._memory = memory
         self._edges = edges
         self._events: deque[Event] = deque()
-        self._background = Background()
-        self._wake_watch = WakeWatch(edges.waker, self._woke)
-        self._watching: asyncio.Task[None] | None = None
-        self._said_since_wake = NO_SAMPLES
+        self._hearing = Hearing(settings)
+        self._ears = Ears(edges.detectors, self._woke, lambda: self.post(on.Stopped()), self.background)
+        self._player = Player(settings, edges.speaker, self._hearing, self._amplitude, self.background)
+        self._ducker = Ducker(settings.duck_volume, memory)
+        self._waking: Waking | None = None
         self._command: Command | None = None
         self._turn: asyncio.Task[None] | None = None
-        self._playing: set[asyncio.Task[None]] = set()
         self._deadline: asyncio.TimerHandle | None = None
         self._stopped = False
 
     @property
     def problem(self) -> str | None:
-        return self._edges.microphone.problem or self._wake_watch.problem
+        return self._edges.microphone.problem or self._ears.problem
+
+    def status(self) -> dict[str, Any]:
+        return {
+            "phase": self.state.phase.value,
+            "muted": self.state.muted,
+            "volume": self._memory.now.volume_percent,
+            "home_assistant": self._edges.hass.is_connected,
+            "timers": sorted(max(0, round(left)) for left in self._edges.timers.left_s().values()),
+            "problem": self.problem,
+        }
 
     def start(self) -> None:
         if self.state.muted:
-            _log.warning("Still muted. Unmute it in Home Assistant, or start once with --forget.")
-        self._follow_state()
-        self._background.start(self._edges.speaker.start())
-        self._background.start(self._edges.microphone.run(self._hear))
+            _log.warning("Still muted. Unmute it in Home Assistant, or with `nookvox ctl unmute`.")
+        edges = self._edges
+        for work in (edges.speaker.start(), edges.microphone.run(self._hear), edges.timers.run(), self._ducker.run()):
+            self.background.start(work)
+        self.tell(Notice("run-satellite"))
 
     async def stop(self) -> None:
         self._stopped = True
-        await self._background.stop()
+        await self.background.stop()
         await self._edges.speaker.stop()
+        await self._ducker.restore()
+
+    def remember_mute(self, **switches: bool) -> None:
+        """Either switch mutes, so Home Assistant's return does not undo a mute button."""
+        self._memory.update(**switches)
+        if self._memory.now.muted != self.state.muted:
+            self.post(on.MuteChanged(self._memory.now.muted))
+
+    def set_volume(self, percent: int) -> None:
+        self._memory.update(volume_percent=percent)
+
+    def tell(self, notice: Notice) -> None:
+        for listener in self.listeners:
+            listener(notice)
 
     def post(self, event: Event) -> None:
         """An event that is posted by another's effects waits until those are done."""
@@ -80,44 +114,47 @@ class Runtime:
             return
         try:
             while self._events:
-                self.state, effects = step(self.state, self._events[0])
-                for observer in self.observers:
-                    observer(self._events[0], self.state)
-                for effect in effects:
-                    self._perform(effect)
-                self._follow_state()
+                self._handle(self._events[0])
                 self._events.popleft()
         finally:
             self._events.clear()
 
+    def _handle(self, event: Event) -> None:
+        before = self.state
+        self.state, effects = step(before, event)
+        for observer in self.observers:
+            observer(event, self.state)
+        if not self.state.hears_wake_word:
+            self._ears.rest()
+        for notice in notices(before, event, self.state, effects):
+            self.tell(notice)
+        for effect in effects:
+            self._perform(effect)
+
+    def _amplitude(self) -> float:
+        return (self._memory.now.volume_percent / 100) ** 2  # so that equal steps sound about equal
+
     def _hear(self, samples: Samples) -> None:
         self.has_heard.set()
-        if self.state.hears_wake_word:
-            self._wake_watch.hear(samples)
-        elif self._command and (event := self._command.hear(samples)):
-            self.post(event)
+        for heard in self._hearing.process(samples):
+            if self.state.hears_wake_word:
+                phase = self.state.phase
+                self._ears.hear(heard, speaking=phase is Phase.SPEAKING, ringing=phase is Phase.RINGING)
+            elif self._command and self.state.phase is Phase.LISTENING:
+                for event in self._command.hear(heard.room):
+                    self.post(event)
 
-    def _woke(self, word: str, said_since: Samples) -> None:
-        self._said_since_wake = said_since
+    def _woke(self, word: str, waking: Waking) -> None:
+        self._waking = waking
         self.post(on.Woke(word))
-        self._said_since_wake = NO_SAMPLES
-
-    def _follow_state(self) -> None:
-        if self.state.muted != self._memory.now.muted:
-            _log.info("Muted" if self.state.muted else "Unmuted")
-            self._memory.update(muted=self.state.muted)
-        if self.state.hears_wake_word and not self._watching:
-            self._watching = self._background.start(self._wake_watch.run())
-        elif self._watching and not self.state.hears_wake_word:
-            self._watching.cancel()
-            self._watching = None
+        self._waking = None
 
     def _perform(self, effect: Effect) -> None:
         match effect:
             case on.StartTurn(word):
-                self._command = Command(self._settings.end_silence_seconds)
-                self._command.hear(self._said_since_wake)
-                self._turn = self._background.start(self._run_turn(word, self._command))
+                self._hearing.stop_cancelling()
+                self._command = Command(self._settings.end_silence_seconds, self._waking)
+                self._turn = self.background.start(self._run_turn(word, self._command))
             case on.EndAudio():
                 if self._command:
                     self._command.audio.end()
@@ -128,14 +165,15 @@ class Runtime:
             case on.ResetLink():
                 self._edges.hass.reset()
             case on.PlaySound(sound):
-                if sound is not Sound.WAKE or self._settings.chime:
-                    self._play(self._background.start(self._play_sound(sound)))
+                self._player.play_sound(sound)
             case on.PlayReply(reply):
                 assert isinstance(reply, Reply)
-                self._play(self._background.start(self._play_reply(reply))).add_done_callback(lambda _: reply.done())
+                reply.when_complete(lambda: self.tell(Notice("audio-stop")))
+                self._player.play_reply(reply, self.post)
             case on.StopSpeaker():
-                for task in self._playing:
-                    task.cancel()
+                self._player.stop()
+            case on.Duck(down):
+                self._ducker.set(down)
             case on.Deadline(seconds):
                 if self._deadline:
                     self._deadline.cancel()
@@ -146,7 +184,7 @@ class Runtime:
             case _:
                 assert_never(effect)
 
-    async def _run_turn(self, word: str, command: Command) -> None:
+    async def _run_turn(self, word: str | None, command: Command) -> None:
         def post(event: Event) -> None:
             if command is self._command:
                 self.post(event)
@@ -159,41 +197,17 @@ class Runtime:
         else:
             post(on.TurnEnded())
 
-    def _play(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
-        self._playing.add(task)
-        task.add_done_callback(self._playing.discard)
-        return task
-
-    async def _play_reply(self, reply: Reply) -> None:
-        try:
-            await self._edges.speaker.play(reply.chunks())
-        except NookvoxError as error:
-            self.post(on.Failed(str(error)))
-        else:
-            self.post(on.Played())
-
-    async def _play_sound(self, sound: Sound) -> None:
-        async def chunks() -> AsyncIterator[tuple[PcmFormat, bytes]]:
-            chunk = sounds.render(sound)
-            yield chunk
-            while sound is Sound.TIMER:
-                await asyncio.sleep(0.9 * len(chunk[1]) / chunk[0].bytes_per_second)
-                yield chunk
-
-        try:
-            await self._edges.speaker.play(chunks())
-        except NookvoxError as error:
-            _log.warning("Cannot play the %s sound: %s", sound.value, error)
-
 
 def _narrate(event: Event, state: State) -> None:
     match event:
         case on.Woke(word):
-            _log.info("Woke to %s", word)
+            _log.info("Woke to %s", word or "a trigger")
         case on.Heard(text):
             _log.info("Heard: %r", text)
         case on.Answered(text):
             _log.info("Answer: %r", text)
         case on.TimerRang():
             _log.info("A timer has ended")
+        case on.MuteChanged(muted):
+            _log.info("Muted" if muted else "Unmuted")
     _log.debug("%s: now %s", type(event).__name__, state.phase.value)

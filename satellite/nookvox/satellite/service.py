@@ -8,26 +8,35 @@ from functools import partial
 from wyoming.info import Info, Satellite, WakeModel, WakeProgram
 
 from nookvox.core.about import Health, artifact
+from nookvox.core.addresses import is_loopback
 from nookvox.core.client import Connector
 from nookvox.core.errors import PeerError, SettingsError
 from nookvox.core.server import Client, Service
 from nookvox.core.settings import SatelliteSettings, Settings
+from nookvox.core.uri import Tcp, parse_uri
 from nookvox.core.wire import Connection, connect
-from nookvox.models.wake_words import phrase_of
+from nookvox.models.wake_words import installed_words, phrase_of
+from nookvox.satellite.control import Control
+from nookvox.satellite.control_socket import home_folder
 from nookvox.satellite.direct_link import DirectLink
 from nookvox.satellite.directory import Directory
+from nookvox.satellite.ears import Detectors
 from nookvox.satellite.events import Event, TimerRang
 from nookvox.satellite.handlers import BuiltinHandler, ConversationHandler, Handler, WyomingHandler
 from nookvox.satellite.hass_link import HassLink
-from nookvox.satellite.link import Waker
+from nookvox.satellite.hooks import EventService, Hooks
 from nookvox.satellite.memory import Memory
 from nookvox.satellite.microphone import Microphone, ProgramMicrophone
+from nookvox.satellite.notices import Notice
 from nookvox.satellite.runtime import Edges, Runtime
 from nookvox.satellite.sound_program import microphone_command, speaker_command
 from nookvox.satellite.speaker import ProgramSpeaker, Speaker
+from nookvox.satellite.timers import Timers
 from nookvox.satellite.waker import ServiceWaker
 
 _log = logging.getLogger(__name__)
+
+OWN_VOICE_THRESHOLD = 0.1  # an echo can score higher than the clean sound did
 
 
 def wakes_on_device(settings: SatelliteSettings) -> bool:
@@ -41,40 +50,58 @@ class SatelliteService(Service):
         self,
         settings: Settings,
         neighbours: Mapping[str, Connector],
-        memory: Memory,
+        *,
+        forget: bool = False,
         microphone: Microphone | None = None,
         speaker: Speaker | None = None,
     ) -> None:
         """`neighbours` are the services in this process, by role."""
+        ours = settings.satellite
+        _refuse_contradictions(ours)
+        folder = home_folder(settings)
+        memory = Memory(folder / "memory.json")
+        if forget:
+            memory.update(services={})
         self._settings = settings
         self._neighbours = neighbours
         self._directory = Directory(memory)
-        ours = settings.satellite
-        _refuse_contradictions(ours)
-        self._hass = HassLink(self._post)
-        waker: Waker = self._hass
-        if ours.wake_on != "home-assistant":
-            waker = ServiceWaker(self._connector("wake", ours.wake_uri), settings.wake.wake_word_name)
+        timers = Timers(memory, partial(self._post, TimerRang()), self._tell)
+        self._hass = HassLink(self._post, self._tell, self._muted_by_home_assistant, timers)
         language = None if ours.language == "auto" else ours.language
+        asr, tts = self._connector("asr", ours.asr_uri), self._connector("tts", ours.tts_uri)
+        self._microphone = microphone or ProgramMicrophone(microphone_command(ours), ours.mic_channel_index)
         edges = Edges(
-            microphone or ProgramMicrophone(microphone_command(ours)),
+            self._microphone,
             speaker or ProgramSpeaker(speaker_command(ours)),
-            waker,
+            self._detectors(asr, language),
             self._hass,
-            DirectLink(
-                self._connector("asr", ours.asr_uri), self._handler(), self._connector("tts", ours.tts_uri), language
-            ),
+            DirectLink(asr, self._handler(timers), tts, language),
+            timers,
         )
         self.runtime = Runtime(ours, memory, edges)
+        self._control = Control(folder, self.runtime, can_trigger=ours.wake_on != "home-assistant")
 
     async def start(self) -> None:
+        ours = self._settings.satellite
+        await self._control.start()
+        outlets: list[Hooks | EventService] = [Hooks(ours, self.runtime.background)]
+        if ours.event_uri:
+            outlets.append(EventService(ours.event_uri))
+        for outlet in outlets:
+            self.runtime.listeners.append(outlet.tell)
+            self.runtime.background.start(outlet.run())
         self.runtime.start()
 
     async def usable(self) -> None:
         await self.runtime.has_heard.wait()
 
     async def stop(self) -> None:
+        await self._control.stop()
         await self.runtime.stop()
+
+    @property
+    def audio_flows(self) -> bool:
+        return self._microphone.problem is None
 
     def health(self) -> Health:
         state = self.runtime.state
@@ -97,6 +124,28 @@ class SatelliteService(Service):
     def _post(self, event: Event) -> None:
         self.runtime.post(event)
 
+    def _tell(self, notice: Notice) -> None:
+        self.runtime.tell(notice)
+
+    def _muted_by_home_assistant(self, muted: bool) -> None:
+        self.runtime.remember_mute(muted_by_home_assistant=muted)
+
+    def _detectors(self, asr: Connector, language: str | None) -> Detectors:
+        settings, ours = self._settings, self._settings.satellite
+        if ours.wake_on == "home-assistant":
+            return Detectors(self._hass)
+        wake, words = self._connector("wake", ours.wake_uri), settings.wake.wake_word_name
+        stop = _stop_models(settings) if wakes_on_device(ours) else []
+        # Before the wake word, the room's sound may go to a recogniser only if that is on this host.
+        asr_is_local = _is_on_this_host(ours.asr_uri) if ours.asr_uri else "asr" in self._neighbours
+        return Detectors(
+            ServiceWaker(wake, words),
+            ServiceWaker(wake, [*words, *stop], OWN_VOICE_THRESHOLD),
+            ServiceWaker(wake, stop) if stop else None,
+            asr if asr_is_local else None,
+            language,
+        )
+
     def _connector(self, kind: str, uri: str | None) -> Connector:
         async def nowhere() -> Connection:
             raise PeerError(f"no {kind} service is set, and zeroconf is off. Give --{kind}-uri.")
@@ -107,7 +156,7 @@ class SatelliteService(Service):
             return self._neighbours[kind]
         return partial(self._directory.connect, kind) if self._settings.zeroconf else nowhere
 
-    def _handler(self) -> Handler:
+    def _handler(self, timers: Timers) -> Handler:
         ours = self._settings.satellite
         if ours.handle_uri:
             return WyomingHandler(self._connector("handle", ours.handle_uri))
@@ -115,7 +164,17 @@ class SatelliteService(Service):
             return ConversationHandler(ours.hass_api, ours.hass_token)
         if ours.language.partition("-")[0] not in ("en", "auto"):
             _log.info("Without Home Assistant, only English commands are understood. --handle-uri can change that.")
-        return BuiltinHandler(partial(self._post, TimerRang()))
+        return BuiltinHandler(timers)
+
+
+def _stop_models(settings: Settings) -> list[str]:
+    words = installed_words(settings.data_dir, settings.wake.custom_model_dir, settings.wake.engine)
+    return [name for name, word in words.items() if word.phrase == "Stop"][:1]
+
+
+def _is_on_this_host(uri: str) -> bool:
+    address = parse_uri(uri)
+    return not isinstance(address, Tcp) or is_loopback(address.host)
 
 
 def _refuse_contradictions(ours: SatelliteSettings) -> None:

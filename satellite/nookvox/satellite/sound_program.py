@@ -19,6 +19,10 @@ _log = logging.getLogger(__name__)
 
 START_S = 8
 
+# Marks our streams in PulseAudio and PipeWire, so that ducking leaves them alone.
+OWN_STREAM = "nookvox.own"
+ENVIRONMENT = {"PULSE_PROP": f"{OWN_STREAM}=1", "PIPEWIRE_PROPS": f"{{ {OWN_STREAM} = 1 }}"}
+
 
 @dataclass(frozen=True)
 class SoundCommand:
@@ -35,7 +39,8 @@ def microphone_command(settings: SatelliteSettings) -> SoundCommand:
     if settings.mic_command:
         audio_format = PcmFormat(settings.mic_command_rate, settings.mic_command_width, settings.mic_command_channels)
         return SoundCommand("microphone", tuple(shlex.split(settings.mic_command)), audio_format)
-    return SoundCommand("microphone", helper_arguments("record", settings.mic_device or ""), None)
+    channels = 1 if settings.mic_channel_index is None else max(2, settings.mic_channel_index + 1)
+    return SoundCommand("microphone", helper_arguments("record", settings.mic_device or "", str(channels)), None)
 
 
 def speaker_command(settings: SatelliteSettings) -> SoundCommand:
@@ -75,7 +80,12 @@ class SoundProgram:
         try:
             # In a group of its own, so that a shell's children end with it.
             process = await asyncio.create_subprocess_exec(
-                *command.arguments, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+                *command.arguments,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                env=ENVIRONMENT | dict(os.environ),
+                start_new_session=True,
             )
         except OSError as error:
             cause = f"cannot run {command.arguments[0]}: {error.strerror}"

@@ -31,6 +31,9 @@ class Feed(Generic[T]):
         self.ended = True
         self._changed.set()
 
+    def clear(self) -> None:
+        self._items.clear()
+
     def __aiter__(self) -> AsyncIterator[T]:
         return self
 
@@ -50,6 +53,10 @@ class Reply:
         self._chunks: Feed[tuple[PcmFormat, bytes]] = Feed()
         self._waiting_bytes = 0
         self._when_done = when_done
+        self._when_complete: Callable[[], None] = lambda: None
+
+    def when_complete(self, callback: Callable[[], None]) -> None:
+        self._when_complete = callback
 
     def put(self, audio_format: PcmFormat, pcm: bytes) -> None:
         self._waiting_bytes += len(pcm)
@@ -58,7 +65,10 @@ class Reply:
         self._chunks.put((audio_format, pcm))
 
     def end(self) -> None:
-        self._chunks.end()
+        """No more is coming."""
+        if not self._chunks.ended:
+            self._chunks.end()
+            self._when_complete()
 
     def done(self) -> None:
         """It has been played, or never will be. Whatever still arrives is dropped."""

@@ -1,4 +1,4 @@
-"""Keeps a detector fed while the satellite waits for its wake word, and starts it again when it fails."""
+"""Keeps one detector fed, and starts it again when it fails."""
 
 import asyncio
 import logging
@@ -10,24 +10,29 @@ import numpy as np
 
 from nookvox.core.audio import NO_SAMPLES, SPEECH_RATE_HZ, Samples
 from nookvox.core.errors import NookvoxError
+from nookvox.core.tasks import Background
+from nookvox.models.wake_words import phrase_of
+from nookvox.satellite.command import Waking
 from nookvox.satellite.complaint import Complaint
 from nookvox.satellite.link import Waker
 from nookvox.satellite.streams import Feed
 
 _log = logging.getLogger(__name__)
 
-KEPT_S = 3  # a detection that is any later than this is stale
+KEPT_S = 4
+STALE_S = 2.5
 MAX_WAITING_CHUNKS = 500
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 5
 WORKS_AFTER_S = 10
 
 
 class WakeWatch:
-    def __init__(self, waker: Waker, woke: Callable[[str, Samples], None]) -> None:
-        """`woke` gets the word, and what was said while the detector was still working on it."""
+    def __init__(self, waker: Waker, woke: Callable[[str, Waking], None], background: Background) -> None:
         self._waker = waker
         self._woke = woke
+        self._background = background
         self._complaint = Complaint(_log)
+        self._task: asyncio.Task[None] | None = None
         self._feed: Feed[Samples] | None = None
         self._recent: deque[Samples] = deque()
         self._recent_samples = 0
@@ -38,6 +43,9 @@ class WakeWatch:
         return self._complaint.cause
 
     def hear(self, samples: Samples) -> None:
+        """Starts to watch, if it is not watching yet."""
+        if self._task is None:
+            self._task = self._background.start(self._run(self._new_feed()))
         if self._feed is None:
             return
         self._feed.put(samples)
@@ -49,32 +57,36 @@ class WakeWatch:
         if self._fed_samples > WORKS_AFTER_S * SPEECH_RATE_HZ:
             self._complaint.settle("Wake word detection works again.")
 
-    async def run(self) -> None:
-        """Until cancelled."""
+    def rest(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task = self._feed = None
+
+    def _new_feed(self) -> Feed[Samples]:
+        self._feed = Feed(MAX_WAITING_CHUNKS)
+        self._recent.clear()
+        self._recent_samples = self._fed_samples = 0
+        return self._feed
+
+    async def _run(self, feed: Feed[Samples]) -> None:
         retry_s = FIRST_RETRY_S
         while True:
             began = time.monotonic()
             try:
-                await self._watch()
-                continue
+                detected = await self._waker.wait_for_word(feed)
+                break
             except NookvoxError as error:
                 self._complaint.voice(f"Cannot hear the wake word: {error}")
+            self._feed = None
             retry_s = FIRST_RETRY_S if time.monotonic() - began > WORKS_AFTER_S else min(2 * retry_s, LONGEST_RETRY_S)
             await asyncio.sleep(retry_s)
-
-    async def _watch(self) -> None:
-        feed = self._feed = Feed(MAX_WAITING_CHUNKS)
-        self._recent.clear()
-        self._recent_samples = self._fed_samples = 0
-        try:
-            detected = await self._waker.wait_for_word(feed)
-        finally:
-            if self._feed is feed:
-                self._feed = None
+            feed = self._new_feed()
+        self._task = self._feed = None
+        self._complaint.settle("Wake word detection works again.")
         since = 0 if detected.at_s is None else max(0, self._fed_samples - round(detected.at_s * SPEECH_RATE_HZ))
-        if since > KEPT_S * SPEECH_RATE_HZ:
+        if since > STALE_S * SPEECH_RATE_HZ:
             _log.warning("Ignored %s, which was detected %d s late.", detected.word, since // SPEECH_RATE_HZ)
             return
-        recent = np.concatenate([NO_SAMPLES, *self._recent])
-        self._woke(detected.word, recent[len(recent) - since :])
-        await asyncio.sleep(0)  # where waking has cancelled us, before another stream is opened
+        # A detector that gives no time goes on from where it is, and so must we.
+        recent = NO_SAMPLES if detected.at_s is None else np.concatenate([NO_SAMPLES, *self._recent])
+        self._woke(detected.word, Waking(phrase_of(detected.word), recent, len(recent) - since))

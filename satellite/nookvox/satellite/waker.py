@@ -14,13 +14,17 @@ ANSWER_S = 1
 
 
 class ServiceWaker:
-    def __init__(self, connector: Connector, words: Sequence[str]) -> None:
+    def __init__(self, connector: Connector, words: Sequence[str], threshold: float | None = None) -> None:
         self._connector = connector
         self._words = list(words)
+        self._threshold = threshold
 
     async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detected:
         with await self._connector() as connection:
-            await connection.send(Detect(self._words))
+            detect = Detect(self._words).event()
+            if self._threshold:
+                detect.data["threshold"] = self._threshold  # heeded by our own service, and skipped by others
+            await connection.send(detect)
             detection = await answer_to_audio(connection, _in_chunks(audio), "detection", ANSWER_S)
         at_ms = detection.data.get("timestamp")
         word = fields.optional(detection, "name", str) or self._words[0]

@@ -14,6 +14,8 @@ class AsrConfig:
     threads: int = 1
     beam_size: int = 0
     word_check: bool = True
+    prompt: str | None = None
+    task: str = "transcribe"
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ MIN_WINDOW_S = 8
 MIN_PADDING_S = 2
 FULL_WINDOW_S = 30
 WIDE_BEAM = 5
+MAX_PROMPT_TOKENS = 200
 QUIET_PEAK = 0.2  # quieter clips are raised to this
 
 SELF_TEST_WORDS = ("please", "turn", "on", "the", "kitchen", "light")
@@ -43,6 +44,7 @@ class AsrEngine:
             raise ModelError(
                 f"cannot load {config.folder / 'model.bin'}: {error}. Restore the model, or choose another."
             ) from None
+        self._prompt: list[int] = []
         self._features = FeatureExtractor(feature_size=self._model.n_mels)
 
     def self_test(self) -> None:
@@ -71,8 +73,10 @@ class AsrEngine:
         return [str(token).strip("<|>") for token in tokens]
 
     def transcribe(self, audio: Samples, language: str | None) -> Heard:
+        if self._config.prompt and not self._prompt:
+            self._prompt = self._vocabulary.encode(" " + self._config.prompt.strip(), add_special_tokens=False).ids[-MAX_PROMPT_TOKENS:]
         audio = audio * max(1.0, QUIET_PEAK / max(float(np.abs(audio).max()), 1e-6))
-        window_s, beams = _window_s(audio), self._config.beam_size
+        window_s, beams = FULL_WINDOW_S if self._config.prompt else _window_s(audio), self._config.beam_size
         encoded = self._encode(audio, window_s)
         spoken = language or self._detect_language(encoded)
         attempt = self._decode(encoded, spoken, beams or 1, audio)
@@ -97,15 +101,17 @@ class AsrEngine:
         return str(self._model.detect_language(encoded)[0][0][0]).strip("<|>")
 
     def _decode(self, encoded: Any, language: str, beams: int, audio: Samples, **options: int) -> Attempt:
-        tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
-        # Timestamp tokens stay on, and there is no prompt: in a short window, either change makes the decoder loop.
+        tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, self._config.task, language)
+        # In a short window the decoder loops if timestamp tokens are off, or if there is a prompt.
         prompt = tokenizer.sot_sequence
+        if self._prompt:
+            prompt = [tokenizer.sot_prev, *self._prompt, *prompt]
         limit = token_limit(len(audio) / SPEECH_RATE_HZ)
         (result,) = self._model.generate(
             encoded,
             [prompt],
             beam_size=beams,
-            max_length=2 * limit,  # CTranslate2 keeps half of it for the prompt
+            max_length=max(2 * limit, len(prompt) + limit),  # CTranslate2 generates half of it at most
             return_scores=True,
             return_no_speech_prob=True,
             **options,

@@ -46,6 +46,8 @@ class AsrService(Service):
             plan.threads,
             self._settings.beam_size,
             self._settings.word_check,
+            self._settings.initial_prompt,
+            self._settings.whisper_task,
         )
         return Launch(str(plan), "nookvox.asr.engine:AsrEngine", config, "asr", plan.environment, START_LIMIT_S)
 

@@ -77,7 +77,7 @@ def _files(settings: Settings, report: Report) -> list[Finding]:
             findings.append(Finding("ok", f"{build.name} build", ", ".join(build.packages)))
     for slot in (slot for kind in (whisper.KIND, voices.KIND) for slot in store.installed(settings.data_dir, kind)):
         if damage := slot.problem(thorough=True):
-            findings.append(Finding("FAIL", "model", f"{slot.name}: {damage}. Run `nookvox models pull {slot.name}`."))
+            findings.append(Finding("FAIL", "model", f"{slot.name}: {damage}. Run `{slot.remedy}`."))
         else:
             findings.append(Finding("ok", "model", f"{slot.name} matches its checksums"))
     return findings

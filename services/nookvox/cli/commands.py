@@ -6,6 +6,7 @@ import logging
 from collections.abc import Sequence
 
 from nookvox.cli.flags import settings_from
+from nookvox.cli.moving_over import translate, with_their_models
 from nookvox.cli.parser import ROLES, build_parser
 from nookvox.core.settings import Settings
 
@@ -13,8 +14,9 @@ ONE_OFF_COMMANDS = ("demo", "transcribe", "say", "doctor")
 
 
 def run_command(argv: Sequence[str]) -> int:
+    argv, old_data_dirs = translate(argv)
     arguments = build_parser().parse_args(argv)
-    settings = settings_from(arguments)
+    settings = with_their_models(settings_from(arguments), arguments.command, old_data_dirs)
     _set_up_logging(arguments.command, settings.debug)
     return _dispatch(arguments, settings)
 
@@ -51,6 +53,10 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
             from nookvox.cli.network import check_health
 
             return asyncio.run(check_health(arguments.uri))
+        case "ctl", _:
+            from nookvox.cli.ctl import control
+
+            return control(settings, arguments.uri, arguments.action, getattr(arguments, "percent", None))
         case "doctor", _:
             from nookvox.cli.doctor import doctor
 

@@ -25,7 +25,6 @@ with needs_extra("all"):
     from nookvox.core.vad import VoiceDetector
     from nookvox.satellite import events
     from nookvox.satellite.machine import Phase, State
-    from nookvox.satellite.memory import Memory
     from nookvox.satellite.service import SatelliteService
     from nookvox.satellite.speaker import Chunks
 
@@ -80,7 +79,7 @@ class _Observer:
         self.times.setdefault(type(event), time.monotonic())
         match event:
             case events.Woke(word):
-                print(f"Wake word:  {phrase_of(word)}", flush=True)
+                print(f"Wake word:  {phrase_of(word or '')}", flush=True)
             case events.Heard(text):
                 print(f"Heard:      {text}", flush=True)
             case events.Answered(text):
@@ -105,7 +104,7 @@ async def demo(settings: Settings, source: Path | None, output: Path | None) -> 
         print(f"Playing {source or 'a synthetic question'} into the satellite.\n", flush=True)
         microphone, tape, observer = _Recording(audio), _Tape(), _Observer()
         # Of the user's satellite settings none apply: a demo must not reach their home.
-        satellite = SatelliteSettings.model_validate(uris | {"chime": False})
+        satellite = SatelliteSettings.model_validate(uris | {"chime": False, "duck_volume": 1})
         await _turn(settings.model_copy(update={"satellite": satellite}), microphone, tape, observer)
     _check(observer, settings)
     _show_times(observer.times, microphone)
@@ -148,7 +147,9 @@ async def _spoken_question(tts_uri: str, word: str) -> Samples:
 
 async def _turn(settings: Settings, microphone: _Recording, tape: _Tape, observer: _Observer) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        satellite = SatelliteService(settings, {}, Memory(Path(folder, "memory.json")), microphone, tape)
+        satellite = SatelliteService(
+            settings.model_copy(update={"data_dir": Path(folder)}), {}, microphone=microphone, speaker=tape
+        )
         satellite.runtime.observers.append(observer.note)
         async with hosted([Server(satellite)], {}):
             try:

@@ -10,6 +10,15 @@ from nookvox.core.uri import parse_uri
 
 ROLES = tuple(SECTIONS)
 ENGINE_SETTINGS = (*COMMON_SETTINGS, "device")
+CONTROLS = {
+    "trigger": "Start listening, as the wake word does.",
+    "stop": "End the turn, the reply or the ringing.",
+    "mute": "Stop listening, until unmuted.",
+    "unmute": "Listen again.",
+    "volume": "Set or show the volume.",
+    "state": "Print the state as JSON.",
+    "events": "Print each step as it happens, one JSON object on a line.",
+}
 
 
 def _uri(text: str) -> str:
@@ -44,7 +53,7 @@ def build_parser() -> argparse.ArgumentParser:
     satellite = command("satellite", "Run the microphone and speaker, with the wake word on this device.")
     add_settings(satellite, ["satellite", "wake"], endpoint="satellite", shared=None)
     for each in (run, satellite):
-        each.add_argument("--forget", action="store_true", help="Forget the services that it chose, and its mute.")
+        each.add_argument("--forget", action="store_true", help="Choose services over zeroconf anew.")
     for role, summary in (("wake", "wake words"), ("asr", "speech to text"), ("tts", "text to speech")):
         add_settings(command(role, f"Serve {summary}."), [role], endpoint=role, shared=None)
 
@@ -88,6 +97,15 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("name", metavar="cuda|rocm")
     for each in (command("list", "List the builds.", actions), install, remove):
         add_settings(each)
+
+    ctl = command("ctl", "Control the satellite that runs on this host.")
+    actions = ctl.add_subparsers(dest="action", required=True, metavar="ACTION")
+    for action, summary in CONTROLS.items():
+        each = command(action, summary, actions)
+        if action == "volume":
+            each.add_argument("percent", nargs="?", type=int, metavar="0..100")
+        each.add_argument("--uri", type=_uri, help="The satellite's own --uri, if it was given one.")
+        add_settings(each, shared=["data_dir"])
 
     doctor = command("doctor", "Check this installation, and say how to fix what is wrong.")
     doctor.add_argument(

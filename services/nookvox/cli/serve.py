@@ -4,12 +4,14 @@ import asyncio
 import logging
 import signal
 from collections.abc import Sequence
+from functools import partial
 
 from nookvox.cli.hosting import build_services, hosted, needs_extra
+from nookvox.core import systemd
 from nookvox.core.addresses import is_loopback
-from nookvox.core.server import Server
-from nookvox.core.settings import Role, Settings
-from nookvox.core.tasks import all_of, first_of, forever
+from nookvox.core.server import Server, Service
+from nookvox.core.settings import Settings
+from nookvox.core.tasks import all_of, first_of
 from nookvox.core.uri import Tcp
 
 _log = logging.getLogger(__name__)
@@ -26,7 +28,11 @@ async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> in
 async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> bool:
     servers = await _build(settings, roles, forget)
     async with hosted(servers, {role: getattr(settings, role).uri for role in roles}):
-        await all_of(forever(), *(_advertise(settings, server) for server in servers))
+        services = [server.service for server in servers]
+        await all_of(
+            systemd.report(services, partial(_audio_flows, services)),
+            *(_advertise(settings, server) for server in servers),
+        )
     return True
 
 
@@ -34,18 +40,16 @@ async def _build(settings: Settings, roles: Sequence[str], forget: bool) -> list
     if "satellite" not in roles:
         return [Server(service, settings.allow_from) for service in (await build_services(settings, roles)).values()]
     with needs_extra("satellite"):
-        from nookvox.satellite.memory import Memory
         from nookvox.satellite.service import SatelliteService, wakes_on_device
     services = await build_services(settings, [*roles, *["wake"] * wakes_on_device(settings.satellite)])
     servers = [Server(service, settings.allow_from) for service in services.values()]
-    memory = Memory(settings.data_dir / "satellite" / f"{_endpoint(settings.satellite)}.json", forget=forget)
-    satellite = SatelliteService(settings, {server.service.role: server.connect_inside for server in servers}, memory)
-    return [*servers, Server(satellite, settings.allow_from)]
+    neighbours = {server.service.role: server.connect_inside for server in servers}
+    return [*servers, Server(SatelliteService(settings, neighbours, forget=forget), settings.allow_from)]
 
 
-def _endpoint(role: Role) -> str:
-    """Tells apart satellites that share a data folder."""
-    return "".join(character if character.isalnum() else "-" for character in role.uri.rpartition(":")[2]).strip("-")
+def _audio_flows(services: Sequence[Service]) -> bool:
+    """A restart may mend a microphone. It would do nothing for an engine, which has a supervisor of its own."""
+    return all(getattr(service, "audio_flows", True) for service in services)
 
 
 async def _advertise(settings: Settings, server: Server) -> None:

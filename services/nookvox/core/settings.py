@@ -4,12 +4,13 @@ from ipaddress import IPv4Address
 from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import NoDecode
 
 from nookvox.core.setting_types import (
     Command,
     Device,
+    File,
     Folded,
     Folder,
     Folders,
@@ -38,6 +39,13 @@ ComputeType = Literal[
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_true_for_a_number(cls, value: object, info: ValidationInfo) -> object:
+        if isinstance(value, bool) and cls.model_fields[info.field_name or ""].annotation is not bool:
+            raise ValueError("this setting is not a switch")
+        return value
+
 
 class Role(Section):
     uri: Uri
@@ -55,13 +63,13 @@ class WakeSettings(Role):
     threshold: Threshold = 0.5
     """Score, up to 1, that counts as the word. Lower it if the word is missed; raise it against false wakes."""
     word_threshold: Annotated[dict[str, Threshold], NoDecode, Pairs] = {}
-    """Thresholds for single words, such as alexa=0.7."""
+    """Thresholds for single words, such as alexa=0.7. microWakeWord models otherwise use their own."""
     trigger_level: int = Field(default=1, ge=1, le=10)
     """How many 80 ms steps in a row must reach the threshold."""
     refractory_seconds: float = Field(default=2.0, ge=0, le=60)
     """How long a word is ignored after it was heard."""
     custom_model_dir: Folders = []
-    """Folders of your own .tflite and .onnx words. The folder wake-words in the data folder is always read."""
+    """Folders of your own openWakeWord and microWakeWord models. The folder wake-words in the data folder is always read."""
     engine: Annotated[Literal["streaming", "openwakeword"], Folded] = "streaming"
     """streaming is nookvox's own; openwakeword needs the extra of that name."""
 
@@ -77,6 +85,10 @@ class AsrSettings(Role):
     """Language for clients that name none; auto detects it."""
     beam_size: int = Field(default=0, ge=0, le=10)
     """Beams for every decode. 0 starts narrow and widens only for a doubtful result."""
+    initial_prompt: str | None = Field(default=None, max_length=2000)
+    """Text that Whisper takes to have gone before, such as names. It needs the full window, which is much slower."""
+    whisper_task: Annotated[Literal["transcribe", "translate"], Folded] = "transcribe"
+    """translate gives English text for any language."""
     compute_type: Annotated[ComputeType, Folded] = "auto"
     """CTranslate2's number format."""
     cpu_threads: Threads = 0
@@ -115,7 +127,7 @@ class SatelliteSettings(Role):
 
     uri: Uri = "tcp://0.0.0.0:10700"
     """Where Home Assistant reaches the satellite."""
-    name: str | None = Field(default=None, max_length=100)
+    name: str | None = Field(default=None, min_length=1, max_length=100)
     """Name in Home Assistant. Unset, the host name."""
     area: str | None = Field(default=None, max_length=100)
     """Area to suggest to Home Assistant."""
@@ -139,8 +151,36 @@ class SatelliteSettings(Role):
     """Its bytes per sample."""
     snd_command_channels: Channels = 1
     """Its channels."""
+    mic_channel_index: int | None = Field(default=None, ge=0, le=15)
+    """The one channel to use, from 0. Unset, all are mixed."""
+    mic_volume_multiplier: float = Field(default=1.0, gt=0, le=100)
+    """Fixed gain for the microphone."""
+    mic_noise_suppression: int = Field(default=0, ge=0, le=4)
+    """Noise suppression, from 0 (off) to 4. Whisper seldom gains from it."""
+    mic_auto_gain: int = Field(default=0, ge=0, le=31)
+    """The most decibels by which quiet speech is raised; 0 is off."""
+    echo_cancellation: Annotated[Literal["linear", "webrtc", "off"], Folded] = "linear"
+    """How the satellite's own voice is taken out of the microphone, so that a reply can be interrupted."""
+    snd_volume_multiplier: float = Field(default=1.0, ge=0, le=10)
+    """Fixed gain for the speaker, on top of `nookvox ctl volume`."""
+    snd_lead_in_seconds: float = Field(default=0, ge=0, le=3)
+    """Quiet played before each sound, for speakers that swallow the start."""
+    duck_volume: float = Field(default=0.2, ge=0, le=1)
+    """Loudness of other programs during a turn, with PulseAudio or PipeWire; 1 leaves them alone."""
     chime: bool = True
-    """Play a short sound on hearing the wake word."""
+    """Play the wake sound, and the done sound if the reply keeps you waiting."""
+    awake_wav: File | None = None
+    """Your own wake sound: WAV, FLAC, MP3 or Ogg."""
+    done_wav: File | None = None
+    """Your own done sound."""
+    error_wav: File | None = None
+    """Your own error sound."""
+    timer_finished_wav: File | None = None
+    """Your own timer sound."""
+    timer_ring_seconds: float = Field(default=60, ge=1, le=3600)
+    """How long a timer rings if nobody stops it."""
+    follow_up: bool = True
+    """After a reply that asks a question, listen again without the wake word."""
     wake_on: Annotated[Literal["device", "service", "home-assistant"], Folded] = "device"
     """Where the wake word is detected. All but device send the room's sound there all the time."""
     wake_uri: Uri | None = None
@@ -159,6 +199,46 @@ class SatelliteSettings(Role):
     """Home Assistant's address, for its conversation API."""
     hass_token: SecretStr | None = None
     """Long-lived access token. With it, the conversation API answers commands that arrive without a pipeline."""
+    event_uri: Uri | None = None
+    """Wyoming event service that is told of each step, for LEDs."""
+    startup_command: Command | None = None
+    """Runs when the satellite has started."""
+    connected_command: Command | None = None
+    """Runs when Home Assistant has connected."""
+    disconnected_command: Command | None = None
+    """Runs when Home Assistant has disconnected."""
+    detect_command: Command | None = None
+    """Runs when the satellite is idle again."""
+    detection_command: Command | None = None
+    """Runs when the wake word is heard. Input: its name."""
+    streaming_start_command: Command | None = None
+    """Runs when a command's audio starts to be sent."""
+    stt_start_command: Command | None = None
+    """Runs when the speaker begins."""
+    stt_stop_command: Command | None = None
+    """Runs when the speaker has finished."""
+    streaming_stop_command: Command | None = None
+    """Runs when a command's audio stops being sent."""
+    transcript_command: Command | None = None
+    """Runs when the command is recognised. Input: its text."""
+    synthesize_command: Command | None = None
+    """Runs when the reply is known. Input: its text."""
+    tts_start_command: Command | None = None
+    """Runs when a reply or announcement begins."""
+    tts_stop_command: Command | None = None
+    """Runs when all of its audio has arrived."""
+    tts_played_command: Command | None = None
+    """Runs when it has been played."""
+    error_command: Command | None = None
+    """Runs when a turn fails. Input: the cause."""
+    timer_started_command: Command | None = None
+    """Runs when a timer starts. Input: JSON."""
+    timer_updated_command: Command | None = None
+    """Runs when a timer changes. Input: JSON."""
+    timer_cancelled_command: Command | None = None
+    """Runs when a timer is cancelled. Input: its id."""
+    timer_finished_command: Command | None = None
+    """Runs when a timer ends. Input: its id."""
 
 
 class Settings(Section):

@@ -13,7 +13,8 @@ OPENING_S = 0.4
 class SpeechTracker:
     """Positions are in frames from the start of the stream."""
 
-    def __init__(self) -> None:
+    def __init__(self, opening_s: float = OPENING_S) -> None:
+        self._opening_s = opening_s
         self.frames = 0
         self.first: int | None = None
         self.end = 0  # just past the latest speech
@@ -34,7 +35,7 @@ class SpeechTracker:
 
     @property
     def has_spoken(self) -> bool:
-        return self.end * FRAME_S > OPENING_S
+        return self.end * FRAME_S > self._opening_s
 
     @property
     def pause_s(self) -> float:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from pydantic import BaseModel, Field
+
 from nookvox.core.errors import ModelError, missing_module
 
 # These lie beside the words, in packages and in copied folders, but are parts of the front end or tell many phrases.
@@ -19,6 +21,8 @@ class WakeWord:
     path: Path
     bundled: bool
     asked_as: str | None = None
+    own_phrase: str | None = None
+    own_threshold: float | None = None
 
     def called(self, name: str) -> "WakeWord":
         """Home Assistant skips a detection unless it bears exactly the name that was asked for."""
@@ -26,7 +30,32 @@ class WakeWord:
 
     @property
     def phrase(self) -> str:
-        return phrase_of(self.name)
+        return self.own_phrase or phrase_of(self.name)
+
+
+class _MicroSettings(BaseModel):
+    probability_cutoff: float = Field(gt=0, le=1)
+    sliding_window_size: int = Field(ge=1, le=100)
+
+
+class MicroManifest(BaseModel):
+    """The JSON file that comes with a microWakeWord model, in its version 2."""
+
+    wake_word: str
+    model: str
+    micro: _MicroSettings
+
+    @property
+    def file_name(self) -> str:
+        """The model lies beside the manifest, even where that gives the address from which it came."""
+        return self.model.rpartition("/")[2]
+
+
+def read_micro_manifest(path: Path) -> MicroManifest:
+    try:
+        return MicroManifest.model_validate_json(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        raise ModelError(f"{path} is not a microWakeWord manifest of version 2. Restore it.") from None
 
 
 def phrase_of(name: str) -> str:
@@ -60,8 +89,18 @@ def installed_words(data_dir: Path, folders: Iterable[Path], engine: str = "stre
     sources.append((bundled_folder(), True))
     words: dict[str, WakeWord] = {}
     for folder, bundled in sources:
+        micro_files = set()
+        for path in sorted(folder.glob("[!.]*.json")):
+            try:
+                manifest = read_micro_manifest(path)
+            except ModelError:
+                continue  # some other JSON; if it was meant as a manifest, loading its model will say so
+            micro_files.add(manifest.file_name)
+            cutoff = manifest.micro.probability_cutoff
+            words.setdefault(path.stem, WakeWord(path.stem, path, bundled, None, manifest.wake_word, cutoff))
         for path in sorted(folder.glob("[!.]*")):
-            if path.suffix.lower() in (".onnx", ".tflite") and _key(path.stem) not in NOT_WORDS:
+            is_model = path.suffix.lower() in (".onnx", ".tflite") and path.name not in micro_files
+            if is_model and _key(path.stem) not in NOT_WORDS:
                 name = _VERSION.sub("", path.stem) if bundled else path.stem
                 words.setdefault(name, WakeWord(name, path, bundled))
     return words

@@ -11,6 +11,7 @@ from nookvox.core.audio import Samples
 from nookvox.core.errors import EngineError
 from nookvox.wake.contract import STEP_SAMPLES, WakeConfig
 from nookvox.wake.engine_features import Embedder, FrontEnd, PackageFrontEnd, StreamingFrontEnd
+from nookvox.wake.engine_micro import MicroWord
 from nookvox.wake.engine_words import MAX_WINDOW_STEPS, WordModel, load_word
 
 SELF_TEST_STREAM = -1
@@ -20,6 +21,11 @@ SELF_TEST_STREAM = -1
 class _Stream:
     embed: Embedder
     history: Samples
+    micro: dict[str, MicroWord]
+
+
+def _is_micro(word: str) -> bool:
+    return word.endswith(".json")
 
 
 class WakeEngine:
@@ -51,7 +57,11 @@ class WakeEngine:
             modified_ns = path.stat().st_mtime_ns if path.exists() else 0
             if self._modified_ns.get(word) != modified_ns:
                 print("loading", word, flush=True)  # names the file if the library crashes on it
-                self._models[word], self._modified_ns[word] = load_word(path), modified_ns
+                if _is_micro(word):
+                    MicroWord(path)
+                else:
+                    self._models[word] = load_word(path)
+                self._modified_ns[word] = modified_ns
 
     def score(self, stream_id: int, steps: bytes, words: Sequence[str]) -> list[list[float]]:
         """For each whole step of float32 samples, a score per word.
@@ -61,14 +71,22 @@ class WakeEngine:
         stream = self._streams.get(stream_id)
         if stream is None:
             self.load(words)
-            stream = self._streams[stream_id] = _Stream(self._front_end.new_stream(), self._silence.copy())
-        models = [self._models[word] for word in words]
+            micro = {word: MicroWord(Path(word)) for word in words if _is_micro(word)}
+            stream = self._streams[stream_id] = _Stream(self._front_end.new_stream(), self._silence.copy(), micro)
         scores = []
         for step in np.frombuffer(steps, np.float32).reshape(-1, STEP_SAMPLES):
-            stream.history[:-1] = stream.history[1:]
-            stream.history[-1] = stream.embed(step)
-            scores.append([model.score(stream.history[-model.window_steps :]) for model in models])
+            if len(stream.micro) < len(words):
+                stream.history[:-1] = stream.history[1:]
+                stream.history[-1] = stream.embed(step)
+            by_word = {word: self._score_word(stream, word, step) for word in dict.fromkeys(words)}
+            scores.append([by_word[word] for word in words])
         return scores
+
+    def _score_word(self, stream: _Stream, word: str, step: Samples) -> float:
+        if word in stream.micro:
+            return stream.micro[word].score(step)
+        model = self._models[word]
+        return model.score(stream.history[-model.window_steps :])
 
     def forget(self, stream_id: int) -> None:
         self._streams.pop(stream_id, None)

@@ -12,6 +12,7 @@ from nookvox.core.onnx_session import open_session
 from nookvox.wake.contract import EMBEDDING_SIZE
 
 MAX_WINDOW_STEPS = 64
+MICRO_BANDS = 40
 
 
 class WordModel(Protocol):
@@ -26,11 +27,13 @@ def load_word(path: Path) -> WordModel:
     except Exception as error:  # onnxruntime's exceptions share no base
         cause = error.strerror if isinstance(error, OSError) else str(error).rpartition(" : ")[2].strip().rstrip(".")
         raise ModelError(
-            f'wake word "{path.stem}": cannot load {path}: {cause}. Replace it with a whole openWakeWord model.'
+            f'wake word "{path.stem}": cannot load {path}: {cause}. Replace it with a whole model.'
         ) from None
 
 
 def _window_steps(input_shape: list[int], output_shape: list[int]) -> int:
+    if input_shape[2:] == [MICRO_BANDS]:
+        raise ValueError("it is a microWakeWord model, and has no valid version 2 .json manifest beside it")
     if len(input_shape) != 3 or input_shape[2] != EMBEDDING_SIZE or not 0 < input_shape[1] <= MAX_WINDOW_STEPS:
         raise ValueError(f"it takes input of shape {input_shape}, not openWakeWord's embeddings")
     if output_shape[-1:] != [1]:
@@ -50,7 +53,7 @@ class _OnnxWord:
 
 class _TfliteWord:
     def __init__(self, path: Path) -> None:
-        self.window_steps = _window_steps(*_tflite_shapes(path.read_bytes()))
+        self.window_steps = _window_steps(*tflite_shapes(path.read_bytes()))
         self._model = OpenWakeWord.from_model(path)
 
     def score(self, embeddings: Samples) -> float:
@@ -59,7 +62,7 @@ class _TfliteWord:
         return float(next(iter(self._model.process_streaming(embeddings[None, None]))))
 
 
-def _tflite_shapes(content: bytes) -> tuple[list[int], list[int]]:
+def tflite_shapes(content: bytes) -> tuple[list[int], list[int]]:
     """Read through the file first: TensorFlow Lite takes the process down over one that is cut short."""
     import tflite
 

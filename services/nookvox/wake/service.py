@@ -39,6 +39,12 @@ class _Stream:
         self.heard = False
 
 
+def _asked_threshold(detect: Event) -> float | None:
+    """Our satellite asks for a lower one when it checks its own voice for the word."""
+    threshold = detect.data.get("threshold")
+    return threshold if isinstance(threshold, float) and 0 < threshold <= 1 else None
+
+
 class WakeService(Service):
     role = "wake"
 
@@ -81,11 +87,12 @@ class WakeService(Service):
 
     async def serve(self, client: Client) -> None:
         words = self._default_words
+        threshold: float | None = None
         stream: _Stream | None = None
         try:
             while event := await client.read():
                 if event.type == "audio-chunk":
-                    stream = stream or self._open(words)
+                    stream = stream or self._open(words, threshold)
                     if stream.clock_ms is None:
                         timestamp = event.data.get("timestamp")
                         stream.clock_ms = timestamp if type(timestamp) is int else 0
@@ -93,7 +100,7 @@ class WakeService(Service):
                         await self._hear(client, stream, samples)
                 elif event.type in ("detect", "audio-start", "audio-stop"):
                     if event.type == "detect":
-                        words = await self._requested(event)
+                        words, threshold = await self._requested(event), _asked_threshold(event)
                     elif event.type == "audio-start":
                         fields.audio_format(event)
                     else:
@@ -120,16 +127,13 @@ class WakeService(Service):
         await self._engine.call("load", [str(word.path) for word in found])
         return [word.called(name) for word, name in zip(found, names, strict=True)]
 
-    def _open(self, words: Sequence[WakeWord]) -> _Stream:
-        refractory_steps = round(self._settings.refractory_seconds * 1000 / STEP_MS)
-        triggers = {
-            word: Trigger(
-                self._thresholds.get(word.name, self._settings.threshold),
-                self._settings.trigger_level,
-                refractory_steps,
-            )
-            for word in words
-        }
+    def _open(self, words: Sequence[WakeWord], asked_threshold: float | None) -> _Stream:
+        ours = self._settings
+        refractory_steps = round(ours.refractory_seconds * 1000 / STEP_MS)
+        triggers = {}
+        for word in words:
+            threshold = self._thresholds.get(word.name) or word.own_threshold or ours.threshold
+            triggers[word] = Trigger(min(threshold, asked_threshold or 1), ours.trigger_level, refractory_steps)
         return _Stream(next(self._stream_numbers), triggers)
 
     async def _hear(self, client: Client, stream: _Stream, samples: Samples) -> None:

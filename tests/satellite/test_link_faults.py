@@ -1,0 +1,139 @@
+"""The satellite against a Home Assistant that misbehaves on cue."""
+
+import time
+
+import numpy as np
+
+from rig.waiting import wait_until
+from support.scripted_room import Dialler
+from support.speech import speak, words
+
+
+def test_only_the_command_leaves_the_device_and_describe_disturbs_nothing(room, asr):
+    hass = Dialler(room.start("--name", "Kitchen", "--area", "Downstairs"))
+    room.microphone.say(speak("This is private.", 0.5))
+    assert hass.kinds() == []
+
+    room.microphone.say(speak("Okay Nabu.", 0.4))
+    with room.satellite.client() as poll:
+        info = poll.describe()
+    room.microphone.say(speak("Turn on the ceiling light."))
+    hass.expect("audio-stop")
+
+    assert (info.satellite.name, info.satellite.area) == ("Kitchen", "Downstairs")
+    assert info.wake[0].models[0].phrase == "Okay Nabu"
+    assert hass.kinds()[:2] == ["detection", "run-pipeline"]
+    with asr.client() as client:
+        sent = b"".join(event.payload for event in hass.received if event.type == "audio-chunk")
+        assert words(client.transcribe(sent)) == "turn on the ceiling light"
+
+
+def test_the_wake_word_and_then_silence_sends_nothing_and_plays_only_the_chime(room):
+    hass = Dialler(room.start())
+    room.microphone.say(speak("Okay Nabu.", 0.3))
+    room.satellite.wait_for_log("Woke to")
+    room.microphone.say(speak(5.5))  # the satellite counts audio, not the clock
+
+    room.satellite.wait_for_log("TurnEnded: now idle", timeout=2)
+    hass.expect("audio-stop")
+    assert "audio-chunk" not in hass.kinds()
+    assert room.played_s < 0.2
+
+
+def test_a_new_connection_takes_over_from_a_frozen_one_at_once(room):
+    old = Dialler(room.start())
+    new = Dialler(room.satellite)
+    assert old.hung_up.wait(5)
+    room.ctl("trigger")
+    new.expect("run-pipeline")
+
+
+def test_errors_are_heard_but_losing_to_another_satellite_is_not(room):
+    hass = Dialler(room.start("--no-chime"))
+    room.ctl("trigger")
+    hass.expect("run-pipeline")
+    hass.send("error", text="Duplicate wake-up", code="duplicate_wake_up_detected")
+    room.satellite.wait_for_log("TurnEnded: now idle")
+    assert room.played_s == 0
+
+    room.ctl("trigger")
+    hass.expect("run-pipeline")
+    hass.send("error", text="speech-to-text failed", code="stt-stream-failed")
+    assert "stt-stream-failed" in room.satellite.wait_for_log("The turn failed")
+    wait_until(lambda: room.played_s > 0.4, "the error sound")
+
+    room.ctl("trigger")
+    hass.expect("run-pipeline")
+    hass.hang_up()
+    room.satellite.wait_for_log("disconnected during the turn")
+    wait_until(lambda: room.played_s > 0.8, "the error sound")
+
+
+def test_pipelines_that_fail_at_once_are_retried_ever_more_slowly(room):
+    hass = Dialler(room.start("--wake-on", "home-assistant"))
+    asked_at = []
+    for _ in range(3):
+        assert hass.expect("run-pipeline").data["start_stage"] == "wake"
+        asked_at.append(time.monotonic())
+        hass.send("error", text="no wake word engine", code="wake-engine-missing")
+    assert min(np.diff(asked_at)) > 0.9
+    assert asked_at[-1] - asked_at[0] > 2.9
+    assert room.satellite.log.count("WARNING Cannot hear the wake word: Home Assistant: no wake") == 1
+
+
+def test_muted_it_sends_no_audio_even_after_a_restart(room):
+    hass = Dialler(room.start())
+    hass.send("pause-satellite")
+    room.satellite.wait_for_log("INFO Muted")
+    room.satellite.kill()
+
+    room.start().wait_for_log("Still muted")
+    room.microphone.say(speak("Okay Nabu.", 0.4))
+    assert "Woke" not in room.satellite.log
+    assert "error" in room.ctl("trigger")
+
+    # A mute made on the device outlasts Home Assistant's return, even where everything is streamed to it.
+    room.ctl("mute")
+    hass = Dialler(room.start("--wake-on", "home-assistant"))
+    room.microphone.say(speak("Okay Nabu.", 0.4))
+    assert hass.kinds() == []
+    room.ctl("unmute")
+    hass.expect("audio-chunk")
+
+
+def test_removing_the_integration_does_not_leave_it_muted(room):
+    hass = Dialler(room.start())
+    hass.send("pause-satellite")
+    hass.hang_up()
+    room.satellite.wait_for_log("Unmuted")
+
+
+def test_a_player_that_never_finishes_is_ended_and_the_next_wake_works(room):
+    hass = Dialler(room.start("--snd-command", "sleep 600", "--no-chime"))
+    hass.reply(speak(0.1))
+    assert '"sleep" is stuck' in room.satellite.wait_for_log("The turn failed")
+    hass.expect("played")
+    room.microphone.say(speak("Okay Nabu.", 0.3))
+    hass.expect("run-pipeline")
+
+
+def test_timers_ring_through_a_restart_until_stopped_and_only_once(room):
+    hass = Dialler(room.start())
+    hass.send("timer-started", id="egg", total_seconds=2)
+    hass.send("timer-started", id="paused", total_seconds=1)
+    hass.send("timer-updated", id="paused", total_seconds=1, is_active=False)
+    hass.send("timer-started", id="cancelled", total_seconds=1)
+    hass.send("timer-cancelled", id="cancelled")
+    hass.send("ping")
+    hass.expect("pong")
+    room.satellite.kill()
+
+    room.start().wait_for_log("TimerRang: now ringing")
+    wait_until(lambda: room.played_s > 2, "a second ring")
+    assert room.ctl("stop")["phase"] == "idle"
+
+    hass = Dialler(room.satellite)
+    hass.send("timer-finished", id="egg")
+    hass.send("ping")
+    hass.expect("pong")
+    assert room.satellite.log.count("A timer has ended") == 1

@@ -1,0 +1,118 @@
+"""The parts of the docs that are made from the code. `script/update-docs` writes them; a test checks them."""
+
+import json
+import re
+import textwrap
+from collections import defaultdict
+from typing import Literal, get_args, get_origin
+
+from nookvox.cli.flags import own_fields, shown_default
+from nookvox.core.settings import SECTIONS, Settings
+from nookvox.satellite import events as on
+from nookvox.satellite.machine import State, step
+from rig.tools import ROOT
+
+SAMPLE_EVENTS = [
+    *(on.Woke("okay_nabu"), on.SpeechBegan(), on.SpeechEnded(), on.Heard("hello"), on.Heard("")),
+    *(on.Answered("Done."), on.Answered("Which?", asks=True), on.ReplyBegan("audio"), on.Played(), on.TurnEnded()),
+    *(on.Stopped(), on.Failed("cause"), on.MuteChanged(True), on.MuteChanged(False), on.TimerRang(), on.Expired()),
+]
+
+
+def state_diagram():
+    """Every change of phase that the machine can really make."""
+    arrows, seen, waiting = defaultdict(dict), {State()}, [State()]
+    while waiting:
+        state = waiting.pop(0)
+        for event in SAMPLE_EVENTS:
+            after, _ = step(state, event)
+            # With a timer waiting, every arrow into idle leads to ringing; that is said once, in the text.
+            if after.phase is not state.phase and not state.ring_due:
+                arrows[state.phase.value, after.phase.value][
+                    type(event).__name__ + " nothing" * (event == on.Heard(""))
+                ] = 1
+            if after not in seen:
+                seen.add(after)
+                waiting.append(after)
+    lines = [f"    {source} --> {target}: {', '.join(events)}" for (source, target), events in arrows.items()]
+    return "\n".join(["```mermaid", "stateDiagram-v2", "    [*] --> idle", *lines, "```"])
+
+
+def _description(field):
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    return field.description + (f" One of: {', '.join(choices)}." if choices else "")
+
+
+def settings_tables():
+    lines = []
+    for title, schema in {"Shared": Settings, **{f"[{name}]": each for name, each in SECTIONS.items()}}.items():
+        lines += [f"## {title}", "", "| Setting | Default | Meaning |", "|---|---|---|"]
+        for name, field in own_fields(schema).items():
+            default = shown_default(field)
+            lines.append(
+                f"| `{name}` | {'' if default is None else f'`{json.dumps(default)}`'} | {_description(field)} |"
+            )
+        lines.append("")
+    return "\n".join(lines).strip()
+
+
+EXAMPLES = {
+    "data_dir": "/var/lib/nookvox",
+    "zeroconf_host": "192.168.1.20",
+    "word_threshold": {"alexa": 0.7},
+    "custom_model_dir": ["wake-words"],
+    "custom_voice_dir": ["voices"],
+    "speaker": "0",
+    "mic_device": "USB",
+    "snd_device": "USB",
+    "mic_command": "arecord -q -r 16000 -c 1 -f S16_LE -t raw",
+    "snd_command": "aplay -q -r 22050 -c 1 -f S16_LE -t raw",
+    "mic_channel_index": 0,
+    "length_scale": 1.0,
+    "noise_scale": 0.667,
+    "noise_w_scale": 0.333,
+    "initial_prompt": "Sonos, Roomba, conservatory",
+    "hass_token": "your token",
+}
+
+
+def _example(name, field):
+    if name in EXAMPLES:
+        return EXAMPLES[name]
+    if (default := shown_default(field)) is not None:
+        return default
+    endings = {"_uri": "tcp://192.168.1.20:10500", "_wav": "sounds/mine.wav", "_command": "logger -t nookvox"}
+    ports = {"wake_uri": "10400", "asr_uri": "10300", "tts_uri": "10200"}
+    value = next((value for ending, value in endings.items() if name.endswith(ending)), "Kitchen")
+    return value.replace("10500", ports.get(name, "10500"))
+
+
+def example_file():
+    lines = [
+        "# Every setting of nookvox. Copy this to ~/.config/nookvox/nookvox.toml, or name it with --config.",
+        "# Remove the # before a setting to change it. Each shows its default, or an example if it has none.",
+        "",
+        "version = 1",
+    ]
+    for section, schema in {"": Settings, **SECTIONS}.items():
+        lines += ["", f"[{section}]"] * bool(section)
+        for name, field in own_fields(schema).items():
+            value = json.dumps(_example(name, field)).replace('": ', '" = ')
+            lines += ["", *textwrap.wrap(_description(field), 118, initial_indent="# ", subsequent_indent="# ")]
+            lines.append(f"#{name} = {value}")
+    return "\n".join(lines) + "\n"
+
+
+def _with_generated_part(path, text):
+    return re.sub(
+        r"(?s)(<!-- generated -->\n).*?(<!-- end -->)", lambda match: f"{match[1]}{text}\n{match[2]}", path.read_text()
+    )
+
+
+def current_files():
+    architecture, settings = ROOT / "docs/architecture.md", ROOT / "docs/settings.md"
+    return {
+        architecture: _with_generated_part(architecture, state_diagram()),
+        settings: _with_generated_part(settings, settings_tables()),
+        ROOT / "config/nookvox.toml": example_file(),
+    }
