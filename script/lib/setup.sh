@@ -29,9 +29,12 @@ stamp() { echo "$2" >"$1/.stamp"; }
 
 # install_locked sync|install VENV FILE
 install_locked() {
-    local source=("$3")
+    local source=("$3") compile=()
+    # Each worker is a fresh interpreter. Most of Home Assistant is never imported, so there it would not pay.
+    [[ $2 != "$VENV" ]] || compile=(--compile-bytecode)
     [[ $1 == sync ]] || source=(--requirements "$3")
-    "$UV" pip "$1" --quiet --python "$2" --require-hashes "${compile[@]}" --build-constraints requirements/build.txt "${source[@]}"
+    "$UV" pip "$1" --quiet --python "$2" --require-hashes "${compile[@]}" \
+        --build-constraints requirements/build.txt "${source[@]}"
 }
 
 ensure_uv() {

@@ -2,6 +2,7 @@
 
 import re
 import select
+import socket
 import time
 
 import numpy as np
@@ -71,10 +72,14 @@ def test_a_real_thank_you_is_kept(asr):
     assert heard(asr, speak(0.5, "Thank you.", 0.5)) == "thank you"
 
 
+def is_answered(client):
+    return b'"type": "transcript"' in client.socket.recv(65536, socket.MSG_PEEK)
+
+
 def stream_live(client, audio, until_answered=False):
     """In Home Assistant's 10 ms chunks, and never faster than it would play."""
     for start in range(0, len(audio), 160):
-        if until_answered and select.select([client.socket], [], [], 0)[0]:
+        if until_answered and select.select([client.socket], [], [], 0)[0] and is_answered(client):
             return True
         client.send_chunks(audio[start : start + 160])
         time.sleep(0.01)

@@ -21,7 +21,7 @@ def ends_after(monkeypatch):
 
     async def slow_engine(*_):
         now.s += 10
-        return Heard("words", "en")
+        return [Heard("words", "en")]
 
     async def run(*parts, live=True, end_silence_s=0.7):
         request = utterance.Utterance(SimpleNamespace(call=slow_engine), "en", end_silence_s)

@@ -95,4 +95,5 @@ def test_wyoming_bench_runs_against_speech_to_text(bench, asr, tmp_path):
     (tmp_path / "001.txt").write_text("close the garage door")
     report = bench("stt", f"127.0.0.1:{asr.port}", "--corpus", tmp_path)
     assert "[non_streaming] ok=1 fail=0" in report
-    assert "WER=0.0%" in report
+    assert "[streaming] ok=1 fail=0" in report
+    assert report.count("WER=0.0%") == 2

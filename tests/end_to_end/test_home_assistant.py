@@ -1,84 +1,26 @@
-"""The whole loop with a real Home Assistant: three hosts, and a sound card that PyAudio opens."""
+"""The whole loop with a real Home Assistant, and a sound card whose microphone hears its speaker."""
 
-from dataclasses import dataclass
-
+import numpy as np
 import pytest
 
-from rig.home_assistant import HomeAssistant
-from rig.network import Host, Network
-from rig.process import Process
+from rig.network import Network
 from rig.sound_card import SoundCard
 from rig.waiting import wait_until
 from support.command import NOOKVOX, data_dir_with_models
-from support.speech import speak, words
+from support.home import TURNED_ON, Home, recognise
+from support.speech import RATE, speak, words
 
-TURNED_ON = ("turned on the light", "turn on the light")  # spoken, the two are all but the same
-
-
-@dataclass
-class Home:
-    hass: HomeAssistant
-    card: SoundCard
-    kitchen: Host
-    server: Host
-    services: Process
-    data_dir: object
-    discoveries: list = None
-    satellite: Process = None
-
-    def start_satellite(self, *flags):
-        if self.satellite:
-            self.satellite.stop()
-        where = ["--name", "Kitchen", "--mic-device", "micro", "--snd-device", "speaker", "--data-dir", self.data_dir]
-        self.satellite = self.kitchen.start([NOOKVOX, "satellite", *where, "--debug", *flags], env=self.card.env)
-        self.satellite.wait_for_log("Listening on")
-
-    def restart_satellite(self, *flags):
-        self.start_satellite(*flags)
-        self.hass.reload_satellites()  # or it would dial again only after ten seconds
-        self.satellite.wait_for_log("Home Assistant connected")
-
-    def count(self, text):
-        return self.satellite.log.count(text)
-
-    def ask(self, command):
-        """Say a command, and return what the speaker plays after the chime."""
-        played = self.count("Played: now idle")
-        with self.card.record() as speaker:
-            self.card.say(speak("Okay Nabu.", 0.5, command))
-            spoken_until = speaker.seconds
-            self.satellite.wait_for_log("Played: now idle", count=played + 1)
-            return speaker.wait_for_utterance(after=spoken_until, quiet=0.2)
+STORY = (
+    "Once there was a lighthouse keeper who lived on a small island far from the coast, and every evening he climbed "
+    "the long winding stairs to polish the great lens, and every morning he wrote the weather in a heavy blue book, "
+    "and nobody ever came to read it until one stormy night in November when a boat ran aground on the rocks below."
+)
 
 
 @pytest.fixture(scope="module")
 def home(models, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("home")
-    with Network() as network, SoundCard() as card:
-        server, kitchen = network.add_host("server"), network.add_host("kitchen")
-        flags = [
-            "--model",
-            "base",
-            "--noise-scale",
-            "0",
-            "--noise-w-scale",
-            "0",
-            "--data-dir",
-            data_dir_with_models(folder / "server"),
-        ]
-        services = server.start([NOOKVOX, "run", "wake", "asr", "tts", *flags])
-        hass = HomeAssistant(network.add_host("homeassistant"), folder / "hass")
-        home = Home(hass, card, kitchen, server, services, data_dir_with_models(folder / "kitchen"))
-        home.start_satellite()
-        home.discoveries = hass.accept_discoveries(4)
-        hass.create_pipeline(wake_word="okay_nabu")
-        home.satellite.wait_for_log("Home Assistant connected")
-        yield home
-
-
-def recognise(asr, recording):
-    with asr.client() as client:
-        return words(client.transcribe(recording.tobytes()))
+    with Network() as network, SoundCard(echo_gain=0.5) as card:
+        yield Home(network, card, tmp_path_factory.mktemp("home"))
 
 
 def test_all_four_are_discovered_while_bound_to_every_address(home):
@@ -98,19 +40,65 @@ def test_a_spoken_command_switches_the_lamp_and_is_answered(home, asr):
     assert words(run.transcript) == "turn on the lamp"
     assert words(run.reply) == "turned on the light"
     assert recognise(asr, reply) in TURNED_ON
-    home.hass.wait_for_state(home.hass.entity("assist_satellite"), "idle", timeout=1)
-
-
-def announce(home, asr, message):
-    with home.card.record() as speaker:
-        home.hass.call_service(
-            "assist_satellite.announce", entity_id=home.hass.entity("assist_satellite"), message=message
-        )
-        return recognise(asr, speaker.wait_for_utterance())
+    home.hass.wait_for_state(home.entity, "idle", timeout=5)
 
 
 def test_an_announcement_is_played(home, asr):
-    assert announce(home, asr, "Dinner is ready.") == "dinner is ready"
+    with home.card.record() as speaker:
+        home.announce("Dinner is ready.")
+        assert recognise(asr, speaker.wait_for_utterance(quiet=0.3)) == "dinner is ready"
+
+
+def test_wake_word_and_command_in_one_breath_over_the_chime(home):
+    played = home.next("Played: now")
+    with home.card.record("room") as room, home.card.record() as speaker:
+        home.card.say(speak("Okay Nabu, turn off the ceiling light."))
+        assert speaker.wait_for_sound() < room.seconds - 0.3  # the chime fell inside the command
+    played()
+    assert words(home.hass.pipeline_runs()[-1].transcript) == "turn off the ceiling light"
+
+
+def test_the_wake_word_cuts_a_long_reply_short_and_the_new_command_runs(home):
+    home.hass.add_reply("tell me a story", STORY)
+    home.hass.call_service("light.turn_off", entity_id="light.ceiling_light")
+    speaking, played = home.next("ReplyBegan"), home.next("Played: now idle")
+    home.card.say(speak("Okay Nabu.", 0.5, "Tell me a story."))
+    speaking()
+
+    with home.card.record() as speaker:
+        home.card.say(speak(1.5, "Okay Nabu."))
+        word_ended = speaker.seconds
+        home.card.say(speak(0.5, "Turn on the ceiling light."))
+        played()
+        # Past the chime, nothing more of the story.
+        assert not np.any(speaker.samples[round((word_ended + 0.9) * RATE) : round((word_ended + 1.6) * RATE)])
+        assert np.any(speaker.samples[: round(word_ended * RATE)])
+
+    assert words(home.hass.pipeline_runs()[-1].transcript) == "turn on the ceiling light"
+    assert home.hass.state("light.ceiling_light") == "on"
+
+
+def test_it_does_not_obey_its_own_voice(home):
+    home.hass.call_service("light.turn_off", entity_id="light.lamp")
+    wakes = home.count("Woke to")
+    home.announce("Okay Nabu. Turn on the lamp. Okay Nabu.")
+    home.card.say(speak(1))
+    assert home.count("Woke to") == wakes
+    assert home.hass.state("light.lamp") == "off"
+
+
+def test_after_a_question_it_listens_again_in_the_same_conversation(home):
+    home.hass.add_reply("good evening", "What can I do for you?")
+    home.hass.call_service("light.turn_off", entity_id="light.ceiling_light")
+    listening, played = home.next("Played: now listening"), home.next("Played: now idle")
+    home.card.say(speak("Okay Nabu.", 0.5, "Good evening."))
+    listening()
+    home.card.say(speak(0.4, "Turn on the ceiling light."))
+    played()
+
+    assert home.hass.state("light.ceiling_light") == "on"
+    first, second = (run.event("run-start")["conversation_id"] for run in home.hass.pipeline_runs()[-2:])
+    assert first == second
 
 
 def test_muted_it_hears_nothing_until_unmuted(home):
@@ -126,6 +114,41 @@ def test_muted_it_hears_nothing_until_unmuted(home):
     home.satellite.wait_for_log("Home Assistant connected", count=connections + 1)
     home.ask("Turn off the lamp.")
     assert home.hass.state("light.lamp") == "off"
+
+
+def test_a_timer_rings_while_home_assistant_restarts_and_the_direct_link_stands_in(home):
+    home.ask("Set a timer for eight seconds.")
+    rang, away, back = map(home.next, ("TimerRang: now ringing", "Assistant disconnected", "Assistant connected"))
+    home.hass.stop()
+    away()
+    with home.card.record() as speaker:
+        rang()
+        speaker.wait_for_sound()
+
+    home.ask("What time is it?")  # the wake word ends the ringing
+    assert "Answer: 'It is " in home.satellite.log
+    assert home.count("TimerRang") == 1
+
+    home.hass.start()
+    back()
+    home.ask("Turn on the ceiling light.")
+    assert home.hass.state("light.ceiling_light") == "on"
+
+
+def test_of_two_satellites_that_hear_the_word_one_answers(home):
+    flags = ["--name", "Hall", "--snd-command", "dd of=/dev/null", "--duck-volume", "1", "--debug"]
+    flags += ["--data-dir", data_dir_with_models(home.folder / "hall")]
+    with home.network.add_host("hall").start([NOOKVOX, "satellite", *flags], env=home.card.env) as hall:
+        home.hass.accept_discoveries(1)
+        hall.wait_for_log("Home Assistant connected")
+        before = len(home.satellite.log)
+
+        def logs():
+            return home.satellite.log[before:] + hall.log
+
+        home.card.say(speak("Okay Nabu.", 0.5, "Turn off the ceiling light."))
+        wait_until(lambda: "Played: now idle" in logs(), "one of them to answer")
+        assert [logs().count(text) for text in ("Woke to", "Answer:", "TurnEnded: now idle", "failed")] == [2, 1, 1, 0]
 
 
 def test_the_wake_word_can_run_in_home_assistant(home):

@@ -33,8 +33,11 @@ class Client:
     def send(self, kind, payload=None, /, **data):
         write_event(Event(kind, data, payload), self._file)
 
-    def read(self):
-        return read_event(self._file)
+    def read(self, partials=False):
+        """Like most clients, it passes over streamed transcripts unless it wants them."""
+        while (event := read_event(self._file)) and not partials and event.type.startswith("transcript-"):
+            pass
+        return event
 
     def read_until(self, *kinds):
         """Every event up to the first of these kinds, an error, or the end."""

@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 import wave
 from importlib.resources import files
 from pathlib import Path
@@ -44,26 +45,33 @@ class AsrEngine:
             raise ModelError(
                 f"cannot load {config.folder / 'model.bin'}: {error}. Restore the model, or choose another."
             ) from None
-        self._prompt: list[int] = []
         self._features = FeatureExtractor(feature_size=self._model.n_mels)
+        self._prompt: list[int] = []
+        if config.prompt:
+            encoding = self._vocabulary.encode(" " + config.prompt.strip(), add_special_tokens=False)
+            self._prompt = encoding.ids[-MAX_PROMPT_TOKENS:]
 
     def self_test(self) -> None:
         if self._model.device != self._config.device:
             raise EngineError(f"CTranslate2 put the model on {self._model.device}, not on {self._config.device}")
-        with files(__package__).joinpath("self_test.wav").open("rb") as file, wave.open(file) as clip:
-            audio = to_samples(clip.readframes(clip.getnframes()))
-        attempt = self._decode(self._encode(audio, _window_s(audio)), "en", 1, audio)
+        clips = [_self_test_clip()]
+        (attempt,) = self._decode(self._encode(clips, _window_s(clips)), clips, "en", 1, plain=True)
         if not math.isfinite(attempt.log_probability):
             raise EngineError("the model's scores are not numbers. Try another --compute-type, or restore the model.")
         if _heard_self_test(attempt) or not self._config.word_check:
             return
         # Some fine-tunes only work with the full window, which is where doubtful results end up.
-        attempt = self._decode(self._encode(audio, FULL_WINDOW_S), "en", 1, audio)
+        (attempt,) = self._decode(self._encode(clips, FULL_WINDOW_S), clips, "en", 1, plain=True)
         if not _heard_self_test(attempt):
             raise EngineError(
                 f'the self-test says "{" ".join(SELF_TEST_WORDS)}", but the model heard "{attempt.text[:80]}". '
                 "If it is a fine-tune that has lost its English, start with --no-word-check."
             )
+
+    def time_command(self) -> float:
+        began = time.perf_counter()
+        self.transcribe([_self_test_clip()], "en")
+        return time.perf_counter() - began
 
     def languages(self) -> list[str]:
         if not self._model.is_multilingual:
@@ -72,27 +80,38 @@ class AsrEngine:
         tokens = (self._vocabulary.id_to_token(token) for token in range(tokenizer.sot + 1, tokenizer.translate))
         return [str(token).strip("<|>") for token in tokens]
 
-    def transcribe(self, audio: Samples, language: str | None) -> Heard:
-        if self._config.prompt and not self._prompt:
-            self._prompt = self._vocabulary.encode(" " + self._config.prompt.strip(), add_special_tokens=False).ids[-MAX_PROMPT_TOKENS:]
-        audio = audio * max(1.0, QUIET_PEAK / max(float(np.abs(audio).max()), 1e-6))
-        window_s, beams = FULL_WINDOW_S if self._config.prompt else _window_s(audio), self._config.beam_size
-        encoded = self._encode(audio, window_s)
+    def transcribe(self, clips: list[Samples], language: str | None) -> list[Heard]:
+        """One cheap pass over the whole batch, and more work only on what comes out doubtful."""
+        clips = [clip * max(1.0, QUIET_PEAK / max(float(np.abs(clip).max()), 1e-6)) for clip in clips]
+        window_s = FULL_WINDOW_S if self._prompt else _window_s(clips)
+        encoded = self._encode(clips, window_s)
         spoken = language or self._detect_language(encoded)
-        attempt = self._decode(encoded, spoken, beams or 1, audio)
-        if not beams and attempt.doubtful:
-            attempt = self._decode(encoded, spoken, WIDE_BEAM, audio)
+        attempts = self._decode(encoded, clips, spoken, self._config.beam_size or 1)
+        reusable = encoded if len(clips) == 1 else None
+        return [
+            self._improve(attempt, clip, reusable, window_s, language, spoken)
+            for attempt, clip in zip(attempts, clips, strict=True)
+        ]
+
+    def _improve(
+        self, attempt: Attempt, clip: Samples, encoded: Any, window_s: float, language: str | None, spoken: str
+    ) -> Heard:
+        beams = self._config.beam_size or WIDE_BEAM
+        if attempt.doubtful:
+            encoded = self._encode([clip], window_s) if encoded is None else encoded
+            if not self._config.beam_size:
+                (attempt,) = self._decode(encoded, [clip], spoken, beams)
         if attempt.hopeless and window_s < FULL_WINDOW_S:
-            encoded = self._encode(audio, FULL_WINDOW_S)
+            encoded = self._encode([clip], FULL_WINDOW_S)
             spoken = language or self._detect_language(encoded)
-            attempt = self._decode(encoded, spoken, beams or WIDE_BEAM, audio)
+            (attempt,) = self._decode(encoded, [clip], spoken, beams)
         if attempt.hit_token_limit:
-            attempt = self._decode(encoded, spoken, beams or WIDE_BEAM, audio, no_repeat_ngram_size=4)
+            (attempt,) = self._decode(encoded, [clip], spoken, beams, no_repeat_ngram_size=4)
         return Heard("" if attempt.is_noise else attempt.text, spoken)
 
-    def _encode(self, audio: Samples, window_s: float) -> Any:
-        padded = np.pad(audio, (0, round(window_s * SPEECH_RATE_HZ) - len(audio)))
-        features = np.ascontiguousarray(self._features(padded, padding=0)[None], np.float32)
+    def _encode(self, clips: list[Samples], window_s: float) -> Any:
+        padded = (np.pad(clip, (0, round(window_s * SPEECH_RATE_HZ) - len(clip))) for clip in clips)
+        features = np.ascontiguousarray([self._features(audio, padding=0) for audio in padded], np.float32)
         return self._model.encode(ctranslate2.StorageView.from_array(features))
 
     def _detect_language(self, encoded: Any) -> str:
@@ -100,29 +119,42 @@ class AsrEngine:
             return "en"
         return str(self._model.detect_language(encoded)[0][0][0]).strip("<|>")
 
-    def _decode(self, encoded: Any, language: str, beams: int, audio: Samples, **options: int) -> Attempt:
-        tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, self._config.task, language)
+    def _decode(
+        self, encoded: Any, clips: list[Samples], language: str, beams: int, plain: bool = False, **options: int
+    ) -> list[Attempt]:
+        """`plain` leaves out the user's prompt and task."""
+        task = "transcribe" if plain else self._config.task
+        tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, task, language)
         # In a short window the decoder loops if timestamp tokens are off, or if there is a prompt.
         prompt = tokenizer.sot_sequence
-        if self._prompt:
+        if self._prompt and not plain:
             prompt = [tokenizer.sot_prev, *self._prompt, *prompt]
-        limit = token_limit(len(audio) / SPEECH_RATE_HZ)
-        (result,) = self._model.generate(
+        limit = token_limit(max(map(len, clips)) / SPEECH_RATE_HZ)
+        results = self._model.generate(
             encoded,
-            [prompt],
+            [prompt] * len(clips),
             beam_size=beams,
             max_length=max(2 * limit, len(prompt) + limit),  # CTranslate2 generates half of it at most
             return_scores=True,
             return_no_speech_prob=True,
             **options,
         )
-        tokens = result.sequences_ids[0]
-        log_probability = result.scores[0] * len(tokens) / (len(tokens) + 1)
-        return Attempt(tokenizer.decode(tokens).strip(), log_probability, result.no_speech_prob, len(tokens) >= limit)
+        attempts = []
+        for result in results:
+            tokens = result.sequences_ids[0]
+            log_probability = result.scores[0] * len(tokens) / (len(tokens) + 1)
+            text = tokenizer.decode(tokens).strip()
+            attempts.append(Attempt(text, log_probability, result.no_speech_prob, len(tokens) >= limit))
+        return attempts
 
 
-def _window_s(audio: Samples) -> float:
-    return min(FULL_WINDOW_S, max(MIN_WINDOW_S, math.ceil(len(audio) / SPEECH_RATE_HZ + MIN_PADDING_S)))
+def _self_test_clip() -> Samples:
+    with files(__package__).joinpath("self_test.wav").open("rb") as file, wave.open(file) as clip:
+        return to_samples(clip.readframes(clip.getnframes()))
+
+
+def _window_s(clips: list[Samples]) -> float:
+    return min(FULL_WINDOW_S, max(MIN_WINDOW_S, math.ceil(max(map(len, clips)) / SPEECH_RATE_HZ + MIN_PADDING_S)))
 
 
 def _heard_self_test(attempt: Attempt) -> bool:

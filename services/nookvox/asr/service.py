@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from wyoming.asr import Transcript
+from wyoming.asr import Transcript, TranscriptChunk, TranscriptStart, TranscriptStop
 from wyoming.event import Event
 from wyoming.info import AsrModel, AsrProgram, Info
 
+from nookvox.asr.auto_model import settle
 from nookvox.asr.contract import AsrConfig
 from nookvox.asr.languages import WHISPER_SPELLINGS, whisper_language
 from nookvox.asr.utterance import Utterance
@@ -19,24 +20,50 @@ from nookvox.core.launch import Launch
 from nookvox.core.server import Client, Service
 from nookvox.core.settings import Settings
 from nookvox.core.supervisor import Candidate, Supervisor
-from nookvox.core.tasks import first_of
+from nookvox.core.tasks import Background, first_of
+from nookvox.hardware.measured import SpeedRecord
 from nookvox.hardware.plan import Plan
 from nookvox.models.whisper import ensure_whisper
 
 _log = logging.getLogger(__name__)
 
 START_LIMIT_S = 600  # a GPU may first have to compile its kernels
+SENSITIVITY_S = {"aggressive": 0.25, "relaxed": 1.25}  # as in Home Assistant
+CPU_BATCH, GPU_BATCH = 2, 4  # clips of long audio
+
+
+class _Partials:
+    """Each chunk is the whole text so far. The protocol has no way to ask for them; other clients pass over them."""
+
+    def __init__(self, client: Client, language: str | None) -> None:
+        self._connection = client.connection
+        self._language = language
+        self._text: str | None = None
+
+    def send(self, text: str) -> None:
+        if self._text is None:
+            self._connection.post(TranscriptStart(language=self._language))
+        if text != self._text:
+            self._connection.post(TranscriptChunk(text))
+        self._text = text
 
 
 class AsrService(Service):
     role = "asr"
 
-    def __init__(self, settings: Settings, plans: Sequence[Plan]) -> None:
+    def __init__(self, settings: Settings, plans: Sequence[Plan], speed: SpeedRecord | None = None) -> None:
         self._data_dir = settings.data_dir
         self._settings = settings.asr
-        self._models = {str(plan): plan.model for plan in plans}
-        self._engine = Supervisor(self.role, [Candidate(str(plan), partial(self._launch, plan)) for plan in plans])
+        self._speed = speed
+        self._plans: dict[str, Plan] = {}
+        self._engine = Supervisor(self.role, [self._candidate(plan) for plan in plans])
         self._languages: list[str] = []
+        self._requests = 0
+        self._background = Background()
+
+    def _candidate(self, plan: Plan) -> Candidate:
+        self._plans[str(plan)] = plan
+        return Candidate(str(plan), partial(self._launch, plan))
 
     def _launch(self, plan: Plan) -> Launch:
         config = AsrConfig(
@@ -58,20 +85,24 @@ class AsrService(Service):
             whisper_language(self._settings.language, self._languages)
         except RequestError as error:
             raise SettingsError(f"asr: {error}") from None
+        if self._speed and not self._speed.is_settled:
+            self._background.start(settle(self._engine, self._speed, self._candidate))
 
     async def stop(self) -> None:
+        await self._background.stop()
         await self._engine.stop()
 
     def health(self) -> Health:
         return self._engine.health()
 
     def info(self) -> Info:
-        name = Path(self._models[self._engine.label]).name
+        name = Path(self._plans[self._engine.label].model).name
         languages = self._languages + [usual for usual, code in WHISPER_SPELLINGS.items() if code in self._languages]
         about = artifact(name, f"Whisper {name}", "OpenAI", "https://github.com/openai/whisper")
         program = AsrProgram(
             **artifact("nookvox-asr", "nookvox speech to text"),
             models=[AsrModel(**about, languages=languages)],
+            supports_transcript_streaming=True,
             # Home Assistant's detector adds up short pauses and cuts commands, and it waits longer than ours.
             requires_external_vad=not self._settings.end_silence_seconds,
         )
@@ -85,20 +116,36 @@ class AsrService(Service):
             else:
                 event = await client.read()
 
+    def _end_silence_s(self, request: Event) -> float:
+        sensitivity = fields.optional(request, "vad_sensitivity", str) if request.type == "transcribe" else None
+        usual_s = self._settings.end_silence_seconds
+        return SENSITIVITY_S.get(sensitivity or "", usual_s) if usual_s else 0
+
+    def _batch_size(self) -> int:
+        """Others would have to wait for the whole batch."""
+        if self._plans[self._engine.label].device != "cpu":
+            return GPU_BATCH
+        return CPU_BATCH if self._requests == 1 else 1
+
     async def _request(self, client: Client, first: Event) -> Event | None:
         """Serve the request that begins with this event, and return the event that follows it."""
         tag = fields.optional(first, "language", str) if first.type == "transcribe" else None
         language = whisper_language(tag or self._settings.language, self._languages)
-        utterance = Utterance(self._engine, language, self._settings.end_silence_seconds)
+        partials = _Partials(client, language)
+        utterance = Utterance(self._engine, language, self._end_silence_s(first), self._batch_size, partials.send)
+        self._requests += 1
         try:
             last = await _receive(client, first, utterance)
             if last.type == "transcribe":
                 return last
             heard = await first_of(utterance.finish(), client.leaves())
         finally:
+            self._requests -= 1
             utterance.drop_work()
         _log.debug("Heard %r", heard.text)
-        await client.send(Transcript(heard.text, language=heard.language))
+        partials.send(heard.text)
+        client.connection.post(Transcript(heard.text, language=heard.language))
+        await client.send(TranscriptStop())
         event = await client.read()
         if last.type == "audio-stop":
             return event

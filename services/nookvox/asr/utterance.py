@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from nookvox.asr.contract import Heard
 from nookvox.asr.liveness import Arrivals
@@ -21,16 +22,26 @@ UNSPACED_LANGUAGES = ("zh", "ja", "yue")
 
 
 class Utterance:
-    def __init__(self, engine: Supervisor, language: str | None, end_silence_s: float) -> None:
+    def __init__(
+        self,
+        engine: Supervisor,
+        language: str | None,
+        end_silence_s: float,
+        batch_size: Callable[[], int] = lambda: 1,
+        on_partial: Callable[[str], None] = lambda _: None,
+    ) -> None:
         self._engine = engine
         self._language = language
         self._end_silence_s = end_silence_s
+        self._batch_size = batch_size
+        self._on_partial = on_partial
         self._detector = VoiceDetector()
         self._recording = Recording()
         self._arrivals = Arrivals()
         self._waited_s = 0.0  # on the engine; counted as the sender's time, it would make a file look live
+        self._clips: list[Samples] = []  # cut from long audio, and waiting for a batch to fill
         self._texts: list[str] = []
-        self._early: asyncio.Task[Heard] | None = None
+        self._early: asyncio.Task[list[Heard]] | None = None
 
     def hear(self, samples: Samples) -> None:
         speech = self._recording.speech
@@ -41,20 +52,24 @@ class Utterance:
         self._arrivals.add(speech.seconds, time.monotonic() - self._waited_s)
         if speech.end != spoken_until:
             self.drop_work()
+        while self._recording.is_full:
+            self.drop_work()
+            if (clip := self._recording.take_clip()) is not None:
+                self._clips.append(clip)
         pausing = speech.pause_s >= EARLY_PAUSE_S and self._arrivals.live_for(EARLY_PAUSE_S)
         if pausing and not self._early and not self.has_backlog:
-            self._early = asyncio.create_task(self._decode(self._recording.clip()))
+            self._early = asyncio.create_task(self._decode(self._everything_waiting()))
 
     @property
     def has_backlog(self) -> bool:
-        return self._recording.is_full
+        return bool(self._clips) and (len(self._clips) >= self._batch_size() or self._arrivals.live_for(LIVE_WINDOW_S))
 
     async def work_off_backlog(self) -> None:
         """Long audio is transcribed as it comes, so that memory stays flat and other clients get their turns."""
         self.drop_work()
         began = time.monotonic()
-        while self.has_backlog:
-            self._keep(await self._decode(self._recording.take_clip()))
+        clips, self._clips = self._clips, []
+        self._keep(await self._decode(clips))
         self._waited_s += time.monotonic() - began
 
     @property
@@ -68,24 +83,31 @@ class Utterance:
         return speech.seconds >= limit_s and self._arrivals.live_for(NO_SPEECH_S / 2)
 
     async def finish(self) -> Heard:
-        if self.has_backlog:
-            await self.work_off_backlog()
-        self._keep(await (self._early or self._decode(self._recording.clip())))
-        return Heard(("" if self._language in UNSPACED_LANGUAGES else " ").join(self._texts), self._language)
+        self._keep(await (self._early or self._decode(self._everything_waiting())))
+        return Heard(self._joined(self._texts), self._language)
 
     def drop_work(self) -> None:
         if self._early and not self._early.cancel() and not self._early.cancelled():
             self._early.exception()  # seen, so that asyncio does not report it
         self._early = None
 
-    async def _decode(self, clip: Samples | None) -> Heard:
+    def _everything_waiting(self) -> list[Samples]:
+        clip = self._recording.clip()
+        return self._clips + ([] if clip is None else [clip])
+
+    async def _decode(self, clips: list[Samples]) -> list[Heard]:
         # Given no speech, Whisper invents some.
-        if clip is None:
-            return Heard("", self._language)
-        heard: Heard = await self._engine.call("transcribe", clip, self._language)
+        if not clips:
+            return []
+        heard: list[Heard] = await self._engine.call("transcribe", clips, self._language)
+        self._on_partial(self._joined([*self._texts, *(part.text for part in heard)]))
         return heard
 
-    def _keep(self, heard: Heard) -> None:
-        if heard.text:
-            self._texts.append(heard.text)
-            self._language = heard.language
+    def _keep(self, heard: list[Heard]) -> None:
+        for part in heard:
+            if part.text:
+                self._texts.append(part.text)
+                self._language = part.language
+
+    def _joined(self, texts: list[str]) -> str:
+        return ("" if self._language in UNSPACED_LANGUAGES else " ").join(filter(None, texts))

@@ -21,15 +21,15 @@ def needs_extra(extra: str) -> Iterator[None]:
         raise EngineError(f"{extra}: {missing_module(error, extra)}") from None
 
 
-async def build_services(settings: Settings, roles: Collection[str]) -> dict[str, Service]:
-    """Those of wake, asr and tts that are among the roles."""
+async def build_services(settings: Settings, roles: Collection[str], *, lasting: bool = False) -> dict[str, Service]:
+    """Those of wake, asr and tts that are among the roles. Only `lasting` ones go on to tune themselves."""
     services: dict[str, Service] = {}
     if "wake" in roles:
         with needs_extra("wake"):
             from nookvox.wake.service import WakeService
         services["wake"] = WakeService(settings)
     if "asr" in roles or "tts" in roles:
-        from nookvox.hardware.probe import probe
+        from nookvox.hardware.probe import probe, speed_record
 
         report = await in_thread(lambda: probe(settings))
         for warning in report.warnings:
@@ -37,7 +37,9 @@ async def build_services(settings: Settings, roles: Collection[str]) -> dict[str
         if "asr" in roles:
             with needs_extra("asr"):
                 from nookvox.asr.service import AsrService
-            services["asr"] = AsrService(settings, _plans(report, "asr"))
+            services["asr"] = AsrService(
+                settings, _plans(report, "asr"), speed_record(settings, report) if lasting else None
+            )
         if "tts" in roles:
             with needs_extra("tts"):
                 from nookvox.tts.service import TtsService

@@ -38,10 +38,13 @@ async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> bool
 
 async def _build(settings: Settings, roles: Sequence[str], forget: bool) -> list[Server]:
     if "satellite" not in roles:
-        return [Server(service, settings.allow_from) for service in (await build_services(settings, roles)).values()]
+        return [
+            Server(service, settings.allow_from)
+            for service in (await build_services(settings, roles, lasting=True)).values()
+        ]
     with needs_extra("satellite"):
         from nookvox.satellite.service import SatelliteService, wakes_on_device
-    services = await build_services(settings, [*roles, *["wake"] * wakes_on_device(settings.satellite)])
+    services = await build_services(settings, [*roles, *["wake"] * wakes_on_device(settings.satellite)], lasting=True)
     servers = [Server(service, settings.allow_from) for service in services.values()]
     neighbours = {server.service.role: server.connect_inside for server in servers}
     return [*servers, Server(SatelliteService(settings, neighbours, forget=forget), settings.allow_from)]

@@ -69,7 +69,7 @@ class WakeSettings(Role):
     refractory_seconds: float = Field(default=2.0, ge=0, le=60)
     """How long a word is ignored after it was heard."""
     custom_model_dir: Folders = []
-    """Folders of your own openWakeWord and microWakeWord models. The folder wake-words in the data folder is always read."""
+    """Folders of your own openWakeWord and microWakeWord models. wake-words in the data folder is always read."""
     engine: Annotated[Literal["streaming", "openwakeword"], Folded] = "streaming"
     """streaming is nookvox's own; openwakeword needs the extra of that name."""
 

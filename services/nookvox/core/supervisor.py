@@ -57,6 +57,17 @@ class Supervisor:
         if self._process:
             await self._process.stop()
 
+    async def switch_to(self, candidate: Candidate) -> None:
+        """Put a plan before the current one. That serves until the new one has passed its self-test."""
+        process = await WorkerProcess.start(await in_thread(candidate.prepare))
+        try:
+            async with self._turn:
+                self._candidates = [*self._candidates[: self._rank], candidate, *self._candidates[self._rank :]]
+                process, self._process, self._problem = self._process or process, process, None
+        finally:
+            if process is not self._process:
+                await process.stop()
+
     async def call(self, method: str, *arguments: object) -> Any:
         """Run an engine method, once more if the worker dies under it. A cancelled call gives up its place in line."""
         if self._problem:

@@ -18,6 +18,9 @@ _log = logging.getLogger(__name__)
 
 # Engines get their models from us and must never fetch or report anything. numpy's own threads only get in their way.
 ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1", "OPENBLAS_NUM_THREADS": "1"}
+# By default OpenMP threads spin a hundred times longer while they wait for each other, which makes Whisper several
+# times slower as soon as another program wants a core.
+DEFAULTS = {"GOMP_SPINCOUNT": "3000"}
 
 # The heaviest call takes about 25 self-tests' time.
 SELF_TESTS_PER_CALL = 60
@@ -53,7 +56,7 @@ class WorkerProcess:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "nookvox.core.worker_main", str(theirs.fileno()), launch.engine),
                 pass_fds=[theirs.fileno()],
-                env={**os.environ, **ENVIRONMENT, **launch.environment},
+                env={**DEFAULTS, **os.environ, **ENVIRONMENT, **launch.environment},
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,

@@ -10,6 +10,7 @@ from nookvox.hardware import installer
 from nookvox.hardware.builds import installed_builds
 from nookvox.hardware.described import read_machine
 from nookvox.hardware.machine import MACHINE_VARIABLE, GpuKind
+from nookvox.hardware.measured import SpeedRecord
 from nookvox.hardware.observe import observe
 from nookvox.hardware.plan import Report
 from nookvox.hardware.planner import make_report
@@ -32,7 +33,17 @@ def probe(settings: Settings, *, install: bool = True) -> Report:
         except BuildError as error:
             warnings.append(f"the {name} build was not installed: {error}")
         report = make_report(machine, settings, installed_builds(settings.data_dir), os.environ)
+    if record := speed_record(settings, report):
+        report = replace(report, asr=replace(report.asr, plans=(*report.asr.plans[:-1], record.plan)))
     return replace(report, warnings=(*warnings, *report.warnings))
+
+
+def speed_record(settings: Settings, report: Report) -> SpeedRecord | None:
+    """For Whisper's plan on the CPU, if its model is `auto`."""
+    plans = report.asr.plans
+    if settings.asr.model.lower() != "auto" or not plans or plans[-1].device != "cpu":
+        return None
+    return SpeedRecord(settings.data_dir, report.machine, plans[-1])
 
 
 def _helpful_build(report: Report) -> GpuKind | None:

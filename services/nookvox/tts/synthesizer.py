@@ -1,7 +1,9 @@
 """Drives the engine slice by slice, and remembers what it has said."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
+from typing import Any
 
 from cachetools import LRUCache
 
@@ -13,6 +15,8 @@ from nookvox.tts.pacing import Pace
 CACHE_BYTES = 16 * 1024 * 1024  # six minutes of speech
 MAX_CACHED_PIECE_BYTES = CACHE_BYTES // 32  # long texts seldom repeat, and would push out the short ones that do
 REMEMBERED_SPEAKERS = 64
+PLENTY_S = 4
+GRACE_S = 0.005
 
 
 class Listener:
@@ -36,11 +40,26 @@ class Synthesizer:
     def __init__(self, engine: Supervisor, sentence_silence_s: float) -> None:
         self._engine = engine
         self._sentence_silence_s = sentence_silence_s
+        self._hungry = 0
+        self._hungry_until = 0.0
         self._paces: LRUCache[tuple[str, Speaker], Pace] = LRUCache(REMEMBERED_SPEAKERS)
         self._said: LRUCache[tuple[Speaker, str], bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
 
     async def audio_format(self, speaker: Speaker) -> PcmFormat:
         return PcmFormat((await self._pace(speaker)).facts.rate_hz)
+
+    async def _call(self, listener: Listener, method: str, *arguments: object) -> Any:
+        """A listener with plenty of sound in hand lets those go first who are waiting for some."""
+        while listener.buffered_s() > PLENTY_S and (self._hungry or time.monotonic() < self._hungry_until):
+            await asyncio.sleep(GRACE_S)
+        hungry = listener.buffered_s() <= PLENTY_S
+        self._hungry += hungry
+        try:
+            return await self._engine.call(method, *arguments)
+        finally:
+            self._hungry -= hungry
+            if hungry and listener.buffered_s() < PLENTY_S / 2:
+                self._hungry_until = time.monotonic() + GRACE_S  # its next call is about to come
 
     async def speak(self, speaker: Speaker, piece: str, listener: Listener) -> AsyncIterator[bytes]:
         audio_format = await self.audio_format(speaker)
@@ -56,11 +75,11 @@ class Synthesizer:
             yield counted(whole)
             return
         parts: list[bytes] = []
-        for ids in await self._engine.call("phonemize", speaker, piece):
+        for ids in await self._call(listener, "phonemize", speaker, piece):
             if parts:
                 parts.append(counted(pause))
                 yield pause
-            async for pcm in self._render(speaker, await self._engine.call("encode", speaker, ids), listener):
+            async for pcm in self._render(speaker, await self._call(listener, "encode", speaker, ids), listener):
                 parts.append(counted(pcm))
                 yield pcm
         if 0 < sum(map(len, parts)) <= MAX_CACHED_PIECE_BYTES:
@@ -73,7 +92,7 @@ class Synthesizer:
             stop = start + pace.next_frames(latent.frames - start, listener.buffered_s())
             first = max(0, start - pace.facts.context_frames)
             window = latent.cut(first, stop + pace.facts.context_frames)
-            pcm, took_s = await self._engine.call("render", speaker, window, start - first, stop - first)
+            pcm, took_s = await self._call(listener, "render", speaker, window, start - first, stop - first)
             pace.record(stop - start, took_s)
             yield pcm
             start = stop

@@ -1,0 +1,40 @@
+"""`auto`: time the model that is running, and move to a better-suited one without interrupting the service."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from nookvox.core.errors import NookvoxError
+from nookvox.core.supervisor import Candidate, Supervisor
+from nookvox.hardware.measured import SpeedRecord
+from nookvox.hardware.plan import Plan
+
+_log = logging.getLogger(__name__)
+
+START_DELAY_S = 15  # for the other engines to finish loading
+TRIALS = 3
+BETWEEN_TRIALS_S = 1
+
+
+async def settle(engine: Supervisor, record: SpeedRecord, candidate_for: Callable[[Plan], Candidate]) -> None:
+    await asyncio.sleep(START_DELAY_S)
+    try:
+        while not record.is_settled and engine.label == str(running := record.plan):
+            record.add(running.model, await _command_s(engine))
+            if (better := record.plan).model != running.model:
+                _log.info("asr: by measured speed, %s suits this machine better than %s", better.model, running.model)
+                await engine.switch_to(candidate_for(better))
+        if record.is_settled:
+            record.save()
+            _log.info("asr: auto means %s from now on: %s", record.plan.model, record.plan.reason)
+    except (NookvoxError, OSError) as error:
+        _log.warning("asr: staying with %s until the next start: %s", engine.label, error)
+
+
+async def _command_s(engine: Supervisor) -> float:
+    """The best of a few, so that a moment's other work does not decide for good."""
+    times_s: list[float] = []
+    for _ in range(TRIALS):
+        times_s.append(await engine.call("time_command"))
+        await asyncio.sleep(BETWEEN_TRIALS_S)
+    return min(times_s)
