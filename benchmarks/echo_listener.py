@@ -12,14 +12,14 @@ from nookvox.core.audio import Framer, Samples
 from nookvox.core.settings import SatelliteSettings, WakeSettings
 from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
 from nookvox.satellite.ears import OWN_VOICE_S
-from nookvox.satellite.hearing import Hearing
+from nookvox.satellite.hearing import Heard, Hearing
 from nookvox.satellite.service import OWN_VOICE_THRESHOLD
 from nookvox.wake.contract import STEP_SAMPLES, WakeConfig
 from nookvox.wake.engine import WakeEngine
 from nookvox.wake.trigger import Trigger
 from rig.tools import MODELS
 
-Steps = Iterable[tuple[int, Samples]]  # pieces of audio, each with the time at which it is to hand
+Steps = Iterable[tuple[int, Heard]]  # pieces of audio, each with the time at which it is to hand
 
 REPLY_AT = 12 * STEP_SAMPLES  # the satellite has been listening for about a second when a reply begins
 
@@ -53,20 +53,21 @@ class Listener:
         """When the satellite finds the word in its own voice, which is the same in every room."""
         key = reply.tobytes()
         if key not in self._own_words:
-            steps = ((REPLY_AT + end, step) for end, step in _steps(reply))
+            steps = ((REPLY_AT + end, Heard(step)) for end, step in _steps(reply))
             self._own_words[key] = list(self._detections(steps, min(self._threshold, OWN_VOICE_THRESHOLD)))
         return self._own_words[key]
 
     def _detections(self, audio: Steps, threshold: float) -> Iterator[int]:
         """As in the satellite, a detection ends its stream and a fresh one begins."""
         framer = Framer(STEP_SAMPLES)
-        steps = ((now, step) for now, samples in audio for step in framer.frames(samples))
+        steps = ((now, step, heard.only_residue) for now, heard in audio for step in framer.frames(heard.room))
         while True:
             stream, trigger = next(self._streams), Trigger(threshold, self.settings.trigger_level, 0)
-            for now, step in steps:
+            for now, step, only_residue in steps:
                 if trigger.fires(self._engine.score(stream, step.tobytes(), [str(self.word.path)])[0][0]):
                     self._engine.forget(stream)
-                    yield now
+                    if not only_residue:
+                        yield now
                     break
             else:
                 self._engine.forget(stream)
@@ -87,7 +88,7 @@ def hearing_in(room: Room, cancellation: str, echo_gain: float, earlier_reply: S
     return hearing
 
 
-def _steps(audio: Samples) -> Steps:
+def _steps(audio: Samples) -> Iterable[tuple[int, Samples]]:
     """Each whole step, with the time at which it ends."""
     return ((end, audio[end - STEP_SAMPLES : end]) for end in range(STEP_SAMPLES, len(audio) + 1, STEP_SAMPLES))
 
@@ -95,7 +96,7 @@ def _steps(audio: Samples) -> Steps:
 def through(hearing: Hearing, microphone: Samples, reply: Samples | None = None) -> Steps:
     for now, step in _steps(microphone):
         for heard in hearing.process(step):
-            yield now, heard.room
+            yield now, heard
         if reply is not None and now == REPLY_AT:
             hearing.playing(reply)
         if reply is not None and 0 <= now - REPLY_AT - len(reply) < STEP_SAMPLES:

@@ -45,6 +45,7 @@ class Ears:
         self._stop_model = WakeWatch(stop_model, self._heard_stop, background) if stop_model else None
         self._spotter: StopSpotter | None = None
         self._deaf_until = 0.0
+        self._only_residue = False
 
     @property
     def problem(self) -> str | None:
@@ -57,6 +58,7 @@ class Ears:
             else:
                 self._wake.hear(heard.room)
             return
+        self._only_residue = heard.only_residue
         # Our own voice first, so that its verdict is in before the room's.
         if heard.own is None:
             self._own.rest()
@@ -87,12 +89,15 @@ class Ears:
     def _said_word(self, word: str, _: Waking) -> None:
         self._deaf_until = time.monotonic() + OWN_VOICE_S
 
+    def _is_own_voice(self) -> bool:
+        return self._only_residue or time.monotonic() < self._deaf_until
+
     def _heard_word(self, word: str, waking: Waking) -> None:
-        if time.monotonic() < self._deaf_until:
+        if self._is_own_voice():
             _log.debug("Ignored %s in our own voice", word)
         else:
             self._woke(word, waking)
 
     def _heard_stop(self, word: str, _: Waking) -> None:
-        if time.monotonic() >= self._deaf_until:
+        if not self._is_own_voice():
             self._stop()

@@ -1,5 +1,6 @@
 """One unbroken stream of what is said in the room, with the satellite's own voice taken out while it speaks."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,9 @@ from nookvox.satellite.echo import STEP_SAMPLES, EchoFilter
 
 # Past the end of a sound, its echo is still on its way, and the detector is still working on it.
 TAIL_STEPS = 10
+WORD_STEPS = 10
+# A distorting speaker leaves a residue 25 to 35 dB below its echo, which now and then sounds like a wake word.
+RESIDUE_SHARE = 10 ** (-23 / 10)
 MAX_AHEAD_SAMPLES = 16000 * 60
 
 
@@ -26,6 +30,7 @@ class Canceller(Protocol):
 class Heard:
     room: Samples
     own: Samples | None = None  # what we were playing meanwhile, a little ahead of its echo
+    only_residue: bool = False  # the last word's length of `room` is just what cancelling left of the echo
 
 
 class _NoCanceller:
@@ -57,6 +62,7 @@ class Hearing:
         self._unprocessed = NO_SAMPLES
         self._inside = NO_SAMPLES  # raw samples whose cleaned version the canceller still holds
         self._tail_steps: int | None = None
+        self._energies: deque[tuple[float, float]] = deque(maxlen=WORD_STEPS)  # before and after cancelling
 
     @property
     def is_cancelling(self) -> bool:
@@ -84,6 +90,7 @@ class Hearing:
         if self._tail_steps == 0:
             self._unprocessed = np.concatenate([self._inside, self._unprocessed])
             self._canceller, self._inside, self._tail_steps = None, NO_SAMPLES, None
+            self._energies.clear()
         if self._canceller is None:
             raw, self._unprocessed = self._unprocessed, NO_SAMPLES
             yield Heard(self._enhance(raw))
@@ -97,4 +104,6 @@ class Hearing:
         self._inside = heard[STEP_SAMPLES - canceller.latency_samples :]
         if self._tail_steps:
             self._tail_steps -= 1
-        return Heard(self._enhance(cleaned), played)
+        self._energies.append((float(heard @ heard), float(cleaned @ cleaned)))
+        before, after = map(sum, zip(*self._energies, strict=True))
+        return Heard(self._enhance(cleaned), played, after < RESIDUE_SHARE * before)

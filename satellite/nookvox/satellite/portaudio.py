@@ -51,7 +51,7 @@ def settle(audio: Any, direction: str, wanted: str, min_channels: int = 1) -> tu
     """Arguments that the device will open with, and its name. Converting the audio is the satellite's job."""
     names, noun = devices(audio, direction), NOUNS[direction]
     if not names:
-        fail(f"this machine has no {noun}. Plug one in; `nookvox demo` works without.")
+        fail(f"no {noun} was found. Plug one in, or start the sound server; `nookvox demo` works without.")
     if wanted:
         index = choose(names, wanted, noun)
     else:
