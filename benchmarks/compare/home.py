@@ -1,0 +1,107 @@
+"""End of speech to first reply sound, through a real Home Assistant and a sound card."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+
+from compare.bench import SIDES, Bench, in_turn, progress
+from compare.corpus import COMMANDS
+from compare.replies import replies
+from compare.report import Result, Row, faster, medians_ms
+from compare.servers import satellite_command, serve
+from rig.home_assistant import HomeAssistant
+from rig.network import Network
+from rig.process import Process
+from rig.recording import AUDIBLE, Recording
+from rig.sound_card import SoundCard
+from rig.waiting import wait_until
+from support.command import data_dir_with_models
+from support.speech import speak, words
+
+SATELLITE_PORT = 10700
+# For the peers, the satellite waits so long that Home Assistant's own silence detection always ends the command.
+SATELLITE_FLAGS = {"ours": [], "peer": ["--end-silence-seconds", "5"]}
+
+
+@dataclass(frozen=True)
+class Room:
+    """One side: its own sound card and satellite, and a pipeline of its services."""
+
+    card: SoundCard
+    satellite: Process
+    pipeline_id: str
+
+
+def _room(bench: Bench, stack: ExitStack, network: Network, hass: HomeAssistant, side: str) -> Room:
+    host, card, engines = network.add_host(side), stack.enter_context(SoundCard()), {}
+    for role, domain in (("asr", "stt"), ("tts", "tts")):
+        before = set(hass.entities(domain))
+        hass.add_service(host.address, stack.enter_context(serve(bench, role, side, host=host)).port)
+        added = wait_until(lambda domain=domain, before=before: set(hass.entities(domain)) - before, "the new entity")
+        engines[f"{domain}_engine"] = added.pop()
+    argv = satellite_command(side, data_dir_with_models(bench.scratch / side), f"tcp://0.0.0.0:{SATELLITE_PORT}")
+    satellite = stack.enter_context(host.start([*argv, "--no-chime", "--debug", *SATELLITE_FLAGS[side]], env=card.env))
+    satellite.wait_for_log("Listening on")
+    host.wait_for_port(SATELLITE_PORT)
+    hass.add_service(host.address, SATELLITE_PORT)
+    satellite.wait_for_log("Home Assistant connected")
+    return Room(card, satellite, hass.create_pipeline(name=side, **engines))
+
+
+def _start_of(recording: Recording) -> float:
+    """On the monotonic clock. It grows in blocks, so the earliest of many estimates is the right one."""
+    estimates = []
+    for _ in range(100):
+        seconds = recording.seconds
+        estimates.append(time.monotonic() - seconds)
+        time.sleep(0.002)
+    return min(estimates)
+
+
+def _audible(recording: Recording) -> np.ndarray:
+    return np.flatnonzero(np.abs(recording.samples.astype(np.int32)) > AUDIBLE) / recording.rate
+
+
+def _ask(hass: HomeAssistant, room: Room, command: str, reply: str) -> Result:
+    hass.websocket("assist_pipeline/pipeline/set_preferred", pipeline_id=room.pipeline_id)
+    hass.call_service("tts.clear_cache")
+    speech, played = speak("Okay Nabu.", 0.5, command), room.satellite.log.count("Played: now")
+    with room.card.record("room") as microphone, room.card.record() as speaker:
+        room.card.say(speech)
+        room.satellite.wait_for_log("Played: now", count=played + 1)
+        offset = _start_of(speaker) - _start_of(microphone)
+    seconds = float(offset + _audible(speaker)[0] - _audible(microphone)[-1])
+    run = hass.pipeline_runs()[-1]
+    understood = words(run.transcript or "") == words(command) and run.reply == reply
+    # The apology for a misheard command is another text, and may come from a cache.
+    return {"transcript": run.transcript, "reply": run.reply, "seconds": seconds if understood else None}
+
+
+def run(bench: Bench) -> Result:
+    commands = COMMANDS[: 1 + bench.count(len(COMMANDS) - 1)]
+    turns: list[Result] = [{"command": each, "reply": reply} for each, reply in zip(commands, replies(), strict=False)]
+    with Network() as network, ExitStack() as stack:
+        progress("starting Home Assistant, the services and two satellites")
+        hass = HomeAssistant(network.add_host("homeassistant"), bench.scratch / "home-assistant")
+        rooms = {side: _room(bench, stack, network, hass, side) for side in SIDES}
+        for index, turn in enumerate(turns):
+            progress(turn["command"])
+            hass.add_reply(words(turn["command"]), turn["reply"])
+            for side in in_turn(index, settle_s=1):
+                turn[side] = _ask(hass, rooms[side], turn["command"], turn["reply"])
+    return {"warm_up": turns[0], "turns": turns[1:]}
+
+
+def rows(result: Result) -> Iterator[Row]:
+    turns = result["turns"]
+    if any(all(turn[side]["seconds"] is not None for side in SIDES) for turn in turns):
+        chart = (
+            "Home Assistant: end of speech to first reply sound",
+            "wyoming-faster-whisper\nand wyoming-piper",
+        )
+        yield faster("End of speech to first reply sound, through Home Assistant", *medians_ms(turns), 3, chart)
+    missed = (sum(turn[side]["seconds"] is None for turn in turns) for side in SIDES)
+    yield Row(f"Commands misheard and so not timed, of {len(turns)}", *missed)
