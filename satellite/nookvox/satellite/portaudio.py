@@ -8,7 +8,7 @@ import json
 import sys
 from typing import Any, NoReturn
 
-CHUNK_S = 0.04
+CHUNK_S = {"input": 0.08, "output": 0.04}  # the microphone never rests, and each chunk wakes three processes
 PREFERRED_RATES_HZ = {"input": 16000, "output": 22050}
 NOUNS = {"input": "microphone", "output": "speaker"}
 
@@ -68,7 +68,7 @@ def settle(audio: Any, direction: str, wanted: str, min_channels: int = 1) -> tu
             except ValueError:
                 continue
             arguments = {"rate": rate, "channels": channels, "format": pyaudio.paInt16, direction: True}
-            arguments |= {f"{direction}_device_index": index, "frames_per_buffer": round(rate * CHUNK_S)}
+            arguments |= {f"{direction}_device_index": index, "frames_per_buffer": round(rate * CHUNK_S[direction])}
             return arguments, names[index]
     fail(f'the {noun} "{names[index]}" is busy, or lacks the format or channel. Free it, or choose another.')
 
@@ -100,7 +100,7 @@ def play(audio: Any, wanted: str) -> None:
             stream.write(chunk)
             chunk = sys.stdin.buffer.read(chunk_bytes)
         # Stopping does not wait for the last buffers with every driver.
-        for _ in range(round(stream.get_output_latency() / CHUNK_S) + 1):
+        for _ in range(round(stream.get_output_latency() / CHUNK_S["output"]) + 1):
             stream.write(bytes(chunk_bytes))
         stream.stop_stream()
 

@@ -54,20 +54,23 @@ class Client:
         self.connection = connection
         self._service = service
 
-    async def read(self, limit_s: float | None = limits.IDLE_S) -> Event | None:
+    async def read(self, limit_s: float | None = limits.IDLE_S, *, answer_pings: bool = True) -> Event | None:
         while event := await self.connection.read(limit_s):
             if event.type == "describe":
                 info = self._service.info().event()
                 info.data[HEALTH_KEY] = dataclasses.asdict(self._service.health())
                 await self.send(info)
-            elif event.type == "ping":
-                await self.send(Pong(fields.optional(event, "text", str)))
+            elif event.type == "ping" and answer_pings:
+                await self.pong(event)
             else:
                 return event
         return None
 
     async def send(self, event: Eventable | Event) -> None:
         await self.connection.send(event)
+
+    async def pong(self, ping: Event) -> None:
+        await self.send(Pong(fields.optional(ping, "text", str)))
 
     async def leaves(self) -> NoReturn:
         """Race this against work that is wasted on a client that has gone."""

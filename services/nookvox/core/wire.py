@@ -106,6 +106,20 @@ class Connection:
         """Whether more has arrived than a live sender's next few chunks."""
         return self._reader.waiting_bytes > BACKLOG_BYTES
 
+    @property
+    def has_unread(self) -> bool:
+        return self._reader.waiting_bytes > 0
+
+    async def doze(self, until: float) -> None:
+        """Leave what arrives in the kernel until this time on the loop's clock, so that it costs one wake-up."""
+        transport = self._writer.transport
+        assert isinstance(transport, asyncio.ReadTransport)
+        transport.pause_reading()
+        try:
+            await asyncio.sleep(until - asyncio.get_running_loop().time())
+        finally:
+            transport.resume_reading()
+
     async def give_way(self) -> None:
         if time.monotonic() - self._turn_began > LONGEST_TURN_S:
             await asyncio.sleep(0)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 STEP_SAMPLES = 1280  # every model scores once per 80 ms
 STEP_MS = 80
+MAX_STEPS_AT_ONCE = 12
 EMBEDDING_SIZE = 96
 
 

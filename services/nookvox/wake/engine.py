@@ -9,12 +9,14 @@ import numpy as np
 
 from nookvox.core.audio import Samples
 from nookvox.core.errors import EngineError
-from nookvox.wake.contract import STEP_SAMPLES, WakeConfig
+from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_SAMPLES, WakeConfig
 from nookvox.wake.engine_features import Embedder, FrontEnd, PackageFrontEnd, StreamingFrontEnd
 from nookvox.wake.engine_micro import MicroWord
 from nookvox.wake.engine_words import MAX_WINDOW_STEPS, WordModel, load_word
 
 SELF_TEST_STREAM = -1
+CALM_SCORE = 0.003
+LOOK_AHEAD_STEPS = 3
 
 
 @dataclass
@@ -36,7 +38,9 @@ class WakeEngine:
             else StreamingFrontEnd(config.bundled_folder, config.cache_dir)
         )
         # Starting from silence, a word can be heard from a stream's first moment.
-        self._silence = np.tile(self._front_end.new_stream()(np.zeros(STEP_SAMPLES, np.float32)), (MAX_WINDOW_STEPS, 1))
+        self._silence = np.tile(
+            self._front_end.new_stream()(np.zeros((1, STEP_SAMPLES), np.float32)), (MAX_WINDOW_STEPS, 1)
+        )
         self._streams: dict[int, _Stream] = {}
         self._models: dict[str, WordModel] = {}
         self._modified_ns: dict[str, int] = {}
@@ -72,21 +76,33 @@ class WakeEngine:
         if stream is None:
             self.load(words)
             micro = {word: MicroWord(Path(word)) for word in words if _is_micro(word)}
-            stream = self._streams[stream_id] = _Stream(self._front_end.new_stream(), self._silence.copy(), micro)
+            stream = self._streams[stream_id] = _Stream(self._front_end.new_stream(), self._silence, micro)
+        audio = np.frombuffer(steps, np.float32).reshape(-1, STEP_SAMPLES)
         scores = []
-        for step in np.frombuffer(steps, np.float32).reshape(-1, STEP_SAMPLES):
+        for at in range(0, len(audio), MAX_STEPS_AT_ONCE):
+            block = audio[at : at + MAX_STEPS_AT_ONCE]
             if len(stream.micro) < len(words):
-                stream.history[:-1] = stream.history[1:]
-                stream.history[-1] = stream.embed(step)
-            by_word = {word: self._score_word(stream, word, step) for word in dict.fromkeys(words)}
-            scores.append([by_word[word] for word in words])
+                stream.history = np.concatenate([stream.history[-MAX_WINDOW_STEPS:], stream.embed(block)])
+            for end, step in enumerate(block, len(stream.history) - len(block) + 1):
+                by_word = {word: self._score_word(stream, word, step, end) for word in dict.fromkeys(words)}
+                scores.append([by_word[word] for word in words])
         return scores
 
-    def _score_word(self, stream: _Stream, word: str, step: Samples) -> float:
+    def listen(self, stream_id: int, steps: bytes, words: Sequence[str]) -> tuple[list[list[float]], bool]:
+        """The scores, and whether all is calm: no word is under way, as far as the models can tell."""
+        scores = self.score(stream_id, steps, words)
+        history = self._streams[stream_id].history
+        # Held on a little longer, the latest sound gives away a word that is nearly complete.
+        ahead = np.concatenate([history, *[history[-1:]] * LOOK_AHEAD_STEPS])
+        models = (self._models[word] for word in words if not _is_micro(word))
+        calm = max(scores[-1]) < CALM_SCORE and all(m.score(ahead[-m.window_steps :]) < CALM_SCORE for m in models)
+        return scores, calm
+
+    def _score_word(self, stream: _Stream, word: str, step: Samples, end: int) -> float:
         if word in stream.micro:
             return stream.micro[word].score(step)
         model = self._models[word]
-        return model.score(stream.history[-model.window_steps :])
+        return model.score(stream.history[end - model.window_steps : end])
 
     def forget(self, stream_id: int) -> None:
         self._streams.pop(stream_id, None)

@@ -17,7 +17,7 @@ from nookvox.core.onnx_session import open_session
 from nookvox.core.stored import write_atomically
 from nookvox.wake.contract import STEP_SAMPLES
 
-Embedder = Callable[[Samples], Samples]
+Embedder = Callable[[Samples], Samples]  # a row of samples for each step, to a row of features for each
 
 HOP_SAMPLES = 160
 CONTEXT_SAMPLES = 480  # 8 frames of 512 samples need this much from the step before
@@ -25,7 +25,7 @@ FULL_SCALE = 32768  # the models were trained on 16-bit values
 MIN_POWER = 1e-10
 RANGE_DB = 80
 SETTLING_STEPS = 10  # the embedding network sees 76 frames
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 
 
 class FrontEnd(Protocol):
@@ -38,35 +38,34 @@ class StreamingFrontEnd:
         parts = _derived(bundled_folder, cache_dir)
         self._window: Samples = parts["window"] * FULL_SCALE
         self._filters: Samples = parts["filters"]
-        starts = np.arange(0, STEP_SAMPLES, HOP_SAMPLES)
-        self._frame_index = starts[:, None] + np.arange(len(self._window))
         self._session = open_session(parts["embedding"].tobytes())
         self._input_names = [tensor.name for tensor in self._session.get_inputs()]
         self._output_names = [tensor.name for tensor in self._session.get_outputs()]
-        self._settled = [np.zeros(tensor.shape, np.float32) for tensor in self._session.get_inputs()[1:]]
-        for _ in range(SETTLING_STEPS):
-            _, self._settled = self._embed(np.zeros(CONTEXT_SAMPLES + STEP_SAMPLES, np.float32), self._settled)
+        empty = [np.zeros(tensor.shape, np.float32) for tensor in self._session.get_inputs()[1:]]
+        _, self._settled = self._embed(np.zeros(CONTEXT_SAMPLES + SETTLING_STEPS * STEP_SAMPLES, np.float32), empty)
 
     def new_stream(self) -> Embedder:
-        audio = np.zeros(CONTEXT_SAMPLES + STEP_SAMPLES, np.float32)
+        audio = np.zeros(CONTEXT_SAMPLES, np.float32)
         memory = self._settled
 
-        def embed(step: Samples) -> Samples:
-            nonlocal memory
-            audio[:CONTEXT_SAMPLES] = audio[-CONTEXT_SAMPLES:]
-            audio[CONTEXT_SAMPLES:] = step
-            embedding, memory = self._embed(audio, memory)
-            return embedding
+        def embed(steps: Samples) -> Samples:
+            nonlocal audio, memory
+            audio = np.concatenate([audio[-CONTEXT_SAMPLES:], steps.ravel()])
+            embeddings, memory = self._embed(audio, memory)
+            return embeddings
 
         return embed
 
     def _embed(self, audio: Samples, memory: list[Samples]) -> tuple[Samples, list[Samples]]:
-        spectrum = np.fft.rfft(audio[self._frame_index] * self._window)
-        bels = np.log10(np.maximum((spectrum.real**2 + spectrum.imag**2) @ self._filters, MIN_POWER))
-        mel = np.maximum(bels, bels.max() - RANGE_DB / 10) + 2
-        inputs = dict(zip(self._input_names, [mel[None, None], *memory], strict=True))
-        embedding, *memory = self._session.run(self._output_names, inputs)
-        return embedding.ravel(), memory
+        steps = len(audio) // STEP_SAMPLES
+        shape, strides = (steps * STEP_SAMPLES // HOP_SAMPLES, len(self._window)), (4 * HOP_SAMPLES, 4)
+        spectrum = np.fft.rfft(np.ndarray(shape, np.float32, audio, strides=strides) * self._window)
+        bels = np.log10(np.maximum(np.abs(spectrum) ** 2 @ self._filters, MIN_POWER)).reshape(steps, -1)
+        # As in the reference, the range is set by each step's own loudest value.
+        mel = np.maximum(bels, bels.max(axis=1, keepdims=True) - RANGE_DB / 10) + 2
+        inputs = dict(zip(self._input_names, [mel.reshape(1, 1, shape[0], -1), *memory], strict=True))
+        embeddings, *memory = self._session.run(self._output_names, inputs)
+        return embeddings[0, :, :, 0].T, memory
 
 
 def _derived(bundled_folder: Path, cache_dir: Path) -> dict[str, Samples]:
@@ -107,8 +106,9 @@ class PackageFrontEnd:
         features = copy.copy(self._settled)
         features.raw_data_buffer = features.raw_data_buffer.copy()
 
-        def embed(step: Samples) -> Samples:
-            features(np.clip(step * FULL_SCALE, -FULL_SCALE, FULL_SCALE - 1).astype(np.int16))
-            return np.asarray(features.get_features(1).ravel(), np.float32)
+        def embed(steps: Samples) -> Samples:
+            for step in np.clip(steps * FULL_SCALE, -FULL_SCALE, FULL_SCALE - 1).astype(np.int16):
+                features(step)
+            return np.asarray(features.get_features(len(steps))[0], np.float32)
 
         return embed

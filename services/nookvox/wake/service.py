@@ -1,5 +1,6 @@
 """Wake words over Wyoming."""
 
+import asyncio
 import contextlib
 import itertools
 import logging
@@ -19,17 +20,24 @@ from nookvox.core.settings import Settings
 from nookvox.core.supervisor import Candidate, Supervisor
 from nookvox.core.tasks import Background
 from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
-from nookvox.wake.contract import STEP_MS, STEP_SAMPLES, WakeConfig
+from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, WakeConfig
 from nookvox.wake.trigger import Trigger
 
 _log = logging.getLogger(__name__)
 
 CALL_LIMIT_S = 10
 MAX_WORDS_AT_ONCE = 32
+# Waking two processes with cold caches costs several times what scoring a step does. So while no word is under way,
+# steps are scored a few at a time. The scores are the same, and a word's rising score ends it in good time.
+DOZE_STEPS = 3
+DOZE_MARGIN_S = 0.01
 
 
 class _Stream:
-    def __init__(self, number: int, triggers: dict[WakeWord, Trigger]) -> None:
+    def __init__(self, number: int, triggers: dict[WakeWord, Trigger], may_doze: bool) -> None:
+        self.may_doze = may_doze
+        self.dozed_until = 0.0
+        self.waiting: list[Samples] = []
         self.number = number
         self.triggers = triggers
         self.paths = [str(word.path) for word in triggers]
@@ -40,7 +48,7 @@ class _Stream:
 
 
 def _asked_threshold(detect: Event) -> float | None:
-    """Our satellite asks for a lower one when it checks its own voice for the word."""
+    """Our satellite asks for a lower one to check its own voice for the word, and then needs answers at once."""
     threshold = detect.data.get("threshold")
     return threshold if isinstance(threshold, float) and 0 < threshold <= 1 else None
 
@@ -90,26 +98,28 @@ class WakeService(Service):
         threshold: float | None = None
         stream: _Stream | None = None
         try:
-            while event := await client.read():
+            while event := await client.read(answer_pings=False):
                 if event.type == "audio-chunk":
                     stream = stream or self._open(words, threshold)
-                    if stream.clock_ms is None:
-                        timestamp = event.data.get("timestamp")
-                        stream.clock_ms = timestamp if type(timestamp) is int else 0
-                    for samples in stream.decoder.decode(event):
-                        await self._hear(client, stream, samples)
+                    await self._take(client, stream, event)
+                    continue
+                if stream:
+                    if event.type == "audio-stop":
+                        stream.waiting.extend(stream.framer.frames(stream.decoder.finish()))
+                    await self._score(client, stream)
+                if event.type == "ping":
+                    await client.pong(event)
                 elif event.type in ("detect", "audio-start", "audio-stop"):
                     if event.type == "detect":
                         words, threshold = await self._requested(event), _asked_threshold(event)
                     elif event.type == "audio-start":
                         fields.audio_format(event)
-                    else:
-                        if stream:
-                            await self._hear(client, stream, stream.decoder.finish())
-                        if not (stream and stream.heard):
-                            await client.send(NotDetected())
+                    elif not (stream and stream.heard):
+                        await client.send(NotDetected())
                     self._close(stream)
                     stream = None
+            if stream:
+                await self._score(client, stream)
         finally:
             self._close(stream)
 
@@ -134,19 +144,39 @@ class WakeService(Service):
         for word in words:
             threshold = self._thresholds.get(word.name) or word.own_threshold or ours.threshold
             triggers[word] = Trigger(min(threshold, asked_threshold or 1), ours.trigger_level, refractory_steps)
-        return _Stream(next(self._stream_numbers), triggers)
+        return _Stream(next(self._stream_numbers), triggers, may_doze=asked_threshold is None)
 
-    async def _hear(self, client: Client, stream: _Stream, samples: Samples) -> None:
-        steps = stream.framer.frames(samples)
-        if not len(steps):
+    async def _take(self, client: Client, stream: _Stream, chunk: Event) -> None:
+        if stream.clock_ms is None:
+            timestamp = chunk.data.get("timestamp")
+            stream.clock_ms = timestamp if type(timestamp) is int else 0
+        for samples in stream.decoder.decode(chunk):
+            stream.waiting.extend(stream.framer.frames(samples))
+            if len(stream.waiting) >= MAX_STEPS_AT_ONCE:
+                await self._score(client, stream)
+        if client.connection.has_unread or not stream.waiting:
             return
-        for scores in await self._engine.call("score", stream.number, steps.tobytes(), stream.paths):
+        now, keeps_pace = asyncio.get_running_loop().time(), len(stream.waiting) <= DOZE_STEPS + 1
+        if await self._score(client, stream) and stream.may_doze and keeps_pace and not client.connection.has_unread:
+            # Timed from the doze before, so that it keeps ending just after a chunk has arrived.
+            begin = stream.dozed_until if now - stream.dozed_until < 2 * DOZE_MARGIN_S else now + DOZE_MARGIN_S
+            stream.dozed_until = begin + DOZE_STEPS * STEP_MS / 1000
+            await client.connection.doze(stream.dozed_until)
+
+    async def _score(self, client: Client, stream: _Stream) -> bool:
+        """Whether all is calm."""
+        if not stream.waiting:
+            return False
+        steps, stream.waiting = b"".join(step.tobytes() for step in stream.waiting), []
+        all_scores, calm = await self._engine.call("listen", stream.number, steps, stream.paths)
+        for scores in all_scores:
             stream.clock_ms = (stream.clock_ms or 0) + STEP_MS
             for (word, trigger), score in zip(stream.triggers.items(), scores, strict=True):
                 if trigger.fires(score):
                     _log.debug("Heard %s, scoring %.2f", word.name, score)
                     stream.heard = True
                     await client.send(Detection(word.asked_as or word.name, stream.clock_ms))
+        return bool(calm)
 
     def _close(self, stream: _Stream | None) -> None:
         async def forget(number: int) -> None:

@@ -4,7 +4,7 @@ The embedding network reads 76 mel frames per step, of which 8 are new. Its conv
 can be given its last rows from the step before, and compute only the new ones.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,6 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from tflite import BuiltinOperator as Op
 
 from nookvox.core.errors import ModelError
-
-NEW_FRAMES = 8
 
 
 class _Model:
@@ -79,12 +77,12 @@ class _Builder:
         self.nodes.append(helper.make_node("Slice", [self.tip, start, end, axis], [kept]))
 
 
-def _tensor(name: str, shape: list[int] | None) -> ValueInfoProto:
+def _tensor(name: str, shape: Sequence[int | str] | None) -> ValueInfoProto:
     return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
 
 
 def streaming_embedding(content: bytes) -> bytes:
-    """An ONNX model from (mel, past...) to (embedding, kept...)."""
+    """An ONNX model from (mel, past...) to (embeddings, kept...), for any multiple of 8 frames."""
     model, graph = _Model(content), _Builder()
     mel_bands = side_padding = 0
     for code, operator in model.operators():
@@ -115,7 +113,7 @@ def streaming_embedding(content: bytes) -> bytes:
                 f"pyopen-wakeword's embedding model uses {tflite.opcode2name(code)}, which cannot be streamed. "
                 "Install pyopen-wakeword 1.1, or use --engine openwakeword."
             )
-    inputs = [_tensor("mel", [1, 1, NEW_FRAMES, mel_bands]), *(past for past, _ in graph.memories)]
+    inputs = [_tensor("mel", [1, 1, "frames", mel_bands]), *(past for past, _ in graph.memories)]
     outputs = [_tensor(graph.tip, None), *(kept for _, kept in graph.memories)]
     derived = helper.make_graph(graph.nodes, "streaming embedding", inputs, outputs, graph.constants)
     versions = [helper.make_opsetid("", 15)]
