@@ -78,6 +78,17 @@ def test_the_wake_word_cuts_a_long_reply_short_and_the_new_command_runs(home):
     assert home.hass.state("light.ceiling_light") == "on"
 
 
+def test_after_an_empty_reply_or_during_a_slow_one_the_next_command_is_heard(home):
+    home.hass.add_reply("what is the answer", "Forty two.", after_s=6)
+    for first, state in (("Never mind.", "off"), ("What is the answer?", "on")):
+        thinking = home.next("Heard: now thinking")
+        home.card.say(speak("Okay Nabu.", 0.5, first))
+        thinking()
+        home.ask(f"Turn {state} the ceiling light.")
+        assert home.hass.state("light.ceiling_light") == state
+    assert "Forty two" not in home.satellite.log
+
+
 def test_it_does_not_obey_its_own_voice(home):
     home.hass.call_service("light.turn_off", entity_id="light.lamp")
     wakes = home.count("Woke to")

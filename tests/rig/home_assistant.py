@@ -177,11 +177,13 @@ class HomeAssistant(HassClient):
 
         return wait_until(finished, f"pipeline run {number} to end", timeout)[0]
 
-    def add_reply(self, sentence: str, reply: str) -> None:
+    def add_reply(self, sentence: str, reply: str, after_s: float = 0) -> None:
         """Answer `sentence` with `reply`. The sentence may have no punctuation."""
         automations = json.loads(self._automations.read_text())
         trigger = {"trigger": "conversation", "command": sentence}
-        automations.append({"triggers": [trigger], "actions": [{"set_conversation_response": reply}]})
+        automations.append(
+            {"triggers": [trigger], "actions": [{"delay": after_s}, {"set_conversation_response": reply}]}
+        )
         self._automations.write_text(json.dumps(automations))
         self.call_service("automation.reload")
 

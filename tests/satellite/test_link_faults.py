@@ -69,6 +69,64 @@ def test_errors_are_heard_but_losing_to_another_satellite_is_not(room):
     wait_until(lambda: room.played_s > 0.8, "the error sound")
 
 
+def test_interrupting_a_reply_that_is_still_arriving_does_not_end_the_next_run(room):
+    hass = Dialler(room.start())
+    room.ctl("trigger")
+    hass.expect("run-pipeline")
+    hass.send("transcript", text="tell me a story")
+    hass.expect("audio-stop")
+    hass.send("synthesize", text="Once upon a time.")
+    hass.send("audio-start", rate=16000, width=2, channels=1)
+    room.satellite.wait_for_log("now speaking")
+    before = len(hass.received)
+
+    room.ctl("trigger")
+    room.microphone.say(speak(0.4, "Turn on the lamp."))
+    hass.expect("audio-chunk")
+
+    assert [kind for kind in hass.kinds()[before:] if kind != "audio-chunk"] == [
+        "played",
+        "run-pipeline",
+        "audio-start",
+    ]
+
+
+def test_the_reply_to_a_turn_that_was_stopped_is_not_played_but_the_next_announcement_is(room):
+    hass = Dialler(room.start("--no-chime"))
+    room.ctl("trigger")
+    hass.expect("run-pipeline")
+    hass.send("transcript", text="tell me a story")
+    room.satellite.wait_for_log("now thinking")
+    room.ctl("stop")
+
+    hass.send("synthesize", text="Once upon a time.")
+    hass.reply(speak(1))
+    hass.expect("played")
+    hass.reply(speak(0.25))
+    hass.expect("played")
+    assert round(room.played_s, 2) == 0.25
+
+
+def test_with_the_wake_word_in_home_assistant_a_failure_after_the_transcript_is_heard(room):
+    hass = Dialler(room.start("--wake-on", "home-assistant", "--no-chime"))
+    hass.expect("audio-chunk")
+    hass.send("detection", name="okay_nabu")
+    room.satellite.wait_for_log("now listening")
+    hass.send("transcript", text="turn on the lamp")
+    room.microphone.say(speak(0.3))
+    hass.send("error", text="Unexpected error", code="intent-failed")
+    room.satellite.wait_for_log("Failed: now idle", timeout=5)
+    wait_until(lambda: room.played_s > 0.4, "the error sound")
+
+
+def test_a_timer_keeps_trying_until_the_speaker_is_there(room, tmp_path):
+    hass = Dialler(room.start("--snd-command", f"sh -c 'test -e {tmp_path}/plugged && cat >> {room.played}'"))
+    hass.send("timer-finished", id="egg")
+    room.satellite.wait_for_log("Cannot play the timer sound")
+    (tmp_path / "plugged").touch()
+    wait_until(lambda: room.played_s > 1, "the ringing")
+
+
 def test_pipelines_that_fail_at_once_are_retried_ever_more_slowly(room):
     hass = Dialler(room.start("--wake-on", "home-assistant"))
     asked_at = []

@@ -51,6 +51,22 @@ def test_it_recovers_from_a_dead_and_from_a_frozen_sound_server(start, sound_car
     assert "sends no audio" in satellite.log
 
 
+def test_a_microphone_that_is_unplugged_is_reported_once_and_taken_up_again(start, sound_card):
+    satellite = start("--mic-device", "microphone")
+    sound_card.pactl("unload-module", "module-remap-source")
+    # The server moves the stream to another source, where it is fed zeros, or it ends it.
+    satellite.wait_for_log("WARNING microphone")
+    sound_card.pactl("load-module", "module-remap-source", "master=room.monitor", "source_name=microphone")
+
+    def wakes():
+        sound_card.say(speak(0.2, "Okay Nabu.", 0.3))
+        return "Woke to" in satellite.log
+
+    wait_until(wakes, "the wake word to work again", 15)
+    warnings = [line.partition("WARNING")[2] for line in satellite.log.splitlines() if "WARNING" in line]
+    assert len(warnings) == len(set(warnings))
+
+
 def test_devices_go_by_number_and_an_unknown_name_lists_them(start, sound_card, data_dir):
     listing = nookvox("doctor", "satellite", "--no-zeroconf", "--data-dir", data_dir, env=sound_card.env).stdout
     number = listing.partition(" = microphone")[0].split()[-1]
@@ -72,7 +88,7 @@ def test_other_programs_are_turned_down_and_come_back_even_after_a_crash(start, 
     hass = Dialler(satellite)
 
     ways_out = [
-        lambda: ctl(data_dir / "satellite/0", "stop"),
+        lambda: (ctl(data_dir / "satellite/0", "stop"), hass.send("error", code="stt-no-text-recognized")),
         lambda: hass.send("error", text="failed", code="intent-failed"),
         lambda: (satellite.kill(), start()),
     ]

@@ -12,7 +12,8 @@ from nookvox.satellite.opening import LOOK_AHEAD_S, command_start
 from nookvox.satellite.streams import Feed
 
 NO_SPEECH_S = 5
-WORD_TAIL_S = 0.3  # speech that ends this soon after the detection is still the wake word
+WORD_TAIL_S = 0.45  # speech that ends this soon after the detection is the wake word, its reverberation or the chime
+REPLY_TAIL_S = 0.3  # the same for a reply's echo, in a turn with no wake word
 LEAD_FRAMES = 12  # sent from before the speech, which the detector is late to notice
 GAP_FRAMES = 8
 
@@ -24,6 +25,7 @@ class Waking:
     phrase: str
     audio: Samples
     detected_at: int
+    over_echo: bool = False
 
 
 class Command:
@@ -35,7 +37,7 @@ class Command:
         self._waking = waking
         self._held = waking.audio if waking else NO_SAMPLES
         self._detector = VoiceDetector()
-        self._speech = SpeechTracker(opening_s=WORD_TAIL_S)
+        self._speech = SpeechTracker(opening_s=REPLY_TAIL_S)
         self._first_frame = 0
         self._begun = False
 
@@ -50,7 +52,7 @@ class Command:
         if waking := self._waking:
             if len(self._held) < waking.detected_at + LOOK_AHEAD_S * SPEECH_RATE_HZ:
                 return []
-            start = command_start(self._held, waking.detected_at, waking.phrase)
+            start = command_start(self._held, waking.detected_at, waking.phrase, waking.over_echo)
             self._speech = SpeechTracker(opening_s=(waking.detected_at - start) / SPEECH_RATE_HZ + WORD_TAIL_S)
             self._waking, self._held = None, self._held[start:]
             samples = self._held

@@ -2,6 +2,8 @@
 
 import logging
 
+from nookvox.core.errors import NookvoxError
+
 
 class Complaint:
     def __init__(self, log: logging.Logger) -> None:
@@ -10,8 +12,10 @@ class Complaint:
         self.cause: str | None = None
 
     def voice(self, cause: object) -> None:
-        self.cause = str(cause)
-        self._log.log(logging.DEBUG if self.cause in self._said else logging.WARNING, "%s", cause)
+        """An exception that is not one of ours is a bug, and gets its traceback."""
+        bug = cause if isinstance(cause, Exception) and not isinstance(cause, NookvoxError) else None
+        self.cause = f"Unexpected failure; please report it: {bug!r}" if bug else str(cause)
+        self._log.log(logging.DEBUG if self.cause in self._said else logging.WARNING, "%s", self.cause, exc_info=bug)
         if len(self._said) < 20:
             self._said.add(self.cause)
 

@@ -64,6 +64,7 @@ class Ducker:
                 await self._lower()
             give_up_at = time.monotonic() + WATCH_S
             while not self._down and self._memory.now.ducked and time.monotonic() < give_up_at:
+                self._changed.clear()
                 await self.restore()
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._changed.wait(), RETRY_S)

@@ -10,6 +10,7 @@ from nookvox.core.tasks import Background
 from nookvox.satellite.command import Waking
 from nookvox.satellite.hearing import Heard
 from nookvox.satellite.link import Waker
+from nookvox.satellite.machine import Phase
 from nookvox.satellite.stop_spotter import StopSpotter
 from nookvox.satellite.wake_watch import WakeWatch
 
@@ -21,7 +22,7 @@ OWN_VOICE_S = 1.5  # from a word going to the speaker to the last moment at whic
 @dataclass(frozen=True)
 class Detectors:
     wake: Waker
-    own_voice: Waker | None = None  # without it, the satellite cannot listen while it speaks
+    own_voice: Waker | None = None  # without it, the satellite cannot listen during a turn
     stop_model: Waker | None = None
     local_asr: Connector | None = None
     language: str | None = None
@@ -51,9 +52,9 @@ class Ears:
     def problem(self) -> str | None:
         return self._wake.problem
 
-    def hear(self, heard: Heard, *, speaking: bool, ringing: bool) -> None:
+    def hear(self, heard: Heard, phase: Phase) -> None:
         if self._own is None:
-            if speaking:
+            if phase in (Phase.THINKING, Phase.SPEAKING):
                 self._wake.rest()
             else:
                 self._wake.hear(heard.room)
@@ -65,7 +66,7 @@ class Ears:
         else:
             self._own.hear(heard.own)
         self._wake.hear(heard.room)
-        if heard.own is None or not (speaking or ringing):
+        if heard.own is None or phase not in (Phase.SPEAKING, Phase.RINGING):
             self._rest_stop()
         elif self._stop_model:
             self._stop_model.hear(heard.room)

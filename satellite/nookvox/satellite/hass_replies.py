@@ -17,6 +17,10 @@ class ReplySorter:
         self._next_ms = 0
         self._stale_next_ms: int | None = None
 
+    @property
+    def is_open(self) -> bool:
+        return self._reply is not None
+
     def begin(self) -> Reply:
         self._stale_next_ms = self._next_ms if self._reply and self._next_ms else None
         self.end()

@@ -1,7 +1,12 @@
-"""One connection from Home Assistant, and the pipeline runs on it."""
+"""One connection from Home Assistant, and the pipeline runs on it.
+
+No event marks the end of a run, a run cannot be called off, and asking for one while another is live gives a run that
+hears nothing. Most of this file follows from that.
+"""
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterable
 from typing import NoReturn
 
@@ -12,22 +17,22 @@ from wyoming.snd import Played
 from wyoming.wake import Detection
 
 from nookvox.core import fields
-from nookvox.core.audio import Samples
+from nookvox.core.audio import SPEECH_FORMAT, Samples
 from nookvox.core.client import send_audio
 from nookvox.core.errors import PeerError
 from nookvox.core.tasks import first_of, forever
 from nookvox.core.wire import Connection
-from nookvox.satellite.events import Answered, Heard, ReplyBegan, SpeechEnded
+from nookvox.satellite.events import Answered, Failed, Heard, ReplyBegan, SpeechEnded
 from nookvox.satellite.hass_replies import ReplySorter
 from nookvox.satellite.link import Detected, Post
 from nookvox.satellite.phrases import asks_a_question
 from nookvox.satellite.streams import Feed
 from nookvox.satellite.timers import Timers
 
-# Asking for a run while one is live gives a run that hears nothing. No event marks a run's end, but it follows these
-# within moments; and an empty reply ends it with no event at all.
-LAST_EVENTS_OF_A_RUN = ("synthesize", "error")
-RUN_END_S = 1
+LAST_EVENTS_OF_A_RUN = ("synthesize", "error")  # an empty reply ends it with no event at all
+REPLY_S = 10  # after that the turn is over; a reply that still comes is played like an announcement
+KNOCK_S = 0.3
+MAX_KNOCKS = 60
 QUIET_ERRORS = ("stt-no-text-recognized", "duplicate_wake_up_detected")
 
 
@@ -35,11 +40,14 @@ class HassSession:
     def __init__(self, connection: Connection, post: Post, timers: Timers) -> None:
         self.connection = connection
         self._post = post
-        self._inbox: Feed[WyomingEvent] | None = None
         self._timers = timers
         self._replies = ReplySorter(lambda: connection.post(Played()))
-        self._run_is_over = asyncio.Event()
-        self._run_is_over.set()
+        self._inbox: Feed[WyomingEvent] | None = None
+        self._one_turn = asyncio.Lock()  # a cancelled turn's last word must go out before the next one's first
+        self._run_is_over = True
+        self._run_began = asyncio.Event()
+        self._abandoned = False  # the user has walked away from the live run
+        self._unwanted_until = 0.0  # its reply is on the way; if that never comes, announcements must not suffer
         # With the wake word in Home Assistant, one request stands, and it restarts the run itself.
         self._request_stands = False
         self._woken = False
@@ -47,6 +55,10 @@ class HassSession:
 
     def receive(self, event: WyomingEvent) -> None:
         match event.type:
+            case "audio-start" if time.monotonic() < self._unwanted_until:
+                self._unwanted_until = 0
+                self._replies.begin().done()
+                return
             case "audio-start":
                 self._post(ReplyBegan(self._replies.begin()))
             case "audio-chunk":
@@ -58,14 +70,21 @@ class HassSession:
                 self._timers.receive(event)
             case "detect" | "detection":
                 self._woken = event.type == "detection"
+            case "transcribe":
+                self._abandoned = False
+                self._run_began.set()
+            case "synthesize" if self._abandoned:
+                self._unwanted_until = time.monotonic() + REPLY_S
             case "synthesize":
                 # Over Wyoming, Home Assistant never says whether it wants the conversation to go on.
                 text = fields.optional(event, "text", str) or ""
                 self._post(Answered(text, asks_a_question(text)))
-            case "error" if not self._woken:
+            case "error" if self._request_stands and not self._woken:
                 self._request_stands = False  # it restarts only after errors that follow a wake word
+            case "error" if not self._one_turn.locked() and event.data.get("code") not in QUIET_ERRORS:
+                self._post(Failed(str(_failure(event))))
         if event.type in LAST_EVENTS_OF_A_RUN:
-            self._run_is_over.set()
+            self._run_is_over, self._abandoned = True, False
         if self._inbox:
             self._inbox.put(event)
 
@@ -92,21 +111,38 @@ class HassSession:
         return await first_of(follow(inbox), self._upload(audio))
 
     async def run_turn(self, word: str | None, audio: AsyncIterable[Samples], post: Post) -> None:
-        if self._request_stands and self._inbox:
-            inbox = self._inbox  # it may already hold the run's next events
-        else:
+        async with self._one_turn:
+            # A standing request's inbox may already hold the run's next events.
+            inbox = self._inbox if self._request_stands and self._inbox else await self._start_run(word)
+            self._run_is_over = False
+            turn = _Turn(inbox, post)
+            try:
+                await first_of(turn.follow(), self._upload(audio))
+            except asyncio.CancelledError:
+                self._abandoned = not turn.replying and not self._run_is_over
+                if turn.answered and not turn.replying and not self._replies.is_open:
+                    self._unwanted_until = time.monotonic() + REPLY_S
+                if not turn.heard:
+                    self.connection.post(AudioStop())  # or the run would wait for more audio for ever
+                raise
+
+    async def _start_run(self, word: str | None) -> Feed[WyomingEvent]:
+        """The command's audio waits in its feed meanwhile."""
+        self._run_began.clear()
+        for _ in range(MAX_KNOCKS):
+            if self._run_is_over or self._closed:
+                break
+            # Audio after a detection starts a run if none is live, and otherwise does no harm.
+            await self.connection.send(Detection(word or "trigger"))
+            await self.connection.send(fields.audio_chunk(SPEECH_FORMAT, bytes(320)))
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._run_is_over.wait(), RUN_END_S)
-            inbox = self._open_inbox()
-            self._run_is_over.clear()
-            if word:
-                await self.connection.send(Detection(word))
-            await self.connection.send(RunPipeline(PipelineStage.ASR, PipelineStage.TTS))
-        try:
-            await first_of(_follow_turn(inbox, post), self._upload(audio))
-        except asyncio.CancelledError:
-            self.connection.post(AudioStop())  # or the run would wait for more audio for ever
-            raise
+                await asyncio.wait_for(self._run_began.wait(), KNOCK_S)
+                return self._open_inbox()
+        inbox = self._open_inbox()
+        if word:
+            await self.connection.send(Detection(word))
+        await self.connection.send(RunPipeline(PipelineStage.ASR, PipelineStage.TTS))
+        return inbox
 
     def _open_inbox(self) -> Feed[WyomingEvent]:
         self._inbox = Feed(max_items=100)
@@ -119,23 +155,41 @@ class HassSession:
         await forever()
 
 
-async def _follow_turn(inbox: Feed[WyomingEvent], post: Post) -> None:
-    replying = False
-    async for event in inbox:
+class _Turn:
+    def __init__(self, inbox: Feed[WyomingEvent], post: Post) -> None:
+        self._inbox = inbox
+        self._post = post
+        self.heard = self.answered = self.replying = False
+
+    async def follow(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(None) as deadline:
+                async for event in self._inbox:
+                    if self._ends_with(event):
+                        return
+                    if event.type in ("transcript", "synthesize", "audio-start"):
+                        waits = not (self.answered or self.replying)
+                        deadline.reschedule(asyncio.get_running_loop().time() + REPLY_S if waits else None)
+                raise PeerError("Home Assistant disconnected during the turn.")
+
+    def _ends_with(self, event: WyomingEvent) -> bool:
         match event.type:
             case "voice-stopped":
-                post(SpeechEnded())
+                self._post(SpeechEnded())
             case "transcript":
-                post(Heard((fields.optional(event, "text", str) or "").strip()))
+                self.heard = True
+                self._post(Heard((fields.optional(event, "text", str) or "").strip()))
+            case "synthesize":
+                self.answered = True
             case "audio-start":
-                replying = True
-            case "audio-stop" if replying:  # any other is the end of an earlier reply
-                return
+                self.replying = True
+            case "audio-stop":
+                return self.replying  # any other is the end of an earlier reply
             case "error" if event.data.get("code") in QUIET_ERRORS:
-                return
+                return True
             case "error":
                 raise _failure(event)
-    raise PeerError("Home Assistant disconnected during the turn.")
+        return False
 
 
 def _failure(error: WyomingEvent) -> PeerError:

@@ -87,8 +87,9 @@ def step(state: State, event: Event) -> Step:
             cause = "no transcript came. Check the speech-to-text service's log."
             return _rest(state, Report(cause), ResetLink(), PlaySound(Sound.ERROR))
         case Phase.THINKING, Expired():
-            # Home Assistant sends nothing at all for an empty reply, so this may be no failure.
-            return _rest(state, Report("no reply came. Either it was empty, or the assistant is stuck."))
+            return _rest(
+                state, Report("no reply came. Check the text-to-speech service's log."), PlaySound(Sound.ERROR)
+            )
         case Phase.LISTENING | Phase.TRANSCRIBING | Phase.THINKING, TurnEnded():
             return _rest(state)
 

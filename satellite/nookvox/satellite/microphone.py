@@ -52,7 +52,7 @@ class ProgramMicrophone:
                     await first_of(self._record(program, deliver), self._until_found_dead(program))
                 finally:
                     await program.stop()
-            except SoundError as error:
+            except Exception as error:  # whatever it is, the satellite must not stay deaf
                 self._flowing = False
                 self._complaint.voice(error)
                 await asyncio.sleep(REOPEN_S)

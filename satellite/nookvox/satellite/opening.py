@@ -10,13 +10,14 @@ USUAL_LATENESS_S = 0.15
 SPREAD_S = 0.12
 LOOK_AHEAD_S = 0.24  # audio needed from after the detection
 PAUSE_S = 0.12  # the silence inside a "p" or "t" is shorter
-QUIET_SHARE = 0.08  # of the wake word's level
+QUIET_SHARE = 0.12  # of the wake word's level
+ENDED_SHARE, ENDED_FRAMES = 0.25, 8
 
 FRAME_SAMPLES = 160
 _FRAMES_PER_S = SPEECH_RATE_HZ // FRAME_SAMPLES
 
 
-def command_start(audio: Samples, detected_at: int, phrase: str) -> int:
+def command_start(audio: Samples, detected_at: int, phrase: str, over_echo: bool = False) -> int:
     """The first pause around the detection; failing that, the quietest moment near where the word should end."""
     levels = np.sqrt((audio[: len(audio) - len(audio) % FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES) ** 2).mean(axis=1))
     detected = detected_at // FRAME_SAMPLES
@@ -26,6 +27,9 @@ def command_start(audio: Samples, detected_at: int, phrase: str) -> int:
     if first <= 0 or len(levels) < expected + spread:
         return detected_at
     noise, word = np.percentile(levels, 10), levels[max(0, detected - _FRAMES_PER_S) : detected].max()
+    # The last of an interrupted reply fills the pause after the word, so only the word's fading can show it.
+    if over_echo and levels[detected - ENDED_FRAMES : detected].mean() < ENDED_SHARE * word:
+        return detected_at
     is_quiet = levels < max(QUIET_SHARE * word, min(1.5 * noise, word / 3))
     for start in range(first, min(detected + spread, len(levels) - pause) + 1):
         if is_quiet[start : start + pause].all():

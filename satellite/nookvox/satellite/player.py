@@ -12,6 +12,7 @@ from nookvox.core.errors import NookvoxError
 from nookvox.core.settings import SatelliteSettings
 from nookvox.core.tasks import Background
 from nookvox.satellite import sounds
+from nookvox.satellite.complaint import Complaint
 from nookvox.satellite.events import Failed, Played, Sound
 from nookvox.satellite.hearing import Hearing
 from nookvox.satellite.link import Post
@@ -61,10 +62,16 @@ class Player:
     def play_sound(self, sound: Sound) -> None:
         async def play() -> None:
             await asyncio.sleep(DONE_DELAY_S if sound is Sound.DONE else 0)
-            try:
-                await self._speaker.play(self._prepared(self._sound(sound), cancel_echo=sound is Sound.TIMER))
-            except NookvoxError as error:
-                _log.warning("Cannot play the %s sound: %s", sound.value, error)
+            complaint = Complaint(_log)
+            while True:
+                try:
+                    await self._speaker.play(self._prepared(self._sound(sound), cancel_echo=sound is Sound.TIMER))
+                except NookvoxError as error:
+                    complaint.voice(f"Cannot play the {sound.value} sound: {error}")
+                # A timer that ended during a reboot is due before the sound server is up.
+                if sound is not Sound.TIMER:
+                    return
+                await asyncio.sleep(1)
 
         if self._settings.chime or sound not in (Sound.WAKE, Sound.DONE):
             self._start(play())

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
 from nookvox.core.audio import Samples
@@ -138,14 +138,13 @@ class Runtime:
         self.has_heard.set()
         for heard in self._hearing.process(samples):
             if self.state.hears_wake_word:
-                phase = self.state.phase
-                self._ears.hear(heard, speaking=phase is Phase.SPEAKING, ringing=phase is Phase.RINGING)
+                self._ears.hear(heard, self.state.phase)
             elif self._command and self.state.phase is Phase.LISTENING:
                 for event in self._command.hear(heard.room):
                     self.post(event)
 
     def _woke(self, word: str, waking: Waking) -> None:
-        self._waking = waking
+        self._waking = replace(waking, over_echo=self._hearing.is_cancelling)
         self.post(on.Woke(word))
         self._waking = None
 

@@ -126,7 +126,9 @@ class SoundProgram:
         self.name = "PortAudio"
         try:
             async with asyncio.timeout(START_S):
-                line = await self.output.readline()
+                # Some ALSA plugins chatter on standard output.
+                while (line := await self.output.readline()) and not line.startswith(b'{"'):
+                    pass
         except TimeoutError:
             raise self.error("the sound system does not answer. Restart PulseAudio or PipeWire.") from None
         if not line:

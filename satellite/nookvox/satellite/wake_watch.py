@@ -77,6 +77,8 @@ class WakeWatch:
                 break
             except NookvoxError as error:
                 self._complaint.voice(f"Cannot hear the wake word: {error}")
+            except Exception as error:  # whatever it is, the satellite must not stay deaf
+                self._complaint.voice(error)
             self._feed = None
             retry_s = FIRST_RETRY_S if time.monotonic() - began > WORKS_AFTER_S else min(2 * retry_s, LONGEST_RETRY_S)
             await asyncio.sleep(retry_s)

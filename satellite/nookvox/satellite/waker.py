@@ -1,16 +1,25 @@
 """The wake word from a Wyoming service, in this process or on another host."""
 
+import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from typing import NoReturn
 
+from wyoming.event import Event
+from wyoming.info import Describe
 from wyoming.wake import Detect
 
 from nookvox.core import fields
 from nookvox.core.audio import Framer, Samples
-from nookvox.core.client import Connector, answer_to_audio
+from nookvox.core.client import Connector, expect, send_audio
+from nookvox.core.errors import PeerError
+from nookvox.core.tasks import first_of
+from nookvox.core.wire import Connection
 from nookvox.satellite.link import Detected
 
 CHUNK_SAMPLES = 1280  # the models step by this much; smaller chunks only cost more
-ANSWER_S = 1
+# A frozen service looks like a quiet room for minutes, until the network's buffers are full. Not all answer `ping`.
+ASK_EVERY_S = 10
+SILENT_S = 25
 
 
 class ServiceWaker:
@@ -25,10 +34,31 @@ class ServiceWaker:
             if self._threshold:
                 detect.data["threshold"] = self._threshold  # heeded by our own service, and skipped by others
             await connection.send(detect)
-            detection = await answer_to_audio(connection, _in_chunks(audio), "detection", ANSWER_S)
+            detection = await first_of(_detection(connection), _upload(connection, audio), _keep_asking(connection))
         at_ms = detection.data.get("timestamp")
         word = fields.optional(detection, "name", str) or self._words[0]
         return Detected(word, at_ms / 1000 if type(at_ms) is int else None)
+
+
+async def _detection(connection: Connection) -> Event:
+    while (event := await expect(connection, "detection", "info", limit_s=SILENT_S)).type != "detection":
+        pass
+    return event
+
+
+async def _keep_asking(connection: Connection) -> NoReturn:
+    while True:
+        await asyncio.sleep(ASK_EVERY_S)
+        connection.post(Describe())
+
+
+async def _upload(connection: Connection, audio: AsyncIterable[Samples]) -> NoReturn:
+    try:
+        await send_audio(connection, _in_chunks(audio))
+    except PeerError:
+        await asyncio.sleep(1)  # the service's own `error` event says more, if it sent one
+        raise
+    raise PeerError("the microphone's audio ended.")
 
 
 async def _in_chunks(audio: AsyncIterable[Samples]) -> AsyncIterator[Samples]:

@@ -3,8 +3,8 @@
 import zlib
 from dataclasses import dataclass
 
-DOUBTFUL_LOG_PROBABILITY = -0.6  # per token
-HOPELESS_LOG_PROBABILITY = -1.2
+DOUBTFUL_LOG_PROBABILITY = -0.9  # per token
+NO_SPEECH_PROBABILITY = 0.4
 MAX_COMPRESSION = 2.4
 TOKENS_PER_SECOND = 14  # fast speech, in scripts that take several tokens to a letter
 SPARE_TOKENS = 12
@@ -31,13 +31,9 @@ class Attempt:
 
     @property
     def doubtful(self) -> bool:
-        return self.hopeless or self.log_probability < DOUBTFUL_LOG_PROBABILITY
-
-    @property
-    def hopeless(self) -> bool:
-        return self.loops or not self.text or self.log_probability < HOPELESS_LOG_PROBABILITY
+        return self.loops or not self.text or self.log_probability < DOUBTFUL_LOG_PROBABILITY
 
     @property
     def is_noise(self) -> bool:
-        """Whisper's own rule."""
-        return self.no_speech_probability > 0.6 and self.log_probability < -1
+        """A sneeze or a crow can get past the speech detector."""
+        return self.no_speech_probability > NO_SPEECH_PROBABILITY and self.log_probability < DOUBTFUL_LOG_PROBABILITY

@@ -23,7 +23,7 @@ from nookvox.core.errors import EngineError, ModelError
 MIN_WINDOW_S = 8
 MIN_PADDING_S = 2
 FULL_WINDOW_S = 30
-WIDE_BEAM = 5
+BEAMS = 5  # in a short window they cost a sixth more than one, and a second pass would cost far more
 MAX_PROMPT_TOKENS = 200
 QUIET_PEAK = 0.2  # quieter clips are raised to this
 
@@ -46,6 +46,7 @@ class AsrEngine:
                 f"cannot load {config.folder / 'model.bin'}: {error}. Restore the model, or choose another."
             ) from None
         self._features = FeatureExtractor(feature_size=self._model.n_mels)
+        self._beams = config.beam_size or BEAMS
         self._prompt: list[int] = []
         if config.prompt:
             encoding = self._vocabulary.encode(" " + config.prompt.strip(), add_special_tokens=False)
@@ -86,27 +87,23 @@ class AsrEngine:
         window_s = FULL_WINDOW_S if self._prompt else _window_s(clips)
         encoded = self._encode(clips, window_s)
         spoken = language or self._detect_language(encoded)
-        attempts = self._decode(encoded, clips, spoken, self._config.beam_size or 1)
-        reusable = encoded if len(clips) == 1 else None
-        return [
-            self._improve(attempt, clip, reusable, window_s, language, spoken)
-            for attempt, clip in zip(attempts, clips, strict=True)
-        ]
+        attempts = self._decode(encoded, clips, spoken, self._beams)
+        heard = []
+        for attempt, clip in zip(attempts, clips, strict=True):
+            if attempt.doubtful and not attempt.is_noise:
+                heard.append(self._in_full_window(clip, language))
+            else:
+                heard.append(Heard("" if attempt.is_noise else attempt.text, spoken))
+        return heard
 
-    def _improve(
-        self, attempt: Attempt, clip: Samples, encoded: Any, window_s: float, language: str | None, spoken: str
-    ) -> Heard:
-        beams = self._config.beam_size or WIDE_BEAM
-        if attempt.doubtful:
-            encoded = self._encode([clip], window_s) if encoded is None else encoded
-            if not self._config.beam_size:
-                (attempt,) = self._decode(encoded, [clip], spoken, beams)
-        if attempt.hopeless and window_s < FULL_WINDOW_S:
-            encoded = self._encode([clip], FULL_WINDOW_S)
-            spoken = language or self._detect_language(encoded)
-            (attempt,) = self._decode(encoded, [clip], spoken, beams)
+    def _in_full_window(self, clip: Samples, language: str | None) -> Heard:
+        encoded = self._encode([clip], FULL_WINDOW_S)
+        spoken = language or self._detect_language(encoded)
+        (attempt,) = self._decode(encoded, [clip], spoken, self._beams)
         if attempt.hit_token_limit:
-            (attempt,) = self._decode(encoded, [clip], spoken, beams, no_repeat_ngram_size=4)
+            # Longer speech does repeat pairs of tokens.
+            length = 2 if len(clip) < MIN_WINDOW_S * SPEECH_RATE_HZ else 4
+            (attempt,) = self._decode(encoded, [clip], spoken, self._beams, no_repeat_ngram_size=length)
         return Heard("" if attempt.is_noise else attempt.text, spoken)
 
     def _encode(self, clips: list[Samples], window_s: float) -> Any:

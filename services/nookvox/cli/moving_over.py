@@ -4,6 +4,7 @@ Most of their flags are ours too. TABLE holds all the others.
 """
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -155,7 +156,8 @@ def translate(argv: Sequence[str]) -> tuple[list[str], list[Path]]:
 
 def with_their_models(settings: Settings, role: str, folders: Sequence[Path]) -> Settings:
     """Use the old program's downloads where they lie."""
-    folders = [folder.expanduser().absolute() for folder in folders if folder.expanduser().is_dir()]
+    expanded = (Path(os.path.expanduser(folder)) for folder in folders)  # noqa: PTH111  # Path's own can raise
+    folders = [folder.absolute() for folder in expanded if folder.is_dir()]
     if role == "tts":
         update = {"custom_voice_dir": [*settings.tts.custom_voice_dir, *folders]}
         return settings.model_copy(update={"tts": settings.tts.model_copy(update=update)})

@@ -84,7 +84,7 @@ class AsrSettings(Role):
     language: Language = "auto"
     """Language for clients that name none; auto detects it."""
     beam_size: int = Field(default=0, ge=0, le=10)
-    """Beams for every decode. 0 starts narrow and widens only for a doubtful result."""
+    """Beams for decoding; 0 means 5. With 1 it is a little faster, and makes more mistakes."""
     initial_prompt: str | None = Field(default=None, max_length=2000)
     """Text that Whisper takes to have gone before, such as names. It needs the full window, which is much slower."""
     whisper_task: Annotated[Literal["transcribe", "translate"], Folded] = "transcribe"
