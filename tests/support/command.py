@@ -1,6 +1,7 @@
 """The installed `nookvox` command."""
 
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,11 @@ def nookvox(*arguments, env=None, cwd=None, timeout=120):
     result = subprocess.run(argv, env=environment(env), cwd=cwd, capture_output=True, text=True, timeout=timeout)
     assert "Traceback" not in result.stderr, result.stderr
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def data_dir_with_models(folder):

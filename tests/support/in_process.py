@@ -31,7 +31,7 @@ class InProcess:
 
     @property
     def clients(self):
-        return self._server._clients
+        return len(self._server._clients)
 
     @property
     def supervisor(self):

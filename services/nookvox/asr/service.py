@@ -27,6 +27,7 @@ from nookvox.models.whisper import ensure_whisper
 
 _log = logging.getLogger(__name__)
 
+OPENERS = ("transcribe", "audio-start", "audio-chunk", "audio-stop")
 START_LIMIT_S = 600  # a GPU may first have to compile its kernels
 SENSITIVITY_S = {"aggressive": 0.25, "relaxed": 1.25}  # as in Home Assistant
 CPU_BATCH, GPU_BATCH = 2, 4  # clips of long audio
@@ -109,12 +110,9 @@ class AsrService(Service):
         return Info(asr=[program])
 
     async def serve(self, client: Client) -> None:
-        event = await client.read()
+        event = await client.next_request(*OPENERS)
         while event:
-            if event.type in ("transcribe", "audio-start", "audio-chunk", "audio-stop"):
-                event = await self._request(client, event)
-            else:
-                event = await client.read()
+            event = await self._request(client, event) or await client.next_request(*OPENERS)
 
     def _end_silence_s(self, request: Event) -> float:
         sensitivity = fields.optional(request, "vad_sensitivity", str) if request.type == "transcribe" else None
@@ -128,7 +126,7 @@ class AsrService(Service):
         return CPU_BATCH if self._requests == 1 else 1
 
     async def _request(self, client: Client, first: Event) -> Event | None:
-        """Serve the request that begins with this event, and return the event that follows it."""
+        """Serve the request that begins with this event, and return the first of the next if that has been read."""
         tag = fields.optional(first, "language", str) if first.type == "transcribe" else None
         language = whisper_language(tag or self._settings.language, self._languages)
         partials = _Partials(client, language)
@@ -146,13 +144,12 @@ class AsrService(Service):
         partials.send(heard.text)
         client.connection.post(Transcript(heard.text, language=heard.language))
         await client.send(TranscriptStop())
-        event = await client.read()
         if last.type == "audio-stop":
-            return event
+            return None
         # We answered first. Older Home Assistants go on sending, and only read after their own audio-stop.
-        while event and event.type not in ("transcribe", "audio-start", "audio-stop"):
-            event = await client.read()
-        return await client.read() if event and event.type == "audio-stop" else event
+        while (event := await client.read()) and event.type not in ("transcribe", "audio-start", "audio-stop"):
+            pass
+        return None if event and event.type == "audio-stop" else event
 
 
 async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:

@@ -5,9 +5,10 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from nookvox.cli.flags import settings_from
+from nookvox.cli.flags import PREFIX, settings_from
 from nookvox.cli.moving_over import translate, with_their_models
-from nookvox.cli.parser import ROLES, build_parser
+from nookvox.cli.parser import ROLES, SERVICES, build_parser
+from nookvox.core.errors import SettingsError
 from nookvox.core.settings import Settings
 
 ONE_OFF_COMMANDS = ("demo", "transcribe", "say", "doctor")
@@ -17,11 +18,11 @@ def run_command(argv: Sequence[str]) -> int:
     argv, old_data_dirs = translate(argv)
     arguments = build_parser().parse_args(argv)
     settings = with_their_models(settings_from(arguments), arguments.command, old_data_dirs)
-    _set_up_logging(arguments.command, settings.debug)
+    set_up_logging(arguments.command, settings.debug)
     return _dispatch(arguments, settings)
 
 
-def _set_up_logging(command: str, debug: bool) -> None:
+def set_up_logging(command: str, debug: bool) -> None:
     serves = command == "run" or command in ROLES
     layout = "%(asctime)s %(levelname)s %(message)s" if serves or debug else "%(message)s"
     logging.basicConfig(level=logging.WARNING, format=layout, datefmt="%H:%M:%S")
@@ -83,4 +84,6 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
             from nookvox.cli.serve import serve
 
             roles = list(dict.fromkeys(arguments.roles or ROLES)) if command == "run" else [command]
+            if command == "run" and getattr(arguments, PREFIX + "uri") and not set(roles) & set(SERVICES):
+                raise SettingsError(f"run: --uri is for {', '.join(SERVICES)}. Set uri under [{roles[0]}] instead.")
             return asyncio.run(serve(settings, roles, forget=getattr(arguments, "forget", False)))

@@ -50,6 +50,11 @@ def add_settings(
     parser.set_defaults(setting_targets=targets)
 
 
+def add_shared_uri(parser: argparse.ArgumentParser, sections: Sequence[str]) -> None:
+    parser.add_argument("--uri", dest=PREFIX + "uri", metavar="URI", help=f"One address for {', '.join(sections)}.")
+    parser.get_default("setting_targets")["uri"] = list(sections)
+
+
 def _add_flag(group: argparse._ArgumentGroup, name: str, field: FieldInfo) -> None:
     default = shown_default(field)
     shown = ", ".join(default) if isinstance(default, list) else str(default).lower() if default is True else default

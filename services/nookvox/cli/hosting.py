@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from nookvox.core.errors import EngineError, missing_module
 from nookvox.core.server import Server, Service
 from nookvox.core.settings import Settings
+from nookvox.core.shared_endpoint import SharedEndpoint, members
 from nookvox.core.tasks import all_of, in_thread
 from nookvox.hardware.plan import Plan, Report
 
@@ -59,21 +60,31 @@ def _plans(report: Report, role: str) -> tuple[Plan, ...]:
 @asynccontextmanager
 async def hosted(servers: Collection[Server], uris: Mapping[str, str]) -> AsyncIterator[None]:
     """Servers without a URI are reached only from within this process."""
+    # The satellite starts last and stops first, as it uses the others.
+    satellites = [server for server in servers if server.service.role == "satellite"]
+    shared = [server for server in servers if isinstance(server.service, SharedEndpoint)]
+    engines = [server for server in servers if server not in satellites + shared]
     async with AsyncExitStack() as stack:
-        for server in servers:
-            stack.push_async_callback(server.service.stop)
-            stack.push_async_callback(server.close)
-            if uri := uris.get(server.service.role):
-                await server.bind(uri)
-
-        async def start(server: Server) -> None:
-            await server.service.start()
-            if server.address:
-                await server.open()
-                detail = "" if server.service.role == "satellite" else f" ({server.service.health().detail})"
-                _log.info("%s: ready on %s%s", server.service.role, server.address, detail)
-
-        # The satellite starts last, as it uses the others.
-        await all_of(*(start(server) for server in servers if server.service.role != "satellite"))
-        await all_of(*(start(server) for server in servers if server.service.role == "satellite"))
+        await _claim(stack, engines + shared, uris)
+        stack.push_async_callback(lambda: all_of(*(server.drain() for server in engines + shared)))
+        await _claim(stack, satellites, uris)
+        for group in (engines, shared, satellites):
+            await all_of(*map(_start, group))
         yield
+
+
+async def _claim(stack: AsyncExitStack, servers: Collection[Server], uris: Mapping[str, str]) -> None:
+    for server in servers:
+        stack.push_async_callback(server.service.stop)
+        stack.push_async_callback(server.close)
+        if uri := uris.get(server.service.role):
+            await server.bind(uri)
+
+
+async def _start(server: Server) -> None:
+    await server.service.start()
+    if server.address:
+        await server.open()
+        for service in members(server.service):
+            detail = "" if service.role == "satellite" else f" ({service.health().detail})"
+            _log.info("%s: ready on %s%s", service.role, server.address, detail)

@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
-from nookvox.cli.flags import COMMON_SETTINGS, add_settings
+from nookvox.cli.flags import COMMON_SETTINGS, add_settings, add_shared_uri
 from nookvox.core.about import VERSION
 from nookvox.core.settings import SECTIONS
 from nookvox.core.uri import parse_uri
 
 ROLES = tuple(SECTIONS)
+SERVICES = ("wake", "asr", "tts")
 ENGINE_SETTINGS = (*COMMON_SETTINGS, "device")
 CONTROLS = {
     "trigger": "Start listening, as the wake word does.",
@@ -50,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
     run = command("run", "Run several roles in one process; all of them by default.")
     run.add_argument("roles", nargs="*", type=_role, metavar="ROLE", help=", ".join(ROLES))
     add_settings(run, ROLES, shared=None)
+    add_shared_uri(run, SERVICES)
     satellite = command("satellite", "Run the microphone and speaker, with the wake word on this device.")
     add_settings(satellite, ["satellite", "wake"], endpoint="satellite", shared=None)
     for each in (run, satellite):

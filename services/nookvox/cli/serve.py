@@ -1,6 +1,7 @@
 """`nookvox run`, and the commands for single roles."""
 
 import asyncio
+import contextlib
 import logging
 import signal
 from collections.abc import Sequence
@@ -11,29 +12,44 @@ from nookvox.core import systemd
 from nookvox.core.addresses import is_loopback
 from nookvox.core.server import Server, Service
 from nookvox.core.settings import Settings
-from nookvox.core.tasks import all_of, first_of
+from nookvox.core.shared_endpoint import SharedEndpoint, members
+from nookvox.core.tasks import all_of
 from nookvox.core.uri import Tcp
 
 _log = logging.getLogger(__name__)
 
 
 async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> int:
-    stop = asyncio.Event()
+    """A signal lets the requests that are under way finish. A second one does not wait for them."""
+    serving = asyncio.create_task(_serve(settings, roles, forget))
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    await first_of(_serve(settings, roles, forget), stop.wait())
+        asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+    with contextlib.suppress(asyncio.CancelledError):
+        await serving
     return 0
 
 
-async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> bool:
+async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> None:
     servers = await _build(settings, roles, forget)
-    async with hosted(servers, {role: getattr(settings, role).uri for role in roles}):
+    shared, uris = _share(settings, servers, {role: getattr(settings, role).uri for role in roles})
+    async with hosted(servers + shared, uris):
         services = [server.service for server in servers]
         await all_of(
             systemd.report(services, partial(_audio_flows, services)),
-            *(_advertise(settings, server) for server in servers),
+            *(_advertise(settings, server) for server in servers + shared),
         )
-    return True
+
+
+def _share(settings: Settings, servers: Sequence[Server], uris: dict[str, str]) -> tuple[list[Server], dict[str, str]]:
+    """Services with the same address get one endpoint, in place of their own. Port 0 is a free port for each."""
+    services = [server.service for server in servers if server.service.role != "satellite"]
+    for uri in uris.values():
+        sharing = [service for service in services if uris.get(service.role) == uri]
+        if len(sharing) > 1 and not uri.endswith(":0"):
+            endpoint = SharedEndpoint(sharing)
+            others = {role: own for role, own in uris.items() if role not in endpoint.services}
+            return [Server(endpoint, settings.allow_from)], others | {endpoint.role: uri}
+    return [], uris
 
 
 async def _build(settings: Settings, roles: Sequence[str], forget: bool) -> list[Server]:
@@ -61,8 +77,8 @@ async def _advertise(settings: Settings, server: Server) -> None:
         return
     from nookvox.core.advertise import advertise, instance_name
 
-    role = server.service.role
-    name = getattr(settings, role).zeroconf_name or instance_name(settings.data_dir, role, address.port)
+    chosen = (getattr(settings, service.role).zeroconf_name for service in members(server.service))
+    name = next(filter(None, chosen), None) or instance_name(settings.data_dir, server.service.role, address.port)
     # A satellite on a server with no microphone should not be offered to Home Assistant.
     await server.service.usable()
     await advertise(name, address.port, str(settings.zeroconf_host or "") or server.bound_ipv4)

@@ -9,6 +9,7 @@ MAX_TEXT_CHARACTERS = 20_000
 
 IDLE_S = 300  # between requests
 STALL_S = 30  # inside a request: no audio arrives, or the client does not read
+DRAIN_S = 30  # for the requests that are under way when the service is told to stop
 
 MIN_RATE_HZ, MAX_RATE_HZ = 8000, 192_000
 MAX_WIDTH_BYTES = 4

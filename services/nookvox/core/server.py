@@ -1,11 +1,13 @@
 """One Wyoming endpoint: who gets in, and what every service answers in the same way."""
 
 import asyncio
+import contextlib
 import dataclasses
 import errno
 import logging
 import socket
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NoReturn, Protocol
 
@@ -25,6 +27,7 @@ from nookvox.core.wire import Connection, Reader, adopt, describe_error
 _log = logging.getLogger(__name__)
 
 MAX_REMEMBERED_STRANGERS = 100
+NEWCOMER_S = 2  # a client that has only just connected is about to ask for something
 
 
 class Service(Protocol):
@@ -52,10 +55,30 @@ class Client:
 
     def __init__(self, connection: Connection, service: Service) -> None:
         self.connection = connection
+        self.arrived = time.monotonic()
+        self.in_request = False
+        self.told_to_stop = False
+        # On a shared endpoint, an event that is for another service is held for it, and looks like the end to this one.
+        self.for_others: Collection[str] = ()
+        self.held: Event | None = None
         self._service = service
 
+    async def next_request(self, *openers: str) -> Event | None:
+        """The event that begins it. A service that is stopping finishes the request, and takes no further one."""
+        if self.told_to_stop and self.in_request:
+            return None
+        self.in_request = False
+        while (event := await self.read()) and event.type not in openers:
+            pass
+        self.in_request = event is not None
+        return event
+
     async def read(self, limit_s: float | None = limits.IDLE_S, *, answer_pings: bool = True) -> Event | None:
-        while event := await self.connection.read(limit_s):
+        while event := self.held or await self.connection.read(limit_s):
+            if event.type in self.for_others:
+                self.held = event
+                return None
+            self.held = None
             if event.type == "describe":
                 info = self._service.info().event()
                 info.data[HEALTH_KEY] = dataclasses.asdict(self._service.health())
@@ -85,7 +108,7 @@ class Server:
         self._allow_from = allow_from
         self._listener: asyncio.Server | None = None
         self._handlers = Background()
-        self._clients = 0
+        self._clients: dict[Client, asyncio.Task[None]] = {}
         self._strangers: set[str] = set()
 
     async def bind(self, uri: str) -> None:
@@ -120,12 +143,51 @@ class Server:
         except OSError as error:
             raise self._cannot_listen(error) from None
 
+    async def drain(self) -> None:
+        """Take no more clients, and let the requests that are under way finish. Other connections just end."""
+        await self._admit_the_last()
+        if busy := sum(client.in_request for client in self._clients):
+            _log.info("%s: stopping, once %d requests have finished", self.service.role, busy)
+        await asyncio.gather(*(self._see_off(client, task) for client, task in self._clients.items()))
+
     async def close(self) -> None:
+        self._stop_listening()
+        await self._handlers.stop()
+
+    def _stop_listening(self) -> None:
         if self._listener:
             self._listener.close()
+            self._listener = None
             if isinstance(self.address, Unix):
                 Path(self.address.path).unlink(missing_ok=True)
-        await self._handlers.stop()
+
+    async def _admit_the_last(self) -> None:
+        """The kernel resets those that wait at a closing port. They think they are in, so no proxy would try again."""
+        if not self._listener or not self._listener.is_serving():
+            return
+        loop = asyncio.get_running_loop()
+        for door in self._listener.sockets:
+            loop.remove_reader(door.fileno())
+        await asyncio.sleep(0)  # asyncio drops a connection that it has accepted, but not yet set up
+        doors, waiting = [door.dup() for door in self._listener.sockets], []
+        self._stop_listening()
+        for door in doors:
+            with door, contextlib.suppress(OSError):
+                while True:
+                    waiting.append(door.accept()[0])
+        for end in waiting:
+            await loop.connect_accepted_socket(self._protocol, end)
+        await asyncio.sleep(0.01)  # for their handlers to start
+
+    async def _see_off(self, client: Client, handler: asyncio.Task[None]) -> None:
+        client.told_to_stop = True
+        await asyncio.wait([handler], timeout=max(0, client.arrived + NEWCOMER_S - time.monotonic()))
+        if client.in_request and not handler.done():
+            await asyncio.wait([handler], timeout=limits.DRAIN_S)
+            if not handler.done():
+                _log.warning("%s: gave up on a request after %g s, to stop.", self.service.role, limits.DRAIN_S)
+                client.connection.post(Error("the service had to stop. Send the request again.", NookvoxError.code))
+        handler.cancel()
 
     async def connect_inside(self) -> Connection:
         """A connection from within this process, which needs no address."""
@@ -156,9 +218,13 @@ class Server:
             except RequestError as refusal:
                 await _part(connection, refusal)
                 return
-            self._clients += 1
+            client, handler = Client(connection, self.service), asyncio.current_task()
+            assert handler
+            self._clients[client] = handler
             try:
-                await self.service.serve(Client(connection, self.service))
+                await self.service.serve(client)
+                if client.told_to_stop:
+                    await connection.linger()
                 return
             except NookvoxError as error:
                 # Home Assistant hangs up as a matter of course.
@@ -169,7 +235,7 @@ class Server:
                 _log.exception("%s: unexpected failure; please report it.", self.service.role)
                 failure = NookvoxError(f"the {self.service.role} service failed unexpectedly. Its log has the cause.")
             finally:
-                self._clients -= 1
+                del self._clients[client]
             await _part(connection, failure)
 
     def _admit(self, host: str | None) -> None:
@@ -178,7 +244,7 @@ class Server:
                 self._strangers.add(host)
                 _log.warning("%s: refused %s. To let it in, add it to --allow-from.", self.service.role, host)
             raise RequestError(f"{host} may not connect. Add it to the service's --allow-from.")
-        if self._clients >= limits.MAX_CLIENTS:
+        if len(self._clients) >= limits.MAX_CLIENTS:
             raise RequestError(f"the service already has its limit of {limits.MAX_CLIENTS} clients. Try again soon.")
 
 

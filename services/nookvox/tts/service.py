@@ -73,12 +73,12 @@ class TtsService(Service):
         return Info(tts=[TtsProgram(**about, voices=voices, supports_synthesize_streaming=True)])
 
     async def serve(self, client: Client) -> None:
-        while event := await client.read():
+        while event := await client.next_request("synthesize", "synthesize-start"):
             if event.type == "synthesize":
                 text = fields.required(event, "text", str)
                 _check_length(len(text))
                 await self._reply(client, await self._speaker(event), _whole_text(text))
-            elif event.type == "synthesize-start":
+            else:
                 await self._reply(client, await self._speaker(event), _streamed_text(client))
                 await client.send(SynthesizeStopped())
 

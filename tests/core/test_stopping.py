@@ -1,0 +1,140 @@
+"""Three services at one address, and how they stop."""
+
+import asyncio
+import signal
+import socket
+
+import pytest
+from wyoming.event import Event
+
+from nookvox.core import limits, server
+from nookvox.core.wire import connect, encode
+from rig.process import Process
+from rig.waiting import wait_until
+from support.client import Client
+from support.command import NOOKVOX, free_port, nookvox
+from support.speech import speak, words
+
+
+@pytest.fixture(scope="module")
+def port():
+    return free_port()
+
+
+@pytest.fixture(scope="module")
+def services(models, port):
+    flags = ["--uri", f"tcp://127.0.0.1:{port}", "--no-zeroconf", "--data-dir", models, "--model", "base"]
+    with Process([NOOKVOX, "run", "wake", "asr", "tts", *flags, "--device", "cpu"]) as process:
+        process.wait_for_log(f"ready on tcp://127.0.0.1:{port}", 120, count=3)
+        yield process
+
+
+def test_one_address_describes_all_three(services, port):
+    with Client(port) as client:
+        info = client.describe()
+    assert [each.name for each in info.wake + info.asr + info.tts] == ["nookvox-wake", "nookvox-asr", "nookvox-tts"]
+    assert "wake: okay_nabu on cpu; asr: base on cpu" in nookvox("health", f"tcp://127.0.0.1:{port}").stdout
+
+
+def test_one_connection_goes_from_service_to_service(services, port):
+    with Client(port) as client:
+        client.send("detect", names=["hey_jarvis"])
+        client.send_audio(speak(0.5, "Hey Jarvis.", 1))
+        assert client.read().data["name"] == "hey_jarvis"
+        assert words(client.transcribe(speak("Close the garage door."))) == "close the garage door"
+        assert len(client.synthesize("Done.")[0]) > 5000
+        client.send_audio(speak("Open the window."))
+        assert words(client.read().data["text"]) == "open the window"
+
+
+def test_a_signal_lets_requests_finish_and_ends_the_rest(services, port):
+    """The last with this fixture."""
+    command = speak("Close the garage door.")
+    with Client(port) as asr, Client(port) as tts, Client(port) as wake, Client(port) as idle:
+        asr.send("transcribe", language="en")
+        asr.send_chunks(command[:8000])
+        tts.send("synthesize-start")
+        wake.send("detect")
+        wake.send_chunks(speak(0.5))
+        for client in (asr, wake, idle):
+            client.describe()
+        assert tts.read().type == "audio-start"
+
+        services.send_signal(signal.SIGTERM)
+
+        services.wait_for_log("stopping, once 2 requests have finished")
+        with pytest.raises(ConnectionRefusedError):
+            Client(port)
+        assert [wake.read(), idle.read()] == [None, None]
+        asr.send_chunks(command[8000:])
+        asr.send("audio-stop")
+        assert words(asr.read().data["text"]) == "close the garage door"
+        assert asr.read() is None
+        tts.send("synthesize-chunk", text="The door is closed.")
+        tts.send("synthesize-stop")
+        events = [event.type for event in tts.read_until("synthesize-stopped")]
+        assert events[-3:] == ["audio-chunk", "audio-stop", "synthesize-stopped"]
+    assert services.wait(10) == 0
+    assert "Traceback" not in services.log
+
+
+def test_an_absent_service_is_named_and_a_second_signal_does_not_wait(models, spawn):
+    port = free_port()
+    flags = ["--uri", f"tcp://127.0.0.1:{port}", "--no-zeroconf", "--data-dir", models]
+    process = spawn([NOOKVOX, "run", "wake", "tts", *flags])
+    process.wait_for_log("ready on", 120, count=2)
+    with Client(port) as client:
+        client.send("transcribe")
+        assert "serves wake and tts, and cannot take transcribe" in client.read().data["text"]
+    with Client(port) as client:
+        client.send("synthesize-start")
+        client.read()
+        process.send_signal(signal.SIGINT)
+        process.wait_for_log("stopping, once")
+        assert process.stop(limits.DRAIN_S / 2) == 0
+    assert "Traceback" not in process.log
+
+
+def test_an_address_for_no_service_is_refused():
+    result = nookvox("run", "satellite", "--uri", "tcp://127.0.0.1:0", "--no-zeroconf")
+    assert result.returncode == 1
+    assert "Set uri under [satellite]" in result.stderr
+
+
+class Echo:
+    role = "echo"
+
+    async def serve(self, client):
+        while await client.next_request("begin"):
+            await client.send(await client.read())
+
+
+@pytest.fixture
+async def echo():
+    endpoint = server.Server(Echo())
+    await endpoint.bind("tcp://127.0.0.1:0")
+    await endpoint.open()
+    yield endpoint
+    await endpoint.close()
+
+
+@pytest.mark.parametrize("turns", range(5))
+async def test_a_client_that_has_connected_is_served_however_far_its_accepting_has_come(echo, turns):
+    with socket.create_connection((echo.address.host, echo.address.port), 10) as client:
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        draining = asyncio.create_task(echo.drain())
+        await asyncio.sleep(0.05)
+        client.sendall(encode(Event("begin")) + encode(Event("hello")))
+        assert b"hello" in await asyncio.to_thread(client.recv, 100)
+    await draining
+
+
+async def test_a_request_that_never_ends_gets_an_error(echo, monkeypatch):
+    monkeypatch.setattr(limits, "DRAIN_S", 0.1)
+    monkeypatch.setattr(server, "NEWCOMER_S", 0.1)
+    with await connect(str(echo.address)) as connection:
+        await connection.send(Event("begin"))
+        await asyncio.to_thread(wait_until, lambda: any(each.in_request for each in list(echo._clients)), "a request")
+        await echo.drain()
+        assert "had to stop" in (await connection.read(10)).data["text"]
