@@ -53,7 +53,7 @@ def with_gpu(machine, **changes):
     ],
 )
 def test_model_and_threads_fit_the_cpu(machine, model, asr_threads, tts_threads):
-    found = report(machine)
+    found = report(machine, builds=())
     assert plans(found.asr) == [f"{model} on cpu (int8)"]
     assert found.asr.plans[0].reason.startswith(f"{model} suits")
     assert [ranking.plans[0].threads for ranking in found.rankings.values()] == [asr_threads, tts_threads, 1]
@@ -112,6 +112,14 @@ def test_each_obstacle_is_told_apart_and_the_cpu_serves(machine, code, words):
     assert [word for word in words if word not in str(reason)] == []
     assert (reason.install is not None) == (code == "build-missing")
     assert devices(found.asr) == devices(found.tts) == ["cpu"]
+
+
+def test_a_container_with_a_build_and_no_gpu_serves_on_the_cpu_and_says_why():
+    found = report(m.SMALL_CONTAINER, builds=(CUDA,))
+    assert plans(found.asr) == ["base on cpu (int8)"]
+    (reason,) = found.asr.ruled_out
+    assert "no NVIDIA GPU was found" in reason.cause
+    assert "--gpus all" in reason.fix
 
 
 def test_a_full_first_gpu_is_named_and_both_engines_take_the_second():

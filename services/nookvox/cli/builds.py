@@ -4,15 +4,16 @@ from pathlib import Path
 
 from nookvox.core.settings import Settings
 from nookvox.hardware import installer
-from nookvox.hardware.builds import BUILD_NAMES, installed_build
+from nookvox.hardware.builds import BUILD_NAMES, installed_builds
 from nookvox.hardware.obstacles import VENDORS, install_command
 from nookvox.hardware.plan import Build
 
 
 def list_builds(settings: Settings) -> int:
     print("cpu   built in")
+    builds = {build.name: build for build in installed_builds(settings.data_dir)}
     for name in BUILD_NAMES:
-        if build := installed_build(settings.data_dir, name):
+        if build := builds.get(name):
             _show(build)
         else:
             print(f"{name}  not installed. {install_command(name, piper=False)} to use an {VENDORS[name]} GPU.")

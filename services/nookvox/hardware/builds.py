@@ -1,5 +1,6 @@
 """The builds in the data folder, and whether they can still be used."""
 
+import sys
 import sysconfig
 from pathlib import Path
 from typing import get_args
@@ -14,6 +15,8 @@ MANIFEST = "build.json"
 # A build's parts. Each engine has its own folder of modules, so that neither sees the other's replacement.
 LIBRARIES, ASR_MODULES, TTS_MODULES = "libraries", "asr", "tts"
 PYTHON_ABI = str(sysconfig.get_config_var("SOABI"))
+# An image keeps its build here, since a volume hides whatever the image has in the data folder.
+BUNDLED = Path(sys.prefix) / "share/nookvox"
 
 
 class Manifest(Stored):
@@ -32,7 +35,8 @@ def previous_folder(data_dir: Path, name: str) -> Path:
 
 
 def installed_builds(data_dir: Path) -> tuple[Build, ...]:
-    return tuple(build for name in BUILD_NAMES if (build := installed_build(data_dir, name)))
+    found = (installed_build(data_dir, name) or installed_build(BUNDLED, name) for name in BUILD_NAMES)
+    return tuple(filter(None, found))
 
 
 def installed_build(data_dir: Path, name: GpuKind) -> Build | None:

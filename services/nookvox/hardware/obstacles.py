@@ -98,6 +98,11 @@ def absent(device: str, machine: Machine) -> RuledOut:
     return RuledOut(device, "absent", f"no {vendor} GPU was found", f"{fix} `--device auto`")
 
 
+def build_without_gpu(name: str, machine: Machine) -> RuledOut:
+    fix = PASSTHROUGH_FIXES[name] if machine.container else "Check that `lspci` lists it"
+    return RuledOut(name, "absent", f"the {name} build is installed, but no {VENDORS[name]} GPU was found", fix)
+
+
 def install_command(name: GpuKind, piper: bool) -> str:
     return f"Run `nookvox builds install {name}{' --piper' if piper else ''}`"
 

@@ -43,6 +43,8 @@ class _Planner:
         # Not by free memory: services that start one after another would each pick a different GPU.
         ranked = sorted(self.candidates(), key=lambda gpu: (gpu.integrated, -(gpu.memory_mb or 0), gpu.kind, gpu.index))
         if not ranked:
+            if self.settings.device == "auto":
+                passed_over += [obstacles.build_without_gpu(name, self.machine) for name in self.builds]
             return None, passed_over
         found = {gpu: self.asr_obstacle(gpu) for gpu in ranked}
         if usable := [gpu for gpu in ranked if not found[gpu]]:
