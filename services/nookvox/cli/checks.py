@@ -14,7 +14,7 @@ import numpy as np
 from nookvox.cli.hosting import build_services, hosted, needs_extra
 from nookvox.cli.network import health_of
 from nookvox.core.addresses import reachable_addresses
-from nookvox.core.audio import Decoder
+from nookvox.core.audio import Decoder, Samples
 from nookvox.core.discover import discover, home_assistants
 from nookvox.core.errors import EngineError, NookvoxError, PeerError
 from nookvox.core.server import Server, listen_problem
@@ -143,24 +143,28 @@ async def _sound(settings: SatelliteSettings, in_use: bool) -> AsyncIterator[Fin
             yield Finding("note" if in_use else "FAIL", subject, str(error).removeprefix(f"{subject}: ") + held)
 
 
-async def _microphone(settings: SatelliteSettings) -> Finding:
+async def record(settings: SatelliteSettings, seconds: float) -> tuple[str, Samples]:
+    """The microphone's name, and what it hears."""
     program = await SoundProgram.start(microphone_command(settings))
     try:
-        async with asyncio.timeout(3 * LISTEN_S):
-            pcm = await program.output.readexactly(round(LISTEN_S * program.audio_format.bytes_per_second))
+        async with asyncio.timeout(3 * seconds):
+            pcm = await program.output.readexactly(round(seconds * program.audio_format.bytes_per_second))
     except TimeoutError:
         raise program.error(f'"{program.name}" sends no audio. Check the device and the sound server.') from None
     except asyncio.IncompleteReadError:
         raise await program.why_ended() from None
     finally:
         await program.stop()
-    peak = float(np.abs(Decoder(program.audio_format).decode(pcm)).max())
+    return program.name, Decoder(program.audio_format).decode(pcm)
+
+
+async def _microphone(settings: SatelliteSettings) -> Finding:
+    name, heard = await record(settings, LISTEN_S)
+    peak = float(np.abs(heard).max())
     if not peak:
-        return Finding(
-            "FAIL", "microphone", f'"{program.name}" sends only zeros. Unmute it, or try another --mic-device.'
-        )
+        return Finding("FAIL", "microphone", f'"{name}" sends only zeros. Unmute it, or try another --mic-device.')
     level_db = 20 * math.log10(peak)
-    text = f'"{program.name}" peaks at {level_db:.0f} dB'
+    text = f'"{name}" peaks at {level_db:.0f} dB'
     if level_db > CLIPPING_DB:
         return Finding("FAIL", "microphone", f"{text}, which distorts. Lower its gain in alsamixer or pavucontrol.")
     if level_db < QUIET_DB:

@@ -3,22 +3,30 @@
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from nookvox.core.errors import NookvoxError
 from nookvox.hardware.floor import check_floor
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    def command() -> int:
+        from nookvox.cli.commands import run_command
+
+        return run_command(sys.argv[1:] if arguments is None else arguments)
+
+    return exit_status(command)
+
+
+def exit_status(work: Callable[[], int]) -> int:
+    """A failure becomes a sentence."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread per core, for tiny arrays
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a transcript or a name may not fit the terminal's encoding
     try:
         check_floor()
-        from nookvox.cli.commands import run_command
-
-        return run_command(sys.argv[1:] if arguments is None else arguments)
+        return work()
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as in `nookvox models list | head`

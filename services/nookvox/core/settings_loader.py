@@ -37,12 +37,14 @@ def flag_name(key: Key) -> str:
     return "--" + key[-1].replace("_", "-")
 
 
-def load_settings(file: Path | None = None, flags: Layer | None = None) -> Settings:
+def load_settings(
+    file: Path | None = None, flags: Layer | None = None, label: Callable[[Key], str] = flag_name
+) -> Settings:
     if file is None and default_file().exists():
         file = default_file()
     layers = [_checked(_read_file(file), file.parent, lambda key: f"{file}: {'.'.join(key)}")] if file else []
     layers.append(_checked(_read_variables(), Path(), variable_name))
-    layers.append(_checked(flags or {}, Path(), flag_name))
+    layers.append(_checked(flags or {}, Path(), label))
     merged: Layer = {}
     for layer in layers:
         for name, value in layer.items():

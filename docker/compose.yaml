@@ -1,0 +1,27 @@
+# The services on the CPU: docker compose --file docker/compose.yaml up --build --detach
+name: nookvox
+
+services:
+  services:
+    image: localhost/nookvox:cpu
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
+      target: cpu
+    # Zeroconf does not leave Docker's own networks.
+    network_mode: host
+    restart: unless-stopped
+    # Requests that are under way get 30 s to finish.
+    stop_grace_period: 40s
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    # Settings go here, as in NOOKVOX_ASR__MODEL: small
+    environment:
+      NOOKVOX_ASR__MODEL: auto
+    volumes:
+      - models:/data
+
+volumes:
+  models:
