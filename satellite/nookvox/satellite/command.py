@@ -46,7 +46,7 @@ class Command:
             return []
         if self._begun:
             self.audio.put(samples)
-            self._speech.add(self._detector.hear(samples))
+            self._speech.add(self._detector.hear(samples, under_way=True))
             return [SpeechEnded()] if self._speech.pause_s >= self._end_silence_s else []
         self._held = np.concatenate([self._held, samples])
         if waking := self._waking:

@@ -46,7 +46,7 @@ class Utterance:
     def hear(self, samples: Samples) -> None:
         speech = self._recording.speech
         spoken_until = speech.end
-        self._recording.add(samples, self._detector.hear(samples))
+        self._recording.add(samples, self._detector.hear(samples, under_way=speech.has_spoken))
         if speech.seconds > limits.MAX_AUDIO_S:
             raise RequestError(f"the audio is over the limit of {limits.MAX_AUDIO_S // 60} minutes. Send it in parts.")
         self._arrivals.add(speech.seconds, time.monotonic() - self._waited_s)
