@@ -69,6 +69,7 @@ ensure_rig() {
     ensure_uv
     mkdir -p "$TOOLS/models"
     optional "the tests' tools" programs "the tests" ip:iproute2 git:git ffmpeg:ffmpeg
+    optional "the browser" programs "the tests of the web page" chromium:chromium
     optional "the sound server" ensure_sound_server
     optional "Home Assistant" ensure_home_assistant
 }

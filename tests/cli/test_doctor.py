@@ -13,7 +13,7 @@ from nookvox.models.store import Slot
 from support.command import nookvox
 
 TOKEN = "eyJhbGciOi." + "secret-" * 20
-FREE = {f"NOOKVOX_{role}__URI": "127.0.0.1:0" for role in ("WAKE", "ASR", "TTS", "SATELLITE")}
+FREE = {f"NOOKVOX_{role}__URI": "127.0.0.1:0" for role in ("WAKE", "ASR", "TTS", "SATELLITE", "WEB")}
 
 
 def findings(result):

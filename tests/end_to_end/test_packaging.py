@@ -75,7 +75,7 @@ def test_the_satellite_resolves_for_a_raspberry_pi_without_the_heavy_engines(whe
 
 def test_a_role_whose_extra_is_missing_names_the_module_and_the_command(wheel, data_dir, tmp_path):
     command = install(f"nookvox @ {wheel.as_uri()}", tmp_path)
-    for role in ("wake", "asr", "tts", "satellite"):
+    for role in ("wake", "asr", "tts", "satellite", "web"):
         argv = [command, role, "--uri", "tcp://127.0.0.1:0", "--no-zeroconf", "--data-dir", data_dir]
         result = subprocess.run(argv, capture_output=True, text=True, timeout=30)
         assert result.returncode == 1

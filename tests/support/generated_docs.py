@@ -73,6 +73,7 @@ EXAMPLES = {
     "noise_w_scale": 0.333,
     "initial_prompt": "Sonos, Roomba, conservatory",
     "hass_token": "your token",
+    "token": "a long secret of your own",
 }
 
 

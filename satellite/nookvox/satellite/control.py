@@ -3,24 +3,29 @@
 import asyncio
 import contextlib
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from nookvox.core.control_socket import socket_address
 from nookvox.core.errors import NookvoxError, RequestError
 from nookvox.core.tasks import Background, first_of
-from nookvox.satellite.control_socket import socket_address
 from nookvox.satellite.events import Stopped, Woke
+from nookvox.satellite.gauges import Gauges
 from nookvox.satellite.notices import Notice
 from nookvox.satellite.runtime import Runtime
 from nookvox.satellite.streams import Feed
+from nookvox.satellite.tuning import Tuning
 
 MAX_WAITING_NOTICES = 200
 
 
 class Control:
-    def __init__(self, folder: Path, runtime: Runtime, can_trigger: bool) -> None:
+    def __init__(self, folder: Path, name: str, runtime: Runtime, tuning: Tuning, can_trigger: bool) -> None:
         self._folder = folder
         self._runtime = runtime
+        self._tuning = tuning
+        self._gauges = Gauges(name, runtime, tuning, can_trigger)
         self._can_trigger = can_trigger
         self._server: asyncio.Server | None = None
         self._clients = Background()
@@ -52,6 +57,9 @@ class Control:
                     if request.get("command") == "events":
                         await first_of(self._follow(writer), _until_closed(reader))
                         return
+                    if request.get("command") == "gauges":
+                        await first_of(self._gauges.show(partial(_send, writer)), _until_closed(reader))
+                        return
                     self._obey(request)
                     await _send(writer, self._runtime.status())
             except (ValueError, RecursionError):
@@ -80,6 +88,8 @@ class Control:
                 if type(percent) is not int or not 0 <= percent <= 100:
                     raise RequestError(f"the volume cannot be {percent!r:.20}. Give a whole number from 0 to 100.")
                 self._runtime.set_volume(percent)
+            case "threshold":
+                self._tuning.set_threshold(request.get("word"), request.get("threshold"))
             case "state":
                 pass
             case other:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from nookvox.core.settings import Threshold
 from nookvox.core.stored import Stored
 
 _log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ class Remembered(Stored):
     muted_here: bool = False
     muted_by_home_assistant: bool = False
     volume_percent: int = 100
+    thresholds: dict[str, Threshold] = {}  # by wake word; they go before the settings
     timers: dict[str, Timer] = {}
     rung_timers: list[str] = []
     ducked: list[Ducked] = []

@@ -48,6 +48,7 @@ class Runtime:
         self.state = State(muted=memory.now.muted, policy=Policy(follow_up, settings.timer_ring_seconds))
         self.observers: list[Callable[[Event, State], None]] = [_narrate]
         self.listeners: list[Callable[[Notice], None]] = []
+        self.taps: list[Callable[[Samples], None]] = []  # get the room's sound, unless muted
         self.has_heard = asyncio.Event()
         self.background = Background()
         self._settings = settings
@@ -137,6 +138,8 @@ class Runtime:
     def _hear(self, samples: Samples) -> None:
         self.has_heard.set()
         for heard in self._hearing.process(samples):
+            for tap in () if self.state.muted else self.taps:
+                tap(heard.room)
             if self.state.hears_wake_word:
                 self._ears.hear(heard, self.state.phase)
             elif self._command and self.state.phase is Phase.LISTENING:

@@ -7,9 +7,11 @@ from functools import partial
 
 from wyoming.info import Info, Satellite, WakeModel, WakeProgram
 
+from nookvox.core import reports
 from nookvox.core.about import Health, artifact
 from nookvox.core.addresses import is_loopback
 from nookvox.core.client import Connector
+from nookvox.core.control_socket import home_folder
 from nookvox.core.errors import PeerError, SettingsError
 from nookvox.core.server import Client, Service
 from nookvox.core.settings import SatelliteSettings, Settings
@@ -17,7 +19,6 @@ from nookvox.core.uri import Tcp, parse_uri
 from nookvox.core.wire import Connection, connect
 from nookvox.models.wake_words import installed_words, phrase_of
 from nookvox.satellite.control import Control
-from nookvox.satellite.control_socket import home_folder
 from nookvox.satellite.direct_link import DirectLink
 from nookvox.satellite.directory import Directory
 from nookvox.satellite.ears import Detectors
@@ -32,6 +33,8 @@ from nookvox.satellite.runtime import Edges, Runtime
 from nookvox.satellite.sound_program import microphone_command, speaker_command
 from nookvox.satellite.speaker import ProgramSpeaker, Speaker
 from nookvox.satellite.timers import Timers
+from nookvox.satellite.tuning import Tuning
+from nookvox.satellite.turn_timer import TurnTimer
 from nookvox.satellite.waker import ServiceWaker
 
 _log = logging.getLogger(__name__)
@@ -64,7 +67,9 @@ class SatelliteService(Service):
             memory.update(services={})
         self._settings = settings
         self._neighbours = neighbours
+        self._name = ours.name or socket.gethostname()
         self._directory = Directory(memory)
+        self._tuning = Tuning(settings.wake, memory, wakes_on_device(ours))
         timers = Timers(memory, partial(self._post, TimerRang()), self._tell)
         self._hass = HassLink(self._post, self._tell, self._muted_by_home_assistant, timers)
         language = None if ours.language == "auto" else ours.language
@@ -79,7 +84,9 @@ class SatelliteService(Service):
             timers,
         )
         self.runtime = Runtime(ours, memory, edges)
-        self._control = Control(folder, self.runtime, can_trigger=ours.wake_on != "home-assistant")
+        self.runtime.listeners.append(TurnTimer(partial(reports.send, settings.data_dir)).tell)
+        can_trigger = ours.wake_on != "home-assistant"
+        self._control = Control(folder, self._name, self.runtime, self._tuning, can_trigger)
 
     async def start(self) -> None:
         ours = self._settings.satellite
@@ -109,7 +116,7 @@ class SatelliteService(Service):
 
     def info(self) -> Info:
         ours = self._settings.satellite
-        satellite = Satellite(**artifact(ours.name or socket.gethostname(), "nookvox satellite"), area=ours.area)
+        satellite = Satellite(**artifact(self._name, "nookvox satellite"), area=ours.area)
         # Home Assistant looks up the phrase here, to let only one satellite answer to it.
         models = [
             WakeModel(**artifact(word, phrase_of(word)), languages=[], phrase=phrase_of(word))
@@ -139,9 +146,9 @@ class SatelliteService(Service):
         # Before the wake word, the room's sound may go to a recogniser only if that is on this host.
         asr_is_local = _is_on_this_host(ours.asr_uri) if ours.asr_uri else "asr" in self._neighbours
         return Detectors(
-            ServiceWaker(wake, words),
-            ServiceWaker(wake, [*words, *stop], OWN_VOICE_THRESHOLD),
-            ServiceWaker(wake, stop) if stop else None,
+            ServiceWaker(wake, words, self._tuning),
+            ServiceWaker(wake, [*words, *stop], self._tuning, OWN_VOICE_THRESHOLD),
+            ServiceWaker(wake, stop, self._tuning) if stop else None,
             asr if asr_is_local else None,
             language,
         )

@@ -65,9 +65,9 @@ class StopSpotter:
 
         try:
             with await self._asr() as connection:
-                text = await client.transcribe(connection, audio(), self._language, ANSWER_S)
+                transcript = await client.transcribe_recording(connection, audio(), self._language, ANSWER_S)
         except NookvoxError as error:
             _log.debug('Cannot listen for "stop": %s', error)
             return
-        if is_stop(text):
+        if is_stop(transcript.data["text"]):
             self._stop()

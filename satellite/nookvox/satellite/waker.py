@@ -1,7 +1,8 @@
 """The wake word from a Wyoming service, in this process or on another host."""
 
 import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
 from wyoming.event import Event
@@ -13,8 +14,10 @@ from nookvox.core.audio import Framer, Samples
 from nookvox.core.client import Connector, expect, send_audio
 from nookvox.core.errors import PeerError
 from nookvox.core.tasks import first_of
+from nookvox.core.wake_tuning import SCORES, Tune
 from nookvox.core.wire import Connection
 from nookvox.satellite.link import Detected
+from nookvox.satellite.tuning import Tuning
 
 CHUNK_SAMPLES = 1280  # the models step by this much; smaller chunks only cost more
 # A frozen service looks like a quiet room for minutes, until the network's buffers are full. Not all answer `ping`.
@@ -23,9 +26,12 @@ SILENT_S = 25
 
 
 class ServiceWaker:
-    def __init__(self, connector: Connector, words: Sequence[str], threshold: float | None = None) -> None:
+    def __init__(
+        self, connector: Connector, words: Sequence[str], tuning: Tuning, threshold: float | None = None
+    ) -> None:
         self._connector = connector
         self._words = list(words)
+        self._tuning = tuning
         self._threshold = threshold
 
     async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detected:
@@ -34,16 +40,34 @@ class ServiceWaker:
             if self._threshold:
                 detect.data["threshold"] = self._threshold  # heeded by our own service, and skipped by others
             await connection.send(detect)
-            detection = await first_of(_detection(connection), _upload(connection, audio), _keep_asking(connection))
+            with self._kept_in_tune(connection):
+                waiting = self._detection(connection)
+                detection = await first_of(waiting, _upload(connection, audio), _keep_asking(connection))
         at_ms = detection.data.get("timestamp")
         word = fields.optional(detection, "name", str) or self._words[0]
         return Detected(word, at_ms / 1000 if type(at_ms) is int else None)
 
+    @contextmanager
+    def _kept_in_tune(self, connection: Connection) -> Iterator[None]:
+        sent = Tune()
 
-async def _detection(connection: Connection) -> Event:
-    while (event := await expect(connection, "detection", "info", limit_s=SILENT_S)).type != "detection":
-        pass
-    return event
+        def follow() -> None:
+            nonlocal sent
+            if (tune := self._tuning.tune(with_scores=self._threshold is None)) != sent:
+                connection.post((sent := tune).event())
+
+        follow()
+        self._tuning.followers.append(follow)
+        try:
+            yield
+        finally:
+            self._tuning.followers.remove(follow)
+
+    async def _detection(self, connection: Connection) -> Event:
+        while (event := await expect(connection, "detection", "info", SCORES, limit_s=SILENT_S)).type != "detection":
+            if event.type == SCORES:
+                self._tuning.scored(event)
+        return event
 
 
 async def _keep_asking(connection: Connection) -> NoReturn:

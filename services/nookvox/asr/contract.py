@@ -22,3 +22,4 @@ class AsrConfig:
 class Heard:
     text: str
     language: str | None
+    unrepaired: str | None = None  # the text as first heard, set only when a repair changed it

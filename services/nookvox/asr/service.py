@@ -1,6 +1,7 @@
 """Speech to text over Wyoming."""
 
 import logging
+import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -10,10 +11,10 @@ from wyoming.event import Event
 from wyoming.info import AsrModel, AsrProgram, Info
 
 from nookvox.asr.auto_model import settle
-from nookvox.asr.contract import AsrConfig
+from nookvox.asr.contract import AsrConfig, Heard
 from nookvox.asr.languages import WHISPER_SPELLINGS, whisper_language
 from nookvox.asr.utterance import Utterance
-from nookvox.core import fields, limits
+from nookvox.core import fields, limits, reports
 from nookvox.core.about import Health, artifact
 from nookvox.core.errors import PeerError, RequestError, SettingsError
 from nookvox.core.launch import Launch
@@ -51,19 +52,21 @@ class _Partials:
 class AsrService(Service):
     role = "asr"
 
-    def __init__(self, settings: Settings, plans: Sequence[Plan], speed: SpeedRecord | None = None) -> None:
+    def __init__(
+        self, settings: Settings, plans: Sequence[Plan], speed: SpeedRecord | None = None, notes: Sequence[str] = ()
+    ) -> None:
         self._data_dir = settings.data_dir
         self._settings = settings.asr
         self._speed = speed
         self._plans: dict[str, Plan] = {}
-        self._engine = Supervisor(self.role, [self._candidate(plan) for plan in plans])
+        self._engine = Supervisor(self.role, [self._candidate(plan) for plan in plans], notes)
         self._languages: list[str] = []
         self._requests = 0
         self._background = Background()
 
     def _candidate(self, plan: Plan) -> Candidate:
         self._plans[str(plan)] = plan
-        return Candidate(str(plan), partial(self._launch, plan))
+        return Candidate(str(plan), partial(self._launch, plan), plan.active())
 
     def _launch(self, plan: Plan) -> Launch:
         config = AsrConfig(
@@ -118,7 +121,7 @@ class AsrService(Service):
 
     def _end_silence_s(self, request: Event) -> float:
         sensitivity = fields.optional(request, "vad_sensitivity", str) if request.type == "transcribe" else None
-        usual_s = self._settings.end_silence_seconds
+        usual_s = 0 if request.data.get("recording") else self._settings.end_silence_seconds
         return SENSITIVITY_S.get(sensitivity or "", usual_s) if usual_s else 0
 
     def _batch_size(self) -> int:
@@ -126,6 +129,12 @@ class AsrService(Service):
         if self._plans[self._engine.label].device != "cpu":
             return GPU_BATCH
         return CPU_BATCH if self._requests == 1 else 1
+
+    def _report(self, client: Client, first: Event, heard: Heard, listen_s: float, asr_s: float) -> None:
+        is_turn = not first.data.get("recording")
+        text, unrepaired = (reports.clipped(each or "") * is_turn for each in (heard.text, heard.unrepaired))
+        report = reports.Transcribed(client.connection.name, text, unrepaired or None, listen_s, asr_s, is_turn)
+        reports.send(self._data_dir, report)
 
     async def _request(self, client: Client, first: Event) -> Event | None:
         """Serve the request that begins with this event, and return the event that follows it."""
@@ -135,7 +144,9 @@ class AsrService(Service):
         utterance = Utterance(self._engine, language, self._end_silence_s(first), self._batch_size, partials.send)
         self._requests += 1
         try:
+            began = time.monotonic()
             last = await _receive(client, first, utterance)
+            received = time.monotonic()
             if last.type == "transcribe":
                 return last
             heard = await first_of(utterance.finish(), client.leaves())
@@ -144,7 +155,10 @@ class AsrService(Service):
             utterance.drop_work()
         _log.debug("Heard %r", heard.text)
         partials.send(heard.text)
-        client.connection.post(Transcript(heard.text, language=heard.language))
+        self._report(client, first, heard, received - began, time.monotonic() - received)
+        transcript = Transcript(heard.text, language=heard.language).event()
+        transcript.data |= {"unrepaired": heard.unrepaired} if heard.unrepaired else {}
+        client.connection.post(transcript)
         await client.send(TranscriptStop())
         event = await client.read()
         if last.type == "audio-stop":

@@ -19,7 +19,7 @@ from nookvox.core.discover import discover, home_assistants
 from nookvox.core.errors import EngineError, NookvoxError, PeerError
 from nookvox.core.server import Server, listen_problem
 from nookvox.core.settings import SatelliteSettings, Settings
-from nookvox.core.uri import Tcp, parse_uri
+from nookvox.core.uri import from_this_host
 from nookvox.hardware.obstacles import install_command
 from nookvox.hardware.plan import Report
 from nookvox.models import store, voices, whisper
@@ -44,6 +44,9 @@ async def examine(settings: Settings, report: Report, roles: Sequence[str]) -> A
         yield finding
     running = set()
     for role in roles:
+        if role == "web":
+            yield await _web(settings)
+            continue
         finding, answers = await _port(role, getattr(settings, role).uri)
         yield finding
         if answers:
@@ -88,15 +91,31 @@ async def _port(role: str, uri: str) -> tuple[Finding, bool]:
     problem = await listen_problem(role, uri)
     if problem is None:
         return Finding("ok", f"{role} port", f"{uri} is free; the role is not running"), False
-    address = parse_uri(uri)
-    if isinstance(address, Tcp):
-        address = Tcp({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address.host, address.host), address.port)
+    address = from_this_host(uri)
     try:
         return Finding("ok", f"{role} port", f"running: {await health_of(str(address))}"), True
     except EngineError as error:
         return Finding("FAIL", f"{role} port", str(error)), True
     except PeerError:
         return Finding("FAIL", f"{role} port", problem), False
+
+
+async def _web(settings: Settings) -> Finding:
+    uri = settings.web.uri
+    try:
+        with needs_extra("web"):
+            from nookvox.web.service import check_settings, is_running
+        check_settings(settings)
+    except NookvoxError as error:
+        return Finding("note" if isinstance(error, EngineError) else "FAIL", "web port", str(error))
+    problem = await listen_problem("web", uri)
+    if problem is None:
+        return Finding("ok", "web port", f"{uri} is free; the role is not running")
+    return (
+        Finding("ok", "web port", f"running on {uri}")
+        if await is_running(uri)
+        else Finding("FAIL", "web port", problem)
+    )
 
 
 async def _service(subject: str, uri: str) -> Finding:

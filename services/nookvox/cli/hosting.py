@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 
 from nookvox.core.errors import EngineError, missing_module
 from nookvox.core.server import Server, Service
@@ -38,12 +38,15 @@ async def build_services(settings: Settings, roles: Collection[str], *, lasting:
             with needs_extra("asr"):
                 from nookvox.asr.service import AsrService
             services["asr"] = AsrService(
-                settings, _plans(report, "asr"), speed_record(settings, report) if lasting else None
+                settings,
+                _plans(report, "asr"),
+                speed_record(settings, report) if lasting else None,
+                (*map(str, report.asr.ruled_out), *report.warnings),
             )
         if "tts" in roles:
             with needs_extra("tts"):
                 from nookvox.tts.service import TtsService
-            services["tts"] = TtsService(settings, _plans(report, "tts"))
+            services["tts"] = TtsService(settings, _plans(report, "tts"), tuple(map(str, report.tts.ruled_out)))
     return services
 
 
@@ -54,6 +57,17 @@ def _plans(report: Report, role: str) -> tuple[Plan, ...]:
     for reason in ranking.ruled_out:
         _log.info("%s: ruled out %s", role, reason)
     return ranking.plans
+
+
+def web_beside(
+    settings: Settings, roles: Collection[str], servers: Collection[Server]
+) -> AbstractAsyncContextManager[None]:
+    """Enter it before the others start, so that the page can say what they are waiting for."""
+    if "web" not in roles:
+        return nullcontext()
+    with needs_extra("web"):
+        from nookvox.web.service import serving
+    return serving(settings, {server.service.role: server.connect_inside for server in servers})
 
 
 @asynccontextmanager

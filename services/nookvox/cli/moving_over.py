@@ -113,7 +113,7 @@ TABLE: dict[str, dict[str, Rule]] = {
         "update-voices": ignored("the list of voices comes with nookvox", 0),
         "auto-punctuation": ignored("a missing full stop needs no help"),
         "samples-per-chunk": ignored("audio is sent as it is made"),
-        "web-server": refused("Manage voices with `nookvox models`, or put files in --custom-voice-dir", 0),
+        "web-server": refused("For the page, use `nookvox run tts web`. Your own voices go in --custom-voice-dir", 0),
     }
     | _each("streaming no-streaming", ignored("each client chooses whether to stream", 0))
     | _each("piper max-piper-procs", ignored("Piper is built in"))

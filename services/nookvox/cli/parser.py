@@ -56,6 +56,8 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--forget", action="store_true", help="Choose services over zeroconf anew.")
     for role, summary in (("wake", "wake words"), ("asr", "speech to text"), ("tts", "text to speech")):
         add_settings(command(role, f"Serve {summary}."), [role], endpoint=role, shared=None)
+    web = command("web", "Serve the page and the HTTP API, for the other roles that are running.")
+    add_settings(web, ["web"], endpoint="web", shared=(*COMMON_SETTINGS, "allow_from"))
 
     demo = command("demo", "Take one spoken question through the satellite and all three services.")
     demo.add_argument("--input", type=Path, metavar="FILE", help="A recording of a wake word and a question.")

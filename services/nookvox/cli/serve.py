@@ -6,7 +6,7 @@ import signal
 from collections.abc import Sequence
 from functools import partial
 
-from nookvox.cli.hosting import build_services, hosted, needs_extra
+from nookvox.cli.hosting import build_services, hosted, needs_extra, web_beside
 from nookvox.core import systemd
 from nookvox.core.addresses import is_loopback
 from nookvox.core.server import Server, Service
@@ -27,7 +27,8 @@ async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> in
 
 async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> bool:
     servers = await _build(settings, roles, forget)
-    async with hosted(servers, {role: getattr(settings, role).uri for role in roles}):
+    uris = {role: getattr(settings, role).uri for role in roles}
+    async with web_beside(settings, roles, servers), hosted(servers, uris):
         services = [server.service for server in servers]
         await all_of(
             systemd.report(services, partial(_audio_flows, services)),

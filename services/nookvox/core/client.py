@@ -12,7 +12,7 @@ from wyoming.tts import Synthesize, SynthesizeVoice
 
 from nookvox.core import fields
 from nookvox.core.audio import SPEECH_FORMAT, PcmFormat, Samples, to_pcm
-from nookvox.core.errors import PeerError, RequestError
+from nookvox.core.errors import PeerError, RefusedError, RequestError
 from nookvox.core.tasks import first_of
 from nookvox.core.wire import Connection
 
@@ -30,7 +30,7 @@ async def expect(connection: Connection, *types: str, limit_s: float | None) -> 
                 if event.type in types:
                     return event
                 if event.type == "error":
-                    raise PeerError(f"{connection.name}: {event.data.get('text')}")
+                    raise RefusedError(connection.name, event.data.get("text"), event.data.get("code"))
     except TimeoutError:
         raise PeerError(f"{connection.name} did not answer within {limit_s:g} s. Check its log.") from None
     except RequestError as error:
@@ -80,6 +80,16 @@ async def transcribe(
 ) -> str:
     connection.post(Transcribe(language=language))
     return fields.required(await answer_to_audio(connection, audio, "transcript", limit_s), "text", str).strip()
+
+
+async def transcribe_recording(
+    connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float
+) -> Event:
+    """Our service never ends a recording at a pause, and does not count it as a turn."""
+    connection.post(Event("transcribe", {"recording": True} | ({"language": language} if language else {})))
+    transcript = await answer_to_audio(connection, audio, "transcript", limit_s)
+    transcript.data["text"] = fields.required(transcript, "text", str).strip()
+    return transcript
 
 
 async def synthesize(

@@ -35,6 +35,14 @@ class PeerError(NookvoxError):
     code = "peer-failed"
 
 
+class RefusedError(PeerError):
+    """A service answered with an `error` event."""
+
+    def __init__(self, peer: str, text: object, its_code: object) -> None:
+        super().__init__(f"{peer}: {text}")
+        self.text, self.its_code = str(text), str(its_code)
+
+
 class SoundError(NookvoxError):
     code = "sound-failed"
 

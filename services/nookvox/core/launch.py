@@ -26,6 +26,16 @@ class Launch:
     call_limit_s: float = 30  # at least; a slow self-test raises it
 
 
+@dataclass(frozen=True)
+class ActivePlan:
+    """A launch as clients are told of it."""
+
+    model: str
+    device: str
+    compute_type: str = ""
+    reason: str = ""
+
+
 # "refused" carries a NookvoxError that the engine raised on purpose; "broke" the text of any other exception.
 Outcome = tuple[Literal["ok", "refused", "broke"], object]
 

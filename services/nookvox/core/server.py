@@ -134,7 +134,7 @@ class Server:
         return await adopt(theirs, f"the {self.service.role} service in this process")
 
     def _cannot_listen(self, error: OSError) -> SettingsError:
-        return SettingsError(_cannot_listen(self.service.role, str(self.address), error))
+        return SettingsError(cannot_listen(self.service.role, str(self.address), error))
 
     def _protocol(self) -> asyncio.Protocol:
         reader = Reader()
@@ -192,11 +192,11 @@ async def listen_problem(role: str, uri: str) -> str | None:
         else:
             _refuse_live_socket(address.path)
     except OSError as error:
-        return _cannot_listen(role, uri, error)
+        return cannot_listen(role, uri, error)
     return None
 
 
-def _cannot_listen(role: str, uri: str, error: OSError) -> str:
+def cannot_listen(role: str, uri: str, error: OSError) -> str:
     fix = "Stop the program that is using it, or choose" if error.errno == errno.EADDRINUSE else "Choose"
     return f"{role}: cannot listen on {uri}: {describe_error(error)}. {fix} another --uri."
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationInfo
 from pydantic_settings import NoDecode
 
 from nookvox.core.uri import parse_uri
@@ -94,6 +94,14 @@ def _web_address(text: str) -> str:
     return parts.geturl().rstrip("/").removesuffix("/api")
 
 
+def _token(secret: SecretStr) -> SecretStr:
+    """One that is read from a file, or pasted, often ends in a line break."""
+    text = secret.get_secret_value().strip()
+    if not re.fullmatch(r"[ -~]{8,1000}", text):
+        raise ValueError("write 8 or more ASCII characters, such as the output of `openssl rand -hex 16`")
+    return SecretStr(text)
+
+
 def _network(text: str) -> str:
     return text if text in ("any", "private") else str(ip_network(text, strict=False))
 
@@ -117,4 +125,5 @@ Pairs = BeforeValidator(_pairs)
 Device = Annotated[str, Folded, AfterValidator(_device)]
 Language = Annotated[str, Folded, AfterValidator(_language)]
 Command = Annotated[str, AfterValidator(_command)]
+Token = Annotated[SecretStr, AfterValidator(_token)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]

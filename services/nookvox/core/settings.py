@@ -20,6 +20,7 @@ from nookvox.core.setting_types import (
     Names,
     Networks,
     Pairs,
+    Token,
     Uri,
     WebAddress,
 )
@@ -241,6 +242,25 @@ class SatelliteSettings(Role):
     """Runs when a timer ends. Input: its id."""
 
 
+class WebSettings(Section):
+    """The page and the HTTP API."""
+
+    uri: Uri = "tcp://127.0.0.1:10800"
+    """Where the page and the API listen. Any address but loopback needs a token."""
+    token: Token | None = None
+    """Secret that clients must send, of 8 characters or more. Other accounts can read a command line."""
+    ingress: bool = False
+    """Admit Home Assistant's ingress, at 172.30.32.2, without a token. For add-ons."""
+    recent_turns: bool = True
+    """Keep the latest turns in memory, for the page."""
+    wake_uri: Uri | None = None
+    """Wake service to show. Unset, the one on this host."""
+    asr_uri: Uri | None = None
+    """Speech-to-text service to use. Unset, the one on this host."""
+    tts_uri: Uri | None = None
+    """Text-to-speech service to use. Unset, the one on this host."""
+
+
 class Settings(Section):
     """Shared by all roles."""
 
@@ -265,11 +285,13 @@ class Settings(Section):
     asr: AsrSettings = AsrSettings()
     tts: TtsSettings = TtsSettings()
     satellite: SatelliteSettings = SatelliteSettings()
+    web: WebSettings = WebSettings()
 
 
-SECTIONS: dict[str, type[Role]] = {
+SECTIONS: dict[str, type[Section]] = {
     "wake": WakeSettings,
     "asr": AsrSettings,
     "tts": TtsSettings,
     "satellite": SatelliteSettings,
+    "web": WebSettings,
 }

@@ -93,7 +93,7 @@ def _explain(detail: ErrorDetails, label: Callable[[Key], str]) -> str:
         return f"{label(key)}: this is a section. Write [{key[0]}] on a line, with its settings below."
     if key == ["version"]:
         return f"{label(key)}: this nookvox reads version 1, not {detail['input']!r}. Upgrade it, or correct the file."
-    value = "the value" if key[-1] == "hass_token" else repr(detail["input"])
+    value = "the value" if key[-1].endswith("token") else repr(detail["input"])
     cause = detail["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return f"{label(key)}: {value} will not do: {cause}."
 

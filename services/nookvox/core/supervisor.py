@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nookvox.core.about import Health
+from nookvox.core.about import NOT_STARTED, Health
 from nookvox.core.errors import EngineError, NookvoxError
-from nookvox.core.launch import Launch
+from nookvox.core.launch import ActivePlan, Launch
 from nookvox.core.tasks import Background, in_thread
 from nookvox.core.worker_process import CallBrokeError, WorkerLostError, WorkerProcess
 
@@ -25,18 +25,22 @@ FIRST_RETRY_S, LONGEST_RETRY_S = 1, 60
 class Candidate:
     label: str
     prepare: Callable[[], Launch]  # may block: it fetches the model, which happens only if this plan is tried
+    plan: ActivePlan | None = None
 
 
 class Supervisor:
-    def __init__(self, role: str, candidates: Sequence[Candidate]) -> None:
+    def __init__(self, role: str, candidates: Sequence[Candidate], notes: Sequence[str] = ()) -> None:
         self._role = role
         self._candidates = candidates
         self._rank = 0
         self._process: WorkerProcess | None = None
-        self._problem: str | None = "not started"
+        self._problem: str | None = NOT_STARTED
         self._turn = asyncio.Lock()  # first come, first served
         self._crash_times: deque[float] = deque(maxlen=CRASHES_TO_STEP_DOWN)
         self._restarts = 0
+        self._queue = 0
+        self._notes = notes
+        self._failures: dict[str, str] = {}  # by label
         self._background = Background()
 
     @property
@@ -44,9 +48,12 @@ class Supervisor:
         return self._candidates[self._rank].label
 
     def health(self) -> Health:
-        if self._process:
-            return Health(True, self.label, self._restarts)
-        return Health(False, self._problem or "the engine is restarting", self._restarts)
+        detail = self.label if self._process else self._problem or "the engine is restarting"
+        better = [each.label for each in self._candidates[: self._rank] if each.label in self._failures]
+        notes = (*(f"{label} failed: {self._failures[label]}." for label in better), *self._notes)
+        return Health(
+            bool(self._process), detail, self._restarts, self._queue, self._candidates[self._rank].plan, notes
+        )
 
     async def start(self) -> None:
         await self._launch()
@@ -72,11 +79,15 @@ class Supervisor:
         """Run an engine method, once more if the worker dies under it. A cancelled call gives up its place in line."""
         if self._problem:
             raise EngineError(self._problem)
-        await self._turn.acquire()
-        # The worker's answer has to be read even if the caller leaves, or the next caller would get it.
-        answer = asyncio.get_running_loop().create_future()
-        self._background.start(self._answer(answer, method, arguments))
-        return await answer
+        self._queue += 1
+        try:
+            await self._turn.acquire()
+            # The worker's answer has to be read even if the caller leaves, or the next caller would get it.
+            answer = asyncio.get_running_loop().create_future()
+            self._background.start(self._answer(answer, method, arguments))
+            return await answer
+        finally:
+            self._queue -= 1
 
     async def _answer(self, answer: asyncio.Future[Any], method: str, arguments: tuple[object, ...]) -> None:
         try:
@@ -124,6 +135,7 @@ class Supervisor:
         keeps_crashing = len(self._crash_times) == CRASHES_TO_STEP_DOWN and now - self._crash_times[0] < CRASH_MEMORY_S
         if keeps_crashing and self._rank + 1 < len(self._candidates):
             _log.warning("%s: %s keeps failing: %s. Stepping down.", self._role, self.label, cause)
+            self._failures[self.label] = cause.rstrip(".")
             self._rank += 1
             self._crash_times.clear()
         else:
@@ -140,6 +152,7 @@ class Supervisor:
             except (NookvoxError, OSError) as error:
                 cause = str(error).rstrip(".")
                 failures.setdefault(cause, candidate.label)
+                self._failures[candidate.label] = cause
                 if rank + 1 < len(self._candidates):
                     _log.warning("%s: %s failed: %s. Trying the next plan.", self._role, candidate.label, cause)
             else:

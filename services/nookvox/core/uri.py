@@ -36,3 +36,11 @@ def parse_uri(text: str) -> Tcp | Unix:
         if scheme.lower() in ("", "tcp") and is_host and port is not None and parts.path in ("", "/"):
             return Tcp(host, port)
     raise ValueError("write tcp://HOST:PORT or unix://PATH")
+
+
+def from_this_host(uri: str) -> Tcp | Unix:
+    """Where to reach a role that listens at this URI."""
+    address = parse_uri(uri)
+    if isinstance(address, Unix):
+        return address
+    return Tcp({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address.host, address.host), address.port)

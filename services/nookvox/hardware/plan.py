@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from nookvox.core.launch import ActivePlan
 from nookvox.hardware.machine import GpuKind, Machine
 
 
@@ -38,6 +39,9 @@ class Plan:
 
     def __str__(self) -> str:
         return f"{self.model} on {self.device} ({self.compute_type})"
+
+    def active(self, model: str | None = None) -> ActivePlan:
+        return ActivePlan(model or Path(self.model).name, self.device, self.compute_type, self.reason)
 
 
 @dataclass(frozen=True)

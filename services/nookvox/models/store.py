@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -47,6 +47,20 @@ class Slot:
 
     def size_bytes(self) -> int:
         return sum(file.stat().st_size for file in self.folder.iterdir())
+
+    def incoming_bytes(self) -> int:
+        """How much of a download has arrived, as far as files that come and go can tell."""
+        arrived = 0
+        for folder, _, names in os.walk(self._work):
+            for name in names:
+                with suppress(OSError):
+                    status = Path(folder, name).stat()
+                    arrived += min(status.st_size, 512 * status.st_blocks)  # it may be written out of order
+        return arrived
+
+    @property
+    def _work(self) -> Path:
+        return self.data_dir / "models" / ".incoming" / f"{self.kind}-{self.folder.name}"
 
     def problem(self, *, thorough: bool = False) -> str | None:
         """Why the model cannot be used. Unless thorough, only files that were touched since are read."""
@@ -107,14 +121,13 @@ class Slot:
     @contextmanager
     def _locked(self) -> Iterator[Path]:
         """Sole right to change this model, and an empty folder on the same disk to work in."""
-        key = f"{self.kind}-{self.folder.name}"
-        lock = FileLock(self.data_dir / "locks" / key)
+        work = self._work
+        lock = FileLock(self.data_dir / "locks" / work.name)
         try:
             lock.acquire(blocking=False)
         except Timeout:
             _log.info("%s: waiting for another download of it", self.name)
             lock.acquire()
-        work = self.data_dir / "models" / ".incoming" / key
         try:
             shutil.rmtree(work, ignore_errors=True)  # left by a download that was killed
             work.mkdir(parents=True)

@@ -68,13 +68,24 @@ def ensure_whisper(model: str, data_dir: Path, *, thorough: bool = False) -> Pat
     return Slot(data_dir, KIND, name).ensure(partial(_fetch, *CATALOGUE.get(name, (name, None))), thorough=thorough)
 
 
-def _fetch(repository: str, revision: str | None, folder: Path, scratch: Path) -> str:
+def download_bytes(name: str) -> int:
+    """The size of a catalogue model, which only Hugging Face knows."""
+    return sum(file.size_bytes for file in _wanted_files(*CATALOGUE[name])[1])
+
+
+def _wanted_files(repository: str, revision: str | None) -> tuple[str, list[hub.RemoteFile], bool]:
+    """The commit, the files, and whether they are converted already."""
     commit, files = hub.list_files(repository, revision)
     converted = any(file.path == "model.bin" for file in files)
     patterns = CONVERTED_FILES if converted else ORIGINAL_FILES
     wanted = [file for file in files if any(fnmatch(file.path, pattern) for pattern in patterns)]
     if not converted and not any(file.path.endswith(".safetensors") for file in wanted):
         raise _no_weights(repository)
+    return commit, wanted, converted
+
+
+def _fetch(repository: str, revision: str | None, folder: Path, scratch: Path) -> str:
+    commit, wanted, converted = _wanted_files(repository, revision)
     _log.info("Downloading %s (%d MB)", repository, sum(file.size_bytes for file in wanted) // 10**6)
     # Small files first: they show whether this is a Whisper model at all.
     for file in sorted(wanted, key=lambda file: file.size_bytes):

@@ -19,6 +19,7 @@ from nookvox.core.tasks import in_thread
 from nookvox.hardware.plan import Plan
 from nookvox.tts.contract import Speaker, TtsConfig
 from nookvox.tts.library import VoiceLibrary
+from nookvox.tts.stopwatch import Stopwatch
 from nookvox.tts.synthesizer import Listener, Synthesizer
 from nookvox.tts.text import Splitter
 
@@ -28,13 +29,17 @@ CHUNK_BYTES = 4096
 class TtsService(Service):
     role = "tts"
 
-    def __init__(self, settings: Settings, plans: Sequence[Plan]) -> None:
+    def __init__(self, settings: Settings, plans: Sequence[Plan], notes: Sequence[str] = ()) -> None:
         self._settings = settings
         self._library = VoiceLibrary(settings)
         labels = [f"{self._library.default.name} on {plan.device}" for plan in plans]
         self._engine = Supervisor(
             self.role,
-            [Candidate(label, partial(self._launch, label, plan)) for label, plan in zip(labels, plans, strict=True)],
+            [
+                Candidate(label, partial(self._launch, label, plan), plan.active(self._library.default.name))
+                for label, plan in zip(labels, plans, strict=True)
+            ],
+            notes,
         )
         self._synthesizer = Synthesizer(self._engine, settings.tts.sentence_silence)
 
@@ -93,11 +98,13 @@ class TtsService(Service):
         """One audio-start and one audio-stop, however many sentences: Home Assistant heeds only the first of each."""
         audio_format = await self._synthesizer.audio_format(speaker)
         await client.send(fields.audio_start(audio_format))
-        listener = Listener()
-        async for piece in pieces:
+        listener, stopwatch = Listener(), Stopwatch()
+        async for piece in stopwatch.follow(pieces):
             async for pcm in self._synthesizer.speak(speaker, piece, listener):
+                stopwatch.sounded()
                 for start in range(0, len(pcm), CHUNK_BYTES):
                     await client.send(fields.audio_chunk(audio_format, pcm[start : start + CHUNK_BYTES]))
+        stopwatch.report(self._settings.data_dir, client.connection.name)
         await client.send(AudioStop())
 
 

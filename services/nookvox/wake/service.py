@@ -14,11 +14,12 @@ from nookvox.core import fields
 from nookvox.core.about import Health, artifact
 from nookvox.core.audio import Framer, Samples
 from nookvox.core.errors import EngineError, RequestError, SettingsError
-from nookvox.core.launch import Launch
+from nookvox.core.launch import ActivePlan, Launch
 from nookvox.core.server import Client, Service
 from nookvox.core.settings import Settings
 from nookvox.core.supervisor import Candidate, Supervisor
 from nookvox.core.tasks import Background
+from nookvox.core.wake_tuning import SCORES, TUNE, Tune
 from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
 from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, WakeConfig
 from nookvox.wake.trigger import Trigger
@@ -34,8 +35,11 @@ DOZE_MARGIN_S = 0.01
 
 
 class _Stream:
-    def __init__(self, number: int, triggers: dict[WakeWord, Trigger], may_doze: bool) -> None:
-        self.may_doze = may_doze
+    def __init__(self, number: int, triggers: dict[WakeWord, Trigger], asked_threshold: float | None) -> None:
+        self.may_doze = asked_threshold is None
+        self.highest_threshold = asked_threshold or 1
+        self.usual_thresholds = {word: trigger.threshold for word, trigger in triggers.items()}
+        self.sends_scores = False
         self.dozed_until = 0.0
         self.waiting: list[Samples] = []
         self.number = number
@@ -45,6 +49,19 @@ class _Stream:
         self.framer = Framer(STEP_SAMPLES)
         self.clock_ms: int | None = None  # the client's timestamp at the end of the last step
         self.heard = False
+
+    def tune(self, tune: Tune) -> None:
+        self.sends_scores = tune.scores
+        for word, trigger in self.triggers.items():
+            threshold = tune.thresholds.get(word.asked_as or word.name, self.usual_thresholds[word])
+            trigger.threshold = min(threshold, self.highest_threshold)
+
+    def scores_event(self, steps: list[list[float]]) -> Event:
+        words = {
+            word.asked_as or word.name: {"usual": usual, "scores": [round(step[index], 3) for step in steps]}
+            for index, (word, usual) in enumerate(self.usual_thresholds.items())
+        }
+        return Event(SCORES, {"words": words})
 
 
 def _asked_threshold(detect: Event) -> float | None:
@@ -67,9 +84,10 @@ class WakeService(Service):
         self._thresholds = {find_word(name, words).name: level for name, level in self._settings.word_threshold.items()}
         paths = tuple(word.path for word in self._default_words)
         config = WakeConfig(self._settings.engine, paths, bundled_folder(), settings.data_dir / "cache")
-        label = f"{', '.join(word.name for word in self._default_words)} on cpu"
+        plan = ActivePlan(", ".join(word.name for word in self._default_words), "cpu")
+        label = f"{plan.model} on {plan.device}"
         launch = Launch(label, "nookvox.wake.engine:WakeEngine", config, "wake", call_limit_s=CALL_LIMIT_S)
-        self._engine = Supervisor(self.role, [Candidate(label, lambda: launch)])
+        self._engine = Supervisor(self.role, [Candidate(label, lambda: launch, plan)])
         self._stream_numbers = itertools.count()
         self._background = Background()
 
@@ -96,11 +114,12 @@ class WakeService(Service):
     async def serve(self, client: Client) -> None:
         words = self._default_words
         threshold: float | None = None
+        tune = Tune()
         stream: _Stream | None = None
         try:
             while event := await client.read(answer_pings=False):
                 if event.type == "audio-chunk":
-                    stream = stream or self._open(words, threshold)
+                    stream = stream or self._open(words, threshold, tune)
                     await self._take(client, stream, event)
                     continue
                 if stream:
@@ -109,6 +128,10 @@ class WakeService(Service):
                     await self._score(client, stream)
                 if event.type == "ping":
                     await client.pong(event)
+                elif event.type == TUNE:
+                    tune = Tune.from_event(event)
+                    if stream:
+                        stream.tune(tune)
                 elif event.type in ("detect", "audio-start", "audio-stop"):
                     if event.type == "detect":
                         words, threshold = await self._requested(event), _asked_threshold(event)
@@ -137,14 +160,16 @@ class WakeService(Service):
         await self._engine.call("load", [str(word.path) for word in found])
         return [word.called(name) for word, name in zip(found, names, strict=True)]
 
-    def _open(self, words: Sequence[WakeWord], asked_threshold: float | None) -> _Stream:
+    def _open(self, words: Sequence[WakeWord], asked_threshold: float | None, tune: Tune) -> _Stream:
         ours = self._settings
         refractory_steps = round(ours.refractory_seconds * 1000 / STEP_MS)
         triggers = {}
         for word in words:
             threshold = self._thresholds.get(word.name) or word.own_threshold or ours.threshold
-            triggers[word] = Trigger(min(threshold, asked_threshold or 1), ours.trigger_level, refractory_steps)
-        return _Stream(next(self._stream_numbers), triggers, may_doze=asked_threshold is None)
+            triggers[word] = Trigger(threshold, ours.trigger_level, refractory_steps)
+        stream = _Stream(next(self._stream_numbers), triggers, asked_threshold)
+        stream.tune(tune)
+        return stream
 
     async def _take(self, client: Client, stream: _Stream, chunk: Event) -> None:
         if stream.clock_ms is None:
@@ -169,6 +194,8 @@ class WakeService(Service):
             return False
         steps, stream.waiting = b"".join(step.tobytes() for step in stream.waiting), []
         all_scores, calm = await self._engine.call("listen", stream.number, steps, stream.paths)
+        if stream.sends_scores:
+            await client.send(stream.scores_event(all_scores))
         for scores in all_scores:
             stream.clock_ms = (stream.clock_ms or 0) + STEP_MS
             for (word, trigger), score in zip(stream.triggers.items(), scores, strict=True):

@@ -15,10 +15,10 @@ def home_folder(settings: Settings) -> Path:
 
 
 @contextmanager
-def socket_address(folder: Path) -> Iterator[str]:
+def socket_address(folder: Path, name: str = "control") -> Iterator[str]:
     """A socket's path may have only 107 bytes, so it is reached through the open folder."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        yield f"/proc/self/fd/{descriptor}/control"
+        yield f"/proc/self/fd/{descriptor}/{name}"
     finally:
         os.close(descriptor)

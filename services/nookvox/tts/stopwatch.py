@@ -1,0 +1,31 @@
+"""Times one reply, for the web role."""
+
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from nookvox.core import reports
+
+
+class Stopwatch:
+    """It starts at the first sentence: waiting for a language model to write one is not the voice's time."""
+
+    def __init__(self) -> None:
+        self._said: list[str] = []
+        self._began = 0.0
+        self._first_sound_s: float | None = None
+
+    async def follow(self, pieces: AsyncIterator[str]) -> AsyncIterator[str]:
+        async for piece in pieces:
+            self._began = self._began or time.monotonic()
+            self._said.append(piece.strip())
+            yield piece
+
+    def sounded(self) -> None:
+        if self._first_sound_s is None:
+            self._first_sound_s = time.monotonic() - self._began
+
+    def report(self, data_dir: Path, client: str) -> None:
+        if self._first_sound_s is not None:
+            text, total_s = reports.clipped(" ".join(self._said)), time.monotonic() - self._began
+            reports.send(data_dir, reports.Spoken(client, text, self._first_sound_s, total_s))

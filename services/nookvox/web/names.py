@@ -1,0 +1,44 @@
+"""What clients of OpenAI and LocalAI call models and voices, and what that means here."""
+
+import re
+
+from aiohttp import web
+
+from nookvox.models import whisper
+from nookvox.web.errors import ApiError
+from nookvox.web.roles import Roles
+
+OPENAI_MODELS = {
+    "asr": ("whisper-1", "gpt-4o-transcribe", "gpt-4o-mini-transcribe"),
+    "tts": ("tts-1", "tts-1-hd", "gpt-4o-mini-tts"),
+}
+# With their dated and future relatives, and the names in LocalAI's examples.
+DEFAULT_WHISPER = re.compile(r"|whisper(-1)?|gpt-.*transcribe.*")
+DEFAULT_VOICE = re.compile(
+    r"|default|piper|tts(-1.*)?|gpt-.*tts.*|alloy|ash|ballad|cedar|coral|echo|fable|marin|nova|onyx|sage|shimmer|verse"
+)
+
+
+async def check_whisper(name: str, roles: Roles) -> None:
+    """One model runs. A client that names another must not think that it got it."""
+    if DEFAULT_WHISPER.fullmatch(name.lower()):
+        return
+    running = (await roles.status("asr")).models
+    if running and not {name, whisper.canonical_name(name.lower().removeprefix("whisper-"))} & set(running):
+        message = f'the model "{name}" is not running. Ask for whisper-1 or {running[0]}, or change --model.'
+        raise ApiError(404, "model_not_found", message, "model")
+
+
+def chosen_voice(*names: str | None) -> str | None:
+    """The first that is one of Piper's. LocalAI calls a voice by its file, or puts "voice-" before it."""
+    ours = (name for name in names if name and not DEFAULT_VOICE.fullmatch(name.lower()))
+    return next((name.removeprefix("voice-").removesuffix(".onnx") for name in ours), None)
+
+
+async def list_models(roles: Roles, _: web.Request) -> web.Response:
+    entries = []
+    for role, aliases in OPENAI_MODELS.items():
+        if offered := (await roles.status(role)).models:
+            names = dict.fromkeys([*aliases, *offered])
+            entries += [{"id": name, "object": "model", "created": 0, "owned_by": "nookvox"} for name in names]
+    return web.json_response({"object": "list", "data": entries})

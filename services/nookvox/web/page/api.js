@@ -1,0 +1,38 @@
+// Requests to the web role. The token is kept for this origin alone; a cookie would go to every port of the host.
+
+const TOKEN_KEY = "nookvox-token";
+const SILENT_MS = 12000;
+
+export const setToken = (token) => localStorage.setItem(TOKEN_KEY, token);
+
+export async function request(path, body, signal) {
+  const token = localStorage.getItem(TOKEN_KEY);
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  if (body && !(body instanceof FormData)) {
+    headers["Content-Type"] = "application/json";
+    body = JSON.stringify(body);
+  }
+  const response = await fetch(path, { method: body ? "POST" : "GET", headers, body, signal }).catch(() => {
+    throw new Error("nookvox does not answer. Check that it is running.");
+  });
+  if (response.ok) return response;
+  const failure = await response.json().catch(() => null);
+  throw new Error(failure?.error?.message ?? `The request failed with status ${response.status}.`);
+}
+
+export const ask = async (path, body) => (await request(path, body)).json();
+
+/** Pass on each live message, until the stream ends, falls silent or is called off. EventSource sends no token. */
+export async function follow(handle, controller) {
+  const reader = (await request("page/live", null, controller.signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (;;) {
+    const timer = setTimeout(() => controller.abort(), SILENT_MS);
+    const { value, done } = await reader.read().catch(() => ({ done: true }));
+    clearTimeout(timer);
+    if (done) return;
+    const events = (rest + value).split("\n\n");
+    rest = events.pop();
+    for (const event of events) handle(JSON.parse(event.slice("data: ".length)));
+  }
+}

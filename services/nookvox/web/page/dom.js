@@ -1,0 +1,52 @@
+// Whatever comes from the server enters the page as a text node or an attribute, never as markup.
+
+export const $ = (id) => document.getElementById(id);
+
+/** An element, as in el("p.faint", {title: "Why"}, "text"). Children that are false or null are left out. */
+export function el(name, ...parts) {
+  const [tag, ...classes] = name.split(".");
+  const isSvg = ["svg", "path"].includes(tag);
+  const node = isSvg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  if (classes.length) node.classList.add(...classes);
+  for (const part of parts.flat().filter(Boolean)) {
+    if (part.constructor !== Object) node.append(part);
+    else {
+      for (const [key, value] of Object.entries(part)) {
+        if (typeof value === "function") node.addEventListener(key, value);
+        else node.setAttribute(key, value);
+      }
+    }
+  }
+  return node;
+}
+
+/** Screen readers announce a live region each time that it is written. */
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+const drawn = new WeakMap();
+
+/** Draw each item again only if it has changed, so that focus and selected text survive. */
+export function drawList(list, items, draw) {
+  const before = drawn.get(list) ?? new Map();
+  const now = new Map(items.map((item) => [JSON.stringify(item), item]));
+  for (const [key, item] of now) now.set(key, before.get(key) ?? draw(item));
+  for (const [key, node] of before) if (!now.has(key)) node.remove();
+  [...now.values()].forEach((node, at) => list.children[at] === node || list.insertBefore(node, list.children[at] ?? null));
+  drawn.set(list, now);
+}
+
+/** Run the work, and put its failure into the element with this id. */
+export async function attempt(id, work) {
+  $(id).textContent = "";
+  try {
+    await work();
+  } catch (error) {
+    $(id).textContent = sentence(error.message);
+  }
+}
+
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z]*\s)/, (first) => first.toUpperCase()).replace(/[^.!?…]$/, "$&.");
+export const seconds = (value) => (value < 0.9995 ? `${Math.round(value * 1000)} ms` : `${value.toFixed(1)} s`);
+export const megabytes = (bytes) => (bytes < 1e9 ? `${Math.round(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`);

@@ -1,0 +1,89 @@
+// One wake word: its score over the last seconds, against its threshold, with the room's loudness behind it.
+
+import { el, setText } from "./dom.js";
+
+export const SPAN_MS = 20000;
+export const STEP_MS = 80;
+const GAP_MS = 700; // the detector rests during a command, and the line breaks there
+const WIDTH = 1000;
+const HEIGHT = 100;
+const NEAR_MISS = 0.1;
+
+/** Values between 0 and 1, one for each step, that arrive in bursts. */
+export class Trace {
+  points = [];
+
+  add(values) {
+    const now = performance.now();
+    const due = (this.points.at(-1)?.at ?? -Infinity) + STEP_MS;
+    const arrived = now - (values.length - 1) * STEP_MS;
+    const first = Math.abs(arrived - due) < GAP_MS / 2 ? due + (arrived - due) / 10 : arrived;
+    this.points.push(...values.map((value, step) => ({ at: first + step * STEP_MS, value })));
+    this.points = this.points.filter((point) => now - point.at < SPAN_MS + GAP_MS);
+  }
+
+  peak(now, spanMs) {
+    return Math.max(0, ...this.points.filter((point) => now - point.at < spanMs).map((point) => point.value));
+  }
+
+  path(now, filled) {
+    const runs = [];
+    this.points.forEach(({ at, value }, index) => {
+      if (!index || Math.abs(at - this.points[index - 1].at) > GAP_MS) runs.push([]);
+      runs.at(-1).push([(WIDTH * (1 - (now - at) / SPAN_MS)).toFixed(1), (HEIGHT * (1 - value)).toFixed(1)]);
+    });
+    return runs.map((run) => `M${run.join("L")}${filled ? `V${HEIGHT}H${run[0][0]}Z` : ""}`).join("");
+  }
+}
+
+export class WordPlot {
+  scores = new Trace();
+
+  constructor({ name, phrase }, choose) {
+    this.paths = { room: el("path.room"), area: el("path.area"), line: el("path.line") };
+    this.bar = el("div.threshold");
+    this.peak = el("span.faint");
+    this.figure = el("span.figure");
+    this.advice = el("p.caution");
+    this.slider = el("input", {
+      type: "range", min: 0.01, max: 1, step: 0.01, "aria-label": `Threshold for ${phrase}`,
+      input: () => this.showThreshold(),
+      change: () => choose(name, this.slider.valueAsNumber),
+    });
+    this.reset = el("button.link", { click: () => (this.slider.focus(), choose(name, null)) });
+    const picture = el("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none" }, Object.values(this.paths));
+    this.node = el(
+      "div.word",
+      el("div.head", el("h3", `Wake score for “${phrase}”`), this.peak),
+      el("div.plot", { role: "img", "aria-label": `Plot of the score for ${phrase}` }, el("div", picture, this.bar)),
+      el("div.axis", el("span", `${SPAN_MS / 1000} s ago`), el("span.keys", el("span.key.score", "Score"), el("span.key.limit", "Threshold"), el("span.key.room", "Loudness")), el("span", "now")),
+      el("div.gauge", el("span", "Threshold"), this.slider, this.figure),
+      el("div.row", this.advice, this.reset),
+    );
+  }
+
+  show({ threshold, usual }) {
+    if (threshold !== this.threshold) this.slider.value = this.threshold = threshold;
+    this.reset.hidden = threshold === usual;
+    this.reset.textContent = `Reset to ${usual.toFixed(2)}`;
+    this.showThreshold();
+  }
+
+  showThreshold() {
+    const value = this.slider.valueAsNumber;
+    this.figure.textContent = value.toFixed(2);
+    this.bar.style.bottom = `${100 * value}%`;
+    this.slider.style.setProperty("--share", value);
+  }
+
+  draw(now, room) {
+    this.paths.room.setAttribute("d", room.path(now, true));
+    this.paths.area.setAttribute("d", this.scores.path(now, true));
+    this.paths.line.setAttribute("d", this.scores.path(now, false));
+    const peak = this.scores.peak(now, SPAN_MS);
+    setText(this.peak, this.scores.points.length ? `Peak ${peak.toFixed(2)}` : "");
+    // A score that is still rising may yet get there.
+    const missed = peak >= NEAR_MISS && peak < this.threshold && this.scores.peak(now, 500) < peak;
+    setText(this.advice, missed ? `If that was the wake word, set the threshold below ${peak.toFixed(2)}.` : "");
+  }
+}

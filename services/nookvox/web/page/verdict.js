@@ -1,0 +1,49 @@
+// The answer at a glance: whether all is well, and if not, what is wrong.
+
+import { $, drawList, el, sentence, setText } from "./dom.js";
+import { TITLES } from "./services.js";
+
+let services = null;
+let microphoneProblem = null;
+
+function show(tone, text, problems = []) {
+  $("verdict").dataset.tone = tone;
+  setText($("verdict"), text);
+  drawList($("problems"), problems, ([title, cause]) => el("li", el("strong", title), " ", cause));
+}
+
+function update() {
+  if (!services) return;
+  const problems = services
+    .filter((service) => service.state === "failing")
+    .map((service) => [`${TITLES[service.role]}:`, sentence(service.health.detail)]);
+  if (microphoneProblem) problems.unshift(["Microphone:", microphoneProblem]);
+  const states = services.map((service) => service.state);
+  if (problems.length) show("bad", `${problems.length} problem${problems.length > 1 ? "s" : ""}`, problems);
+  else if (states.includes("starting")) show("warn", "Starting…");
+  else if (states.includes("ok")) show("good", "All is well");
+  else show("warn", "No other role is running");
+}
+
+export function showServices(list) {
+  services = list;
+  document.body.classList.remove("offline");
+  update();
+}
+
+export function showMicrophoneProblem(problem) {
+  if (problem === microphoneProblem) return;
+  microphoneProblem = problem;
+  update();
+}
+
+export function showLocked() {
+  services = null;
+  show("", "Locked");
+}
+
+export function showOffline(cause) {
+  services = null;
+  document.body.classList.add("offline");
+  show("bad", "Reconnecting…", [["No connection:", cause]]);
+}

@@ -1,0 +1,83 @@
+"""From an uploaded file to its words, whole or with times."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
+
+import numpy as np
+
+from nookvox.core import client, fields, limits
+from nookvox.core.audio import NO_SAMPLES, SPEECH_RATE_HZ, Samples
+from nookvox.core.audio_files import decode_audio
+from nookvox.core.client import Connector
+from nookvox.core.errors import RequestError
+from nookvox.web.pieces import Cutter, Piece
+from nookvox.web.subtitles import Segment
+from nookvox.web.uploads import Upload
+
+# FFmpeg knows hundreds more, which nobody records in, and each is a parser that a stranger's file could reach.
+CONTAINERS = "wav,w64,aiff,caf,flac,mp3,aac,ogg,mov,matroska,mpeg,amr,asf"
+ANSWER_S = 300
+UNSPACED_LANGUAGES = ("zh", "ja", "yue")
+
+
+class Recognition:
+    """`language` and `duration_s` are filled in as it goes."""
+
+    def __init__(self, asr: Connector, upload: Upload, language: str | None) -> None:
+        self._asr = asr
+        self.language = language
+        self.duration_s = 0.0
+        self.unrepaired: str | None = None
+        self._frames = decode_audio(upload.file, upload.name, format_whitelist=CONTAINERS)
+
+    @property
+    def space(self) -> str:
+        return "" if self.language in UNSPACED_LANGUAGES else " "
+
+    async def whole(self) -> str:
+        return await self._transcribe(self._seconds())
+
+    async def segments(self) -> AsyncGenerator[Segment, None]:
+        async def audio(piece: Piece) -> AsyncIterator[Samples]:
+            yield piece.samples
+
+        async for piece in self._pieces():
+            if text := await self._transcribe(audio(piece)):
+                yield Segment(round(piece.start_s, 3), round(piece.end_s, 3), text)
+
+    async def _transcribe(self, audio: AsyncIterable[Samples]) -> str:
+        # Other programs' services take one request on a connection.
+        with await self._asr() as connection:
+            transcript = await client.transcribe_recording(connection, audio, self.language, ANSWER_S)
+        text: str = transcript.data["text"]
+        if text:
+            self.language = fields.optional(transcript, "language", str) or self.language
+        self.unrepaired = fields.optional(transcript, "unrepaired", str)
+        return text
+
+    async def _pieces(self) -> AsyncIterator[Piece]:
+        from nookvox.core.vad import VoiceDetector
+
+        detector, cutter = VoiceDetector(), Cutter()
+        async for samples in self._seconds():
+            for piece in cutter.add(samples, await asyncio.to_thread(detector.hear, samples)):
+                yield piece
+        for piece in cutter.finish():
+            yield piece
+
+    async def _seconds(self) -> AsyncIterator[Samples]:
+        """Decoded as it is needed, as a small file can hold hours of silence."""
+        while len(samples := await asyncio.to_thread(self._next_second)):
+            self.duration_s += len(samples) / SPEECH_RATE_HZ
+            if self.duration_s > limits.MAX_AUDIO_S + 1:
+                raise RequestError(
+                    f"the audio is over the limit of {limits.MAX_AUDIO_S // 60} minutes. Send it in parts."
+                )
+            yield samples
+
+    def _next_second(self) -> Samples:
+        frames, length = [NO_SAMPLES], 0
+        while length < SPEECH_RATE_HZ and (frame := next(self._frames, None)) is not None:
+            frames.append(frame)
+            length += len(frame)
+        return np.nan_to_num(np.concatenate(frames))

@@ -1,0 +1,121 @@
+"""Where the other roles are, and how they are doing."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from nookvox.core.about import HEALTH_KEY, NOT_STARTED, Health
+from nookvox.core.addresses import is_loopback
+from nookvox.core.client import Connector, describe
+from nookvox.core.errors import PeerError
+from nookvox.core.settings import Settings
+from nookvox.core.uri import Tcp, from_this_host, parse_uri
+from nookvox.core.wire import Connection, connect
+from nookvox.web.satellite_client import SatelliteClient
+
+SERVICES = ("wake", "asr", "tts")
+FRESH_S = 0.5  # however many ask, and /healthz needs no token
+
+_HEALTH = TypeAdapter(Health)
+
+State = Literal["ok", "starting", "failing", "absent"]
+
+
+@dataclass(frozen=True)
+class Status:
+    role: str
+    state: State
+    health: Health
+    where: str = ""
+    is_expected: bool = False  # in this process, or named in the settings
+    is_on_this_host: bool = True
+    models: list[str] = field(default_factory=list)  # what it offers
+
+
+@dataclass(frozen=True)
+class _Place:
+    connector: Connector
+    where: str
+    is_expected: bool
+    is_on_this_host: bool = True
+
+
+class Roles:
+    def __init__(self, settings: Settings, neighbours: Mapping[str, Connector]) -> None:
+        """`neighbours` are the roles in this process."""
+        self._has_satellite = "satellite" in neighbours
+        self.satellite = SatelliteClient(settings, self._has_satellite)
+        self._places = {role: _place(settings, neighbours, role) for role in SERVICES}
+        self._one_at_a_time = {role: asyncio.Lock() for role in ("satellite", *SERVICES)}
+        self._known: dict[str, tuple[float, Status]] = {}
+
+    async def connect(self, role: str) -> Connection:
+        return await self._places[role].connector()
+
+    async def survey(self, *, only_expected: bool = False) -> list[Status]:
+        expected = {"satellite": self._has_satellite} | {role: at.is_expected for role, at in self._places.items()}
+        return await asyncio.gather(*(self.status(role) for role in expected if expected[role] or not only_expected))
+
+    async def status(self, role: str) -> Status:
+        async with self._one_at_a_time[role]:
+            if role not in self._known or time.monotonic() - self._known[role][0] > FRESH_S:
+                status = await (self._ask_satellite() if role == "satellite" else self._ask_service(role))
+                self._known[role] = time.monotonic(), status
+            return self._known[role][1]
+
+    async def _ask_service(self, role: str) -> Status:
+        place = self._places[role]
+        status = partial(
+            Status, role, where=place.where, is_expected=place.is_expected, is_on_this_host=place.is_on_this_host
+        )
+        reached = False
+        try:
+            with await place.connector() as connection:
+                reached = True
+                info = await describe(connection)
+        except PeerError as error:
+            return status("failing" if reached or place.is_expected else "absent", Health(False, str(error)))
+        if not info.get(role):
+            return status("failing", Health(False, f"what answers at {place.where} is no {role} service."))
+        try:
+            health = _HEALTH.validate_python(info.get(HEALTH_KEY))
+        except ValidationError:
+            health = Health(True, "another program's Wyoming service")
+        state: State = "ok" if health.healthy else "starting" if health.detail == NOT_STARTED else "failing"
+        return status(state, health, models=_names(info[role]))
+
+    async def _ask_satellite(self) -> Status:
+        status = partial(Status, "satellite", is_expected=self._has_satellite)
+        try:
+            now = await self.satellite.ask({"command": "state"})
+        except PeerError as error:
+            # It starts last, as it uses the others.
+            if self._has_satellite:
+                return status("starting", Health(False, NOT_STARTED))
+            return status("absent", Health(False, str(error)))
+        return status("failing" if now["problem"] else "ok", Health(not now["problem"], now["problem"] or now["phase"]))
+
+
+def _place(settings: Settings, neighbours: Mapping[str, Connector], role: str) -> _Place:
+    """A satellite's own choice of service is the one worth showing beside it."""
+    named = getattr(settings.web, f"{role}_uri")
+    if role in neighbours and not named:
+        return _Place(neighbours[role], "", True)
+    elsewhere = named or getattr(settings.satellite, f"{role}_uri")
+    uri = elsewhere or str(from_this_host(getattr(settings, role).uri))
+    address = parse_uri(uri)
+    is_here = not isinstance(address, Tcp) or is_loopback(address.host) or not elsewhere
+    return _Place(partial(connect, uri, f"the {role} service"), uri, bool(named), is_here)
+
+
+def _names(programs: Any) -> list[str]:
+    """Of the models or voices in an `info`, which any program may have written."""
+    match programs:
+        case [{"models": list(offered)} | {"voices": list(offered)}, *_]:
+            return [each["name"] for each in offered if isinstance(each, dict) and isinstance(each.get("name"), str)]
+    return []

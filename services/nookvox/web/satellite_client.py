@@ -1,0 +1,50 @@
+"""The satellite on this host, through its control socket."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, closing, suppress
+from pathlib import Path
+from typing import Any
+
+from nookvox.core.control_socket import home_folder, socket_address
+from nookvox.core.errors import PeerError, RequestError
+from nookvox.core.settings import Settings
+
+ANSWER_S = 5
+
+
+class SatelliteClient:
+    def __init__(self, settings: Settings, in_this_process: bool) -> None:
+        self._folder = home_folder(settings)
+        self._in_this_process = in_this_process
+
+    async def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        """The satellite's state, once it has obeyed."""
+        try:
+            async with asyncio.timeout(ANSWER_S), aclosing(self.follow(request)) as answers:
+                answer = await anext(answers)
+        except TimeoutError:
+            raise PeerError(f"the satellite did not answer within {ANSWER_S} s. Check its log.") from None
+        if "error" in answer:
+            raise RequestError(answer["error"])
+        return answer
+
+    async def follow(self, request: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
+        """Its answers, which end only in a PeerError."""
+        reader, writer = await self._connect()
+        with closing(writer), suppress(OSError, ValueError):
+            writer.write(json.dumps(request).encode() + b"\n")
+            while line := await reader.readline():
+                yield json.loads(line)
+        raise PeerError("the satellite has stopped.")
+
+    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        for folder in self._folders():
+            with suppress(OSError), socket_address(folder) as address:
+                return await asyncio.open_unix_connection(address)
+        raise PeerError("no satellite is running on this host, under this account and with this data folder.")
+
+    def _folders(self) -> list[Path]:
+        """One in another process may have been given its port by a flag."""
+        return [self._folder, *([] if self._in_this_process else sorted(self._folder.parent.glob("*/")))]

@@ -1,0 +1,63 @@
+"""Responses that are sent as they are made."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from aiohttp import web
+
+from nookvox.core import limits
+from nookvox.web.errors import explained
+
+_log = logging.getLogger(__name__)
+
+Message = dict[str, Any]
+
+
+async def stream(request: web.Request, content_type: str, parts: AsyncGenerator[bytes, None]) -> web.StreamResponse:
+    """The headers wait for the first part, so that most failures still get their status."""
+    async with aclosing(parts):
+        part = await anext(parts, b"")
+        response = web.StreamResponse(headers={"Content-Type": content_type, "X-Accel-Buffering": "no"})
+        try:
+            await response.prepare(request)
+            await _write(response, part)
+            async for part in parts:
+                await _write(response, part)
+        except Exception as error:
+            # Too late for a status. A broken connection at least cannot be taken for the whole answer.
+            if not isinstance(error, OSError):
+                _log.warning("web: an answer broke off: %s", explained(error))
+            if request.transport:
+                request.transport.abort()
+    return response
+
+
+async def stream_events(request: web.Request, messages: AsyncGenerator[Message, None]) -> web.StreamResponse:
+    """Server-sent events. A failure after the first one becomes the last."""
+
+    async def lines() -> AsyncGenerator[bytes, None]:
+        begun = False
+        async with aclosing(messages):
+            try:
+                async for message in messages:
+                    begun = True
+                    yield _event(message)
+            except Exception as error:
+                if not begun:
+                    raise
+                yield _event({"type": "error", **explained(error).body()})
+
+    return await stream(request, "text/event-stream", lines())
+
+
+def _event(message: Message) -> bytes:
+    return f"data: {json.dumps(message)}\n\n".encode()
+
+
+async def _write(response: web.StreamResponse, part: bytes) -> None:
+    async with asyncio.timeout(limits.STALL_S):
+        await response.write(part)

@@ -1,0 +1,91 @@
+"""Uploaded recordings: held in memory, never on disk, within limits."""
+
+import asyncio
+import io
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from aiohttp import BodyPartReader, web
+from aiohttp.http import HttpProcessingError
+
+from nookvox.core import limits
+from nookvox.web.errors import ApiError
+
+MAX_UPLOAD_BYTES = 64 * 10**6  # 30 minutes of 16 kHz WAV
+MAX_HELD_BYTES = 4 * MAX_UPLOAD_BYTES
+MAX_FIELDS = 32
+MAX_FIELD_BYTES = 16 * 1024
+CHUNK_BYTES = 65536
+
+
+@dataclass
+class Upload:
+    name: str = "the file"
+    file: io.BytesIO = field(default_factory=io.BytesIO)
+    fields: dict[str, str] = field(default_factory=dict)
+    size_bytes: int = 0  # of all parts
+
+
+class Uploads:
+    def __init__(self) -> None:
+        self._held_bytes = 0
+
+    @asynccontextmanager
+    async def receive(self, request: web.Request) -> AsyncIterator[Upload]:
+        if (request.content_length or 0) > MAX_UPLOAD_BYTES:
+            raise _too_large()
+        if request.content_type != "multipart/form-data":
+            raise ApiError(400, "bad_request", "send multipart/form-data, with the recording as `file`.", "file")
+        upload = Upload()
+        try:
+            try:
+                await self._read(request, upload)
+            except TimeoutError:
+                raise ApiError(408, "stalled", f"the upload stalled for {limits.STALL_S} s. Send it again.") from None
+            # These are how aiohttp reports a malformed form.
+            except (ValueError, AssertionError, RuntimeError, HttpProcessingError) as error:
+                raise ApiError(400, "bad_request", f"the form is malformed: {str(error)[:200]}") from None
+            if not upload.file.tell():
+                raise ApiError(400, "bad_request", "file: it is missing or empty. Attach a recording.", "file")
+            upload.file.seek(0)
+            yield upload
+        finally:
+            self._held_bytes -= upload.size_bytes
+
+    async def _read(self, request: web.Request, upload: Upload) -> None:
+        form = await request.multipart()
+        for _ in range(MAX_FIELDS + 1):
+            part = await asyncio.wait_for(form.next(), limits.STALL_S)
+            if part is None:
+                return
+            if not isinstance(part, BodyPartReader):
+                raise ValueError("it holds another form.")
+            if part.name != "file":
+                upload.fields[part.name or ""] = (await self._part(part, upload, MAX_FIELD_BYTES)).getvalue().decode()
+            elif upload.file.tell():
+                raise ValueError("it holds two files. Send one at a time.")
+            else:
+                upload.name = (part.filename or upload.name)[:100]
+                upload.file = await self._part(part, upload, MAX_UPLOAD_BYTES)
+        raise ValueError(f"it has over {MAX_FIELDS} fields.")
+
+    async def _part(self, part: BodyPartReader, upload: Upload, limit_bytes: int) -> io.BytesIO:
+        content = io.BytesIO()
+        while not part.at_eof():
+            chunk = await asyncio.wait_for(part.read_chunk(CHUNK_BYTES), limits.STALL_S)
+            content.write(chunk)
+            upload.size_bytes += len(chunk)
+            self._held_bytes += len(chunk)
+            if upload.size_bytes > MAX_UPLOAD_BYTES:
+                raise _too_large()
+            if content.tell() > limit_bytes:
+                raise ValueError(f"`{part.name}` is over {limit_bytes} bytes. Send the recording as `file`.")
+            if self._held_bytes > MAX_HELD_BYTES:
+                raise ApiError(429, "busy", f"{MAX_HELD_BYTES // 10**6} MB of uploads are waiting. Try again soon.")
+        return content
+
+
+def _too_large() -> ApiError:
+    message = f"the upload is over the limit of {MAX_UPLOAD_BYTES // 10**6} MB. Compress it, or send it in parts."
+    return ApiError(413, "too_large", message, "file")

@@ -1,0 +1,108 @@
+"""Cutting at pauses, subtitles, and putting turns together."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nookvox.core import reports
+from nookvox.core.reports import Spoken, Transcribed, Turn
+from nookvox.core.speech import FRAME_S, FRAME_SAMPLES
+from nookvox.satellite.notices import Notice
+from nookvox.satellite.turn_timer import TurnTimer
+from nookvox.web.pieces import Cutter
+from nookvox.web.subtitles import Segment, srt, vtt
+from nookvox.web.turns import MAX_TURNS, Turns
+
+HASS = "the client 192.168.1.2"
+
+
+@given(st.lists(st.tuples(st.integers(0, 60), st.integers(3, 900)), max_size=4), st.integers(1, 200))
+def test_all_speech_is_in_exactly_one_piece_that_fits_whispers_window(runs, frames_at_once):
+    verdicts = [is_speech for pause, speech in runs for is_speech in [False] * pause + [True] * speech]
+    samples = np.repeat(np.arange(len(verdicts), dtype=np.float32), FRAME_SAMPLES)
+    cutter, pieces = Cutter(), []
+    for at in range(0, len(verdicts), frames_at_once):
+        chunk = samples[at * FRAME_SAMPLES : (at + frames_at_once) * FRAME_SAMPLES]
+        pieces += cutter.add(chunk, verdicts[at : at + frames_at_once])
+    pieces += cutter.finish()
+
+    frames = [int(frame) for piece in pieces for frame in piece.samples[::FRAME_SAMPLES]]
+    assert frames == sorted(set(frames))
+    assert set(np.flatnonzero(verdicts)) <= set(frames)
+    for piece in pieces:
+        assert len(piece.samples) / FRAME_SAMPLES * FRAME_S < 26
+        assert (
+            piece.samples[0] <= round(piece.start_s / FRAME_S) < round(piece.end_s / FRAME_S) <= piece.samples[-1] + 1
+        )
+
+
+def test_words_stay_words_in_subtitles():
+    segments = [Segment(0.5, 3661.0004, "a <b>\n\n--> c")]
+    assert srt(segments) == "1\n00:00:00,500 --> 01:01:01,000\na <b> -> c\n\n"
+    assert vtt(segments) == "WEBVTT\n\n00:00:00.500 --> 01:01:01.000\na &lt;b&gt; --&gt; c\n\n"
+
+
+def timed(*steps):
+    """The last report of a turn whose notices come at these times."""
+    now, told = [0], []
+    timer = TurnTimer(told.append, lambda: now[0])
+    for now[0], kind, value in [(0, "detection", "okay_nabu"), (0, "state", "listening"), *steps]:
+        timer.tell(Notice(kind, dict.fromkeys(("name", "phase", "text"), value)))
+    return told[-1]
+
+
+def test_each_stage_of_a_turn_gets_its_time():
+    turn = timed(
+        *((2, "state", "transcribing"), (3, "transcript", "Hi"), (3, "state", "thinking"), (7, "synthesize", "Hello")),
+        *((8, "state", "thinking"), (12, "state", "speaking"), (20, "state", "idle"), (30, "synthesize", "Dinner!")),
+    )
+    assert (turn.source, turn.heard, turn.reply, turn.ended) == ("Okay Nabu", "Hi", "Hello", True)
+    assert turn.stages_s == {"listen": 2, "asr": 1, "handle": 4, "tts": 5, "play": 8}
+
+
+def test_a_failed_turn_keeps_its_cause():
+    turn = timed((2, "state", "transcribing"), (5, "error", "no answer"), (5, "state", "idle"))
+    assert (turn.error, turn.stages_s) == ("no answer", {"listen": 2, "asr": 3})
+
+
+def test_a_repair_joins_the_satellites_turn_whoever_ran_it():
+    turns = Turns()
+    turns.add(Turn("a", 0, "Okay Nabu"), 0)
+    turns.add(Transcribed(HASS, "play on Sonos", "play on sonars", 2, 0.2, True), 2.2)
+    turns.add(Turn("a", 0, "Okay Nabu", "play on Sonos"), 2.3)
+    turns.add(Spoken(HASS, "Playing", 0.1, 0.2), 3)
+    turns.add(Turn("a", 0, "Okay Nabu", "play on Sonos", reply="Playing", ended=True), 4)
+    assert turns.latest() == [Turn("a", 0, "Okay Nabu", "play on Sonos", "play on sonars", "Playing", ended=True)]
+
+
+def test_without_a_satellite_a_reply_is_the_same_clients_next_text():
+    turns = Turns()
+    turns.add(Transcribed(HASS, "", None, 1, 0.2, False), 5)
+    turns.add(Transcribed(HASS, "lamp on", None, 2, 0.2, True), 10)
+    turns.add(Spoken("the client 192.168.1.3", "Not for it", 0.1, 0.2), 10.5)
+    turns.add(Spoken(HASS, "Turned on", 0.1, 0.4), 11)
+    turns.add(Spoken(HASS, "An announcement", 0.1, 0.4), 12)
+    turns.add(Transcribed(HASS, "lamp off", None, 2, 0.2, True), 20)
+    turns.add(Spoken(HASS, "Much later", 0.1, 0.4), 60)
+    later, first = turns.latest()
+    assert (first.source, first.reply, later.reply) == ("Client 192.168.1.2", "Turned on", None)
+    assert first.stages_s == pytest.approx({"listen": 2, "asr": 0.2, "handle": 0.6, "tts": 0.1})
+
+
+def test_only_the_latest_turns_are_kept():
+    turns = Turns()
+    for number in range(50):
+        turns.add(Turn(str(number), number, "Okay Nabu"), number)
+    assert [turn.began_at for turn in turns.latest()] == list(range(49, 49 - MAX_TURNS, -1))
+
+
+def test_any_text_fits_a_report_and_a_web_role_that_never_reads_holds_nobody_up(tmp_path):
+    text = reports.clipped("\ud800" + "\0" * 10**6)
+    turn = Turn("a", 0, text, text, text, text, text)
+    reports.send(tmp_path, turn)
+    with reports.inbox(tmp_path) as one, reports.inbox(tmp_path) as other:
+        for _ in range(600):
+            reports.send(tmp_path, turn)
+        assert [reports.FORMAT.validate_json(each.recv(reports.MAX_BYTES)) for each in (one, other)] == [turn, turn]
+    assert not list((tmp_path / "web").iterdir())

@@ -1,0 +1,238 @@
+"""The page in headless Chromium, against `nookvox run`."""
+
+import re
+from contextlib import closing
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from hardware import machines
+from nookvox.core import reports
+from rig.tools import MODELS
+from rig.waiting import wait_until
+from support.browser import chromium, visit
+from support.client import Client
+from support.command import VOICE
+from support.hub import Hub
+from support.ingress import PREFIX, Ingress
+from support.scripted_room import Dialler, PipedMicrophone, Room, ctl
+from support.speech import RATE, save, speak
+from support.web import AllRoles, Web
+
+SENTENCE = "Please turn on the kitchen light."
+MARKUP = '<img src=x onerror="document.title=1"> & <b>bold</b>'
+PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+
+
+@pytest.fixture(scope="module")
+def hub():
+    with Hub() as hub:
+        yield hub
+
+
+@pytest.fixture(scope="module")
+def home(models, hub, tmp_path_factory):
+    """With a graphics card that has no driver, and a models folder of its own to download into."""
+    folder = tmp_path_factory.mktemp("home")
+    for model in ("models/whisper/base", f"models/piper/{VOICE}", "cache"):
+        (folder / model).parent.mkdir(parents=True, exist_ok=True)
+        (MODELS / model).mkdir(exist_ok=True)
+        (folder / model).symlink_to(MODELS / model)
+    env = hub.env | {"HF_HOME": str(folder / "hub")} | machines.described(machines.NO_DRIVER, folder)
+    with closing(PipedMicrophone(folder / "microphone")) as microphone:
+        flags = ["--mic-command", microphone.command, "--snd-command", "sh -c 'cat > /dev/null'", "--duck-volume", "1"]
+        with AllRoles(
+            folder, "--name", "Kitchen <i>", "--model", "base", "--cpu-threads", "2", *flags, env=env
+        ) as home:
+            home.folder, home.microphone = folder, microphone
+            yield home
+            assert home.stop() == 0
+            assert "Traceback" not in home.log
+
+
+@pytest.fixture(scope="module")
+def browser(models, tmp_path_factory):
+    with chromium(save(tmp_path_factory.mktemp("browser") / "speech.wav", speak(0.5, SENTENCE, 0.5))) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, home):
+    with visit(browser, home.url) as page:
+        expect(page.locator("#verdict")).to_have_text("All is well")
+        yield page
+
+
+def state(home):
+    return ctl(home.folder / "satellite/0", "state")
+
+
+def test_it_shows_each_plan_and_why_the_gpu_is_unused(page, home):
+    asr = page.locator("[data-role=asr]")
+    expect(asr).to_contain_text(re.compile("Ready.*base.*cpu.*int8.*The model that was named.*driver", re.DOTALL))
+    expect(page.locator("[data-role=tts]")).to_contain_text(VOICE)
+    expect(page.locator("[data-role=wake]")).to_contain_text("okay_nabu")
+    expect(page.locator("#satellite-name")).to_have_text("Kitchen <i>")
+    assert home.fetch("/healthz").json["roles"] == dict.fromkeys(("satellite", "wake", "asr", "tts"), "ok")
+
+
+def test_speech_through_the_browsers_microphone_or_from_a_file_becomes_text(page, tmp_path):
+    page.get_by_role("button", name="Record", exact=True).click()
+    stop = page.get_by_role("button", name="Stop and transcribe")
+    expect(stop).to_be_visible()
+    page.wait_for_timeout(1000 * (len(speak(SENTENCE)) / RATE + 1.5))
+    stop.click()
+    expect(page.locator("#transcript .heard")).to_contain_text("turn on the kitchen light", ignore_case=True)
+
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Upload a recording").click()
+    chooser.value.set_files(save(tmp_path / "morning.wav", speak("Good morning.")))
+    expect(page.locator("#transcript .heard")).to_contain_text("good morning", ignore_case=True)
+    expect(page.locator(".turn")).to_have_count(0)
+
+
+def test_a_voice_plays(page):
+    page.get_by_label("Text to speech").fill("Good morning.")
+    page.get_by_role("button", name="Speak").click()
+    player = page.locator("#player")
+    wait_until(lambda: player.evaluate("player => player.currentTime > 0.2"), "the voice to play")
+    assert 0.5 < player.evaluate("player => player.duration") < 2
+
+
+def test_a_spoken_turn_appears_with_its_score_reply_and_times(page, home):
+    expect(page.locator("#level-text")).to_have_text(re.compile(r"\u2212[56]\d dB"))
+    expect(page.locator(".word")).to_contain_text("Peak 0.0")
+    home.microphone.say(speak("Okay Nabu.", 0.5, "Repeat after me: good morning."))
+    expect(page.locator(".word")).to_contain_text(re.compile(r"Peak (0\.[5-9]|1\.00)"))
+    turn = page.locator(".turn")
+    expect(turn.locator(".reply")).to_contain_text("good morning", ignore_case=True)
+    expect(turn).to_have_count(1)
+    expect(turn).to_contain_text(re.compile("Okay Nabu.*Listening.*Answer.*Text to speech.*Playing", re.DOTALL))
+    assert b'nookvox_stage_seconds_count{role="satellite",stage="play"} 1' in home.fetch("/metrics").body
+
+
+def test_markup_in_a_transcript_its_repair_and_the_reply_shows_as_text(page, home):
+    hass = Dialler(home)
+    expect(page.locator("#satellite-link")).to_have_text("Home Assistant is connected")
+    page.get_by_role("button", name="Listen now").click()
+    hass.expect("run-pipeline")
+    reports.send(home.folder, reports.Transcribed("the client", MARKUP, f"first {MARKUP}", 1, 0.1, True))
+    hass.send("transcript", text=MARKUP)
+    hass.send("synthesize", text=f"<script>{MARKUP}")
+    turn = page.locator(".turn").first
+    expect(turn.locator(".reply")).to_have_text(f"<script>{MARKUP}")
+    expect(turn.locator(".heard")).to_have_text(MARKUP)
+    expect(turn.locator(".repair q")).to_have_text(f"first {MARKUP}")
+    assert page.locator("main img, main script, .heard *").count() == 0
+    page.get_by_role("button", name="Stop").click()
+    expect(page.locator("#phase")).to_have_text("Waiting for the wake word")
+    hass.hang_up()
+
+
+def test_another_satellites_command_is_shown_here_and_to_no_wyoming_peer(page, home):
+    with Client(home.port_of("asr")) as peer, Client(home.port_of("asr")) as hass:
+        assert "kitchen" in hass.transcribe(speak(SENTENCE))
+        expect(page.locator(".turn").first).to_contain_text(re.compile("Client 127.0.0.1.*kitchen", re.DOTALL))
+        peer.send("describe")
+        assert "kitchen" not in str(peer.read(partials=True))
+
+
+def test_a_model_is_downloaded_with_progress_and_removed(page, home, hub):
+    weights = np.random.default_rng(0).bytes(24_000_000)
+    files = {"config.json": b"{}", "vocabulary.txt": b"a\n", "model.bin": weights}
+    page.get_by_text("Download more").click()
+    page.get_by_label("Search voices and models").fill("whisper tiny.en")
+    page.get_by_role("button", name="Download tiny.en").click()
+    expect(page.locator("#models")).to_contain_text("Hugging Face refuses or lacks it")
+
+    hub.repositories["Systran/faster-whisper-tiny.en"], hub.fault = files, "stall"
+    page.get_by_role("button", name="Try again tiny.en").click()
+    expect(page.locator("#models")).to_contain_text(re.compile(r"1\d MB of 24 MB"))
+    hub.resume.set()
+    remove = page.get_by_role("button", name="Remove tiny.en")
+    expect(remove).to_be_visible()
+    assert (home.folder / "models/whisper/tiny.en/model.bin").read_bytes() == weights
+
+    page.once("dialog", lambda dialog: dialog.accept())
+    remove.click()
+    expect(page.get_by_role("button", name="Download tiny.en")).to_be_visible()
+    assert not (home.folder / "models/whisper/tiny.en").exists()
+    refusal = home.fetch("/page/models", {"action": "remove", "kind": "whisper", "name": "base"})
+    assert "base is in use" in refusal.json["error"]["message"]
+
+
+def test_it_works_below_a_prefix_in_the_dark_on_a_phone_and_by_keyboard(browser, home):
+    with Ingress(home.web_port) as ingress:
+        with visit(browser, ingress.origin + PREFIX, color_scheme="dark", **PHONE) as page:
+            expect(page.locator("#models li")).to_have_count(2)
+            assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+            expect(page.locator("body")).to_have_css("background-color", "rgb(18, 22, 22)")
+            reached = []
+            while "mute" not in reached[-1:] and len(reached) < 10:
+                page.keyboard.press("Tab")
+                reached.append(page.evaluate("document.activeElement.id || document.activeElement.ariaLabel"))
+            assert reached == ["Threshold for Okay Nabu", "volume", "trigger", "stop", "mute"]
+            for muted in (True, False):
+                page.keyboard.press("Space")
+                expect(page.locator("#phase")).to_have_text("Muted" if muted else "Waiting for the wake word")
+                assert state(home)["muted"] is muted
+
+
+ATTEMPTS = """async (url) => {
+    await fetch(url + "page/satellite", {method: "POST", mode: "no-cors", body: '{"command": "mute"}'}).catch(() => {});
+    const frame = Object.assign(document.createElement("iframe"), {src: url});
+    await new Promise((resolve) => { frame.onload = resolve; document.body.append(frame); });
+    return fetch(url + "page/models").then((response) => response.text(), () => "unreadable");
+}"""
+
+
+def test_another_site_in_the_same_browser_cannot_read_act_or_frame(browser, home):
+    with Ingress(home.web_port) as other, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(other.origin)
+        with page.expect_request(home.url + "page/satellite"):
+            assert page.evaluate(ATTEMPTS, home.url) == "unreadable"
+        assert page.frames[1].locator("#verdict").count() == 0
+    assert not state(home)["muted"]
+
+
+def test_beside_a_lone_satellite_what_is_changed_takes_effect_and_outlasts_a_restart(browser, data_dir, tmp_path):
+    token, wake_word = "correct-horse-battery", speak(0.3, "Okay Nabu.", 0.8)
+    with closing(Room(tmp_path, data_dir)) as room, Web(data_dir, "--token", token) as web:
+        room.start("--threshold", "1")
+        with visit(browser, web.url) as page:
+            for attempt in ("not-the-token", token):
+                page.get_by_label("Token").fill(attempt)
+                page.keyboard.press("Enter")
+                if attempt != token:
+                    expect(page.get_by_role("alert").first).to_have_text("That is not the token.")
+            expect(page.locator("[data-role=asr]")).to_contain_text("Not running")
+            expect(page.locator("#try")).to_be_hidden()
+            expect(page.locator(".word")).to_contain_text("Peak")
+
+            room.microphone.say(wake_word)
+            expect(page.locator(".word")).to_contain_text(re.compile(r"Peak (0\.[5-9]|1\.00)"))
+            assert "Woke" not in room.satellite.log
+            page.get_by_label("Threshold for Okay Nabu").fill("0.4")
+            expect(page.get_by_role("button", name="Reset to 1.00")).to_be_visible()
+            room.microphone.say(wake_word)
+            expect(page.locator(".turn")).to_contain_text("no asr service is set", ignore_case=True)
+
+            page.get_by_label("Volume").fill("35")
+            page.get_by_label("Keep turns").uncheck()
+            expect(page.locator(".turn")).to_have_count(0)
+            wait_until(lambda: room.ctl("state")["volume"] == 35, "the volume to be set")
+
+        room.start("--threshold", "1")
+        with Web(data_dir) as restarted, visit(browser, restarted.url) as page:
+            expect(page.get_by_label("Threshold for Okay Nabu")).to_have_value("0.4")
+            expect(page.get_by_label("Volume")).to_have_value("35")
+            room.microphone.say(wake_word)
+            room.satellite.wait_for_log("The turn failed")
+            expect(page.locator("#no-turns")).to_have_text("Turns are not kept.")
+            page.get_by_role("button", name="Reset to 1.00").click()
+            expect(page.get_by_label("Threshold for Okay Nabu")).to_have_value("1")
+
+            room.microphone.stalled = True
+            expect(page.locator("#problems")).to_contain_text("sends no audio")
