@@ -7,7 +7,7 @@ import signal
 from collections.abc import Sequence
 from functools import partial
 
-from nookvox.cli.hosting import build_services, hosted, needs_extra
+from nookvox.cli.hosting import build_services, hosted, needs_extra, web_beside
 from nookvox.core import systemd
 from nookvox.core.addresses import is_loopback
 from nookvox.core.server import Server, Service
@@ -32,7 +32,7 @@ async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> in
 async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> None:
     servers = await _build(settings, roles, forget)
     shared, uris = _share(settings, servers, {role: getattr(settings, role).uri for role in roles})
-    async with hosted(servers + shared, uris):
+    async with web_beside(settings, roles, servers), hosted(servers + shared, uris):
         services = [server.service for server in servers]
         await all_of(
             systemd.report(services, partial(_audio_flows, services)),

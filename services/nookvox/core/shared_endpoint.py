@@ -40,7 +40,8 @@ class SharedEndpoint(Service):
         detail = "; ".join(
             f"{role}: {health.detail.removeprefix(f'{role}: ')}" for role, health in (failing or each).items()
         )
-        return Health(not failing, detail, sum(health.restarts for health in each.values()))
+        restarts, queue = (sum(getattr(health, name) for health in each.values()) for name in ("restarts", "queue"))
+        return Health(not failing, detail, restarts, queue)
 
     async def serve(self, client: Client) -> None:
         client.for_others = ROLES_BY_EVENT.keys()
