@@ -3,6 +3,8 @@
 import asyncio
 import signal
 import socket
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from wyoming.event import Event
@@ -78,19 +80,25 @@ def test_a_signal_lets_requests_finish_and_ends_the_rest(services, port):
     assert "Traceback" not in services.log
 
 
-def test_an_absent_service_is_named_and_a_second_signal_does_not_wait(models, spawn):
-    port = free_port()
-    flags = ["--uri", f"tcp://127.0.0.1:{port}", "--no-zeroconf", "--data-dir", models]
-    process = spawn([NOOKVOX, "run", "wake", "tts", *flags])
-    process.wait_for_log("ready on", 120, count=2)
+def test_an_http_request_finishes_too_and_a_second_signal_does_not_wait(data_dir, spawn):
+    port, web_port, body = free_port(), free_port(), b'{"model": "tts-1", "voice": "alloy", "input": "Done."}'
+    flags = ["--uri", f"tcp://127.0.0.1:{port}", "--no-zeroconf", "--data-dir", data_dir]
+    process = spawn([NOOKVOX, "run", "wake", "tts", "web", *flags], env={"NOOKVOX_WEB__URI": f"127.0.0.1:{web_port}"})
+    process.wait_for_log("ready on", 120, count=3)
     with Client(port) as client:
         client.send("transcribe")
         assert "serves wake and tts, and cannot take transcribe" in client.read().data["text"]
-    with Client(port) as client:
+    with Client(port) as client, closing(HTTPConnection("127.0.0.1", web_port, timeout=30)) as http:
+        http.request("POST", "/v1/audio/speech", body[:10], {"Content-Length": len(body)})
         client.send("synthesize-start")
         client.read()
+
         process.send_signal(signal.SIGINT)
-        process.wait_for_log("stopping, once")
+
+        process.wait_for_log("web: stopping, once 1")
+        http.send(body[10:])
+        assert len(http.getresponse().read()) > 1000
+        process.wait_for_log("services: stopping, once 1")
         assert process.stop(limits.DRAIN_S / 2) == 0
     assert "Traceback" not in process.log
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 
 from nookvox.core.errors import EngineError, missing_module
-from nookvox.core.server import Server, Service
+from nookvox.core.server import Drain, Server, Service
 from nookvox.core.settings import Settings
 from nookvox.core.shared_endpoint import SharedEndpoint, members
 from nookvox.core.tasks import all_of, in_thread
@@ -62,7 +62,7 @@ def _plans(report: Report, role: str) -> tuple[Plan, ...]:
 
 def web_beside(
     settings: Settings, roles: Collection[str], servers: Collection[Server]
-) -> AbstractAsyncContextManager[None]:
+) -> AbstractAsyncContextManager[Drain | None]:
     """Enter it before the others start, so that the page can say what they are waiting for."""
     if "web" not in roles:
         return nullcontext()

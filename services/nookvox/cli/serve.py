@@ -32,12 +32,16 @@ async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> in
 async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> None:
     servers = await _build(settings, roles, forget)
     shared, uris = _share(settings, servers, {role: getattr(settings, role).uri for role in roles})
-    async with web_beside(settings, roles, servers), hosted(servers + shared, uris):
+    async with web_beside(settings, roles, servers) as drain_web, hosted(servers + shared, uris):
         services = [server.service for server in servers]
-        await all_of(
-            systemd.report(services, partial(_audio_flows, services)),
-            *(_advertise(settings, server) for server in servers + shared),
-        )
+        try:
+            await all_of(
+                systemd.report(services, partial(_audio_flows, services)),
+                *(_advertise(settings, server) for server in servers + shared),
+            )
+        finally:
+            if drain_web:
+                await drain_web()
 
 
 def _share(settings: Settings, servers: Sequence[Server], uris: dict[str, str]) -> tuple[list[Server], dict[str, str]]:

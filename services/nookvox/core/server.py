@@ -7,7 +7,7 @@ import errno
 import logging
 import socket
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from pathlib import Path
 from typing import NoReturn, Protocol
 
@@ -28,6 +28,8 @@ _log = logging.getLogger(__name__)
 
 MAX_REMEMBERED_STRANGERS = 100
 NEWCOMER_S = 2  # a client that has only just connected is about to ask for something
+
+Drain = Callable[[], Awaitable[None]]
 
 
 class Service(Protocol):

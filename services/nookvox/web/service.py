@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from nookvox.core import reports
 from nookvox.core.client import DESCRIBE_S, Connector
 from nookvox.core.errors import SettingsError
-from nookvox.core.server import cannot_listen, listen_problem
+from nookvox.core.server import Drain, cannot_listen, listen_problem
 from nookvox.core.settings import Settings
 from nookvox.core.tasks import Background
 from nookvox.core.uri import Tcp, from_this_host, parse_uri
@@ -30,6 +30,7 @@ from nookvox.web.roles import Roles
 from nookvox.web.shelf import Shelf
 from nookvox.web.speech import Speech
 from nookvox.web.transcriptions import Transcriptions
+from nookvox.web.under_way import UnderWay
 
 _log = logging.getLogger(__name__)
 
@@ -43,10 +44,12 @@ def check_settings(settings: Settings) -> None:
 
 
 @asynccontextmanager
-async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> AsyncIterator[None]:
-    """`neighbours` are the roles in this process."""
+async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> AsyncIterator[Drain]:
+    """`neighbours` are the roles in this process. Await what it yields before they stop."""
     background = Background()
     app, listeners = _application(settings, Roles(settings, neighbours), background)
+    under_way = UnderWay()
+    app.middlewares.append(under_way.middleware)
     # A client that leaves takes its work with it. A compressed body would slip past the size limits.
     runner = web.AppRunner(
         app,
@@ -71,7 +74,7 @@ async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> As
             loop.add_reader(inbox, _receive, inbox, listeners)
             stack.callback(loop.remove_reader, inbox)
         _log.info("web: ready on %s", where)
-        yield
+        yield partial(under_way.drain, runner)
 
 
 Listeners = list[Callable[[reports.Report], None]]
