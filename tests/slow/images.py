@@ -26,6 +26,8 @@ class Container:
     def __init__(self, image, *flags):
         self.name = buildah("from", "--quiet", *PULL, *flags, image)
         self.config = json.loads(buildah("inspect", self.name))["Docker"]["config"]
+        for volume in self.config.get("Volumes") or ():
+            buildah("config", f"--volume={volume}-", self.name)  # or buildah lays its own over the test's
 
     def __enter__(self):
         return self
