@@ -29,7 +29,7 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 10700
 HEALTHCHECK --timeout=30s --start-period=2m CMD ["sh", "-c", "exec nookvox health \"$NOOKVOX_SATELLITE__URI\""]
-ENTRYPOINT ["tini", "--", "nookvox"]
+ENTRYPOINT ["tini", "-s", "--", "nookvox"]
 CMD ["run", "satellite", "web"]
 
 
@@ -48,7 +48,7 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 10300
 HEALTHCHECK --timeout=30s --start-period=30m CMD ["sh", "-c", "exec nookvox health \"$NOOKVOX_ASR__URI\""]
-ENTRYPOINT ["tini", "--", "nookvox"]
+ENTRYPOINT ["tini", "-s", "--", "nookvox"]
 CMD ["run", "wake", "asr", "tts", "web"]
 
 
@@ -65,7 +65,7 @@ VOLUME /data
 EXPOSE 10300
 # The first start downloads the models.
 HEALTHCHECK --timeout=30s --start-period=30m CMD ["sh", "-c", "exec nookvox health \"$NOOKVOX_ASR__URI\""]
-ENTRYPOINT ["tini", "--", "nookvox"]
+ENTRYPOINT ["tini", "-s", "--", "nookvox"]
 CMD ["run", "wake", "asr", "tts", "web"]
 
 

@@ -51,6 +51,7 @@ def test_the_services_are_announced_once_and_give_home_assistant_three_entities(
 
     assert supervisor.wait_for_discovery(addon) == {"uri": "tcp://a0d7b954-nookvox:10300", "open": True}
     assert "the Supervisor answered 400" in addon.log
+    addon.wait_for_log("this home has 2 entities")
     hass.add_service(host.address, 10300)
     entities = [hass.entity(domain) for domain in ("wake_word", "stt", "tts")]
     assert entities == ["wake_word.nookvox_wake", "stt.nookvox_asr", "tts.nookvox_tts"]

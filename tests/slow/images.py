@@ -14,6 +14,8 @@ BASE, ARM_BASE = (os.environ.get(name) for name in ("BASE_IMAGE", "ARM_BASE_IMAG
 DEBIAN = "debian:trixie-slim"
 PULL = ["--pull-never"] if BASE else []
 BUILDAH = ["env", "BUILDAH_ISOLATION=chroot", "BUILDAH_FORMAT=docker", "buildah"]
+# So that nothing outlives a failed test.
+OWN_PROCESSES = ["unshare", "--pid", "--kill-child", "--mount-proc"]
 
 
 def buildah(*arguments):
@@ -39,7 +41,7 @@ class Container:
         """As the image's own user. It shares the network of whichever host runs it."""
         mounts = [f"--volume={source}:{target}" for target, source in (volumes or {}).items()]
         variables = [f"--env={name}={value}" for name, value in (env or {}).items()]
-        return [*BUILDAH, "run", *mounts, *variables, *flags, self.name, "--", *map(str, argv)]
+        return [*OWN_PROCESSES, *BUILDAH, "run", *mounts, *variables, *flags, self.name, "--", *map(str, argv)]
 
     def start_command(self, *arguments, **options):
         """What `docker run IMAGE ARGUMENTS` starts."""
@@ -58,7 +60,7 @@ def build(context, *flags):
 def first_process(runner):
     """The container's own, below buildah's."""
     pid = runner.pid
-    while Path(f"/proc/{pid}/exe").resolve().name == "buildah":
+    while Path(f"/proc/{pid}/cmdline").read_text().startswith(("unshare", "buildah")):
         (pid,) = children(pid)
     return pid
 
