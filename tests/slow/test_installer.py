@@ -11,7 +11,8 @@ from support.client import Client
 from support.command import free_port
 from support.speech import speak, words
 
-INSTALL = f"{CHECKOUT}/script/install"
+# From a home folder that the service cannot read.
+INSTALL = "chmod 700 /home/pi && cd /home/pi && nookvox/script/install"
 SETTINGS = "/etc/nookvox/nookvox.toml"
 
 

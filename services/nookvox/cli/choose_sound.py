@@ -101,7 +101,8 @@ def _choose(noun: str, names: Mapping[str, str], current: str | None) -> str:
     if not names:
         raise SoundError(f"No {noun} was found. Plug one in, and stop any program that is using it.")
     listed = list(names.values())
-    likely = [n for hint in (current, "(hw:", "") if hint is not None for n, name in enumerate(listed) if hint in name]
+    hints = [current or "USB", "(hw:", ""]
+    likely = [n for hint in hints for n, name in enumerate(listed) if hint in name]
     print(f"\n{noun.title()}s:")
     for number, name in enumerate(listed, 1):
         print(f"  {number}  {printable(name)}")
