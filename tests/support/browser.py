@@ -19,9 +19,9 @@ def chromium(microphone):
     require("chromium")
     flags = [*OFFLINE, "--disable-gpu", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
     flags += [f"--use-file-for-fake-audio-capture={microphone}%noloop", "--no-proxy-server"]
-    with sync_playwright() as playwright:
-        with playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags) as browser:
-            yield browser
+    program = shutil.which("chromium")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=flags) as browser:
+        yield browser
 
 
 @contextmanager

@@ -3,10 +3,12 @@
 import gzip
 import socket
 import stat
+from contextlib import ExitStack, suppress
 
 import pytest
 
 from nookvox.web.access import INGRESS_ADDRESS
+from nookvox.web.listener import MAX_CONNECTIONS
 from nookvox.web.uploads import MAX_UPLOAD_BYTES
 from rig.waiting import wait_until
 from support.command import NOOKVOX, nookvox
@@ -168,6 +170,22 @@ def test_names_from_a_client_never_become_paths_or_repositories(local):
 
 def test_only_this_account_can_receive_reports(local):
     assert stat.S_IMODE((local.data_dir / "web").stat().st_mode) == 0o700
+
+
+def test_idle_connections_cannot_use_up_the_files_of_the_roles_beside_it(local):
+    with ExitStack() as idle:
+        for _ in range(MAX_CONNECTIONS):
+            connection = idle.enter_context(local.connect())
+            connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            connection.recv(1)
+        with local.connect() as one_more:
+            assert b" 503 " in one_more.recv(100)
+
+    def is_served():
+        with suppress(OSError):
+            return local.fetch("/healthz").status == 200
+
+    wait_until(is_served, "a free place")
 
 
 def test_the_number_of_open_pages_is_limited_and_a_closed_one_frees_its_place(local):

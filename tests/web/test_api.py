@@ -27,7 +27,7 @@ from support.web import Web, nowhere
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
-FIRST, SECOND = "Please turn on the kitchen light.", "What is the weather like today?"
+FIRST, SECOND = "Please turn on the kitchen light.", "Then close the garage door."
 
 
 @pytest.fixture(scope="module")

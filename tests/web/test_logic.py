@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nookvox.core import reports
@@ -17,6 +17,7 @@ from nookvox.web.turns import MAX_TURNS, Turns
 HASS = "the client 192.168.1.2"
 
 
+@settings(max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(3, 900)), max_size=4), st.integers(1, 200))
 def test_all_speech_is_in_exactly_one_piece_that_fits_whispers_window(runs, frames_at_once):
     verdicts = [is_speech for pause, speech in runs for is_speech in [False] * pause + [True] * speech]

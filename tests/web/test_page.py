@@ -57,7 +57,7 @@ def browser(models, tmp_path_factory):
         yield browser
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def page(browser, home):
     with visit(browser, home.url) as page:
         expect(page.locator("#verdict")).to_have_text("All is well")
@@ -108,7 +108,7 @@ def test_a_spoken_turn_appears_with_its_score_reply_and_times(page, home):
     turn = page.locator(".turn")
     expect(turn.locator(".reply")).to_contain_text("good morning", ignore_case=True)
     expect(turn).to_have_count(1)
-    expect(turn).to_contain_text(re.compile("Okay Nabu.*Listening.*Answer.*Text to speech.*Playing", re.DOTALL))
+    expect(turn).to_contain_text(re.compile("Okay Nabu.*Listen.*Answer.*Synthesize.*Play", re.DOTALL))
     assert b'nookvox_stage_seconds_count{role="satellite",stage="play"} 1' in home.fetch("/metrics").body
 
 
@@ -126,7 +126,7 @@ def test_markup_in_a_transcript_its_repair_and_the_reply_shows_as_text(page, hom
     expect(turn.locator(".repair q")).to_have_text(f"first {MARKUP}")
     assert page.locator("main img, main script, .heard *").count() == 0
     page.get_by_role("button", name="Stop").click()
-    expect(page.locator("#phase")).to_have_text("Waiting for the wake word")
+    expect(page.locator("#phase")).to_have_text("Standing by")
     hass.hang_up()
 
 
@@ -148,7 +148,7 @@ def test_a_model_is_downloaded_with_progress_and_removed(page, home, hub):
 
     hub.repositories["Systran/faster-whisper-tiny.en"], hub.fault = files, "stall"
     page.get_by_role("button", name="Try again tiny.en").click()
-    expect(page.locator("#models")).to_contain_text(re.compile(r"1\d MB of 24 MB"))
+    expect(page.locator("#models")).to_contain_text(re.compile(r"1\d\sMB of 24\sMB"))
     hub.resume.set()
     remove = page.get_by_role("button", name="Remove tiny.en")
     expect(remove).to_be_visible()
@@ -163,20 +163,22 @@ def test_a_model_is_downloaded_with_progress_and_removed(page, home, hub):
 
 
 def test_it_works_below_a_prefix_in_the_dark_on_a_phone_and_by_keyboard(browser, home):
-    with Ingress(home.web_port) as ingress:
-        with visit(browser, ingress.origin + PREFIX, color_scheme="dark", **PHONE) as page:
-            expect(page.locator("#models li")).to_have_count(2)
-            assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
-            expect(page.locator("body")).to_have_css("background-color", "rgb(18, 22, 22)")
-            reached = []
-            while "mute" not in reached[-1:] and len(reached) < 10:
-                page.keyboard.press("Tab")
-                reached.append(page.evaluate("document.activeElement.id || document.activeElement.ariaLabel"))
-            assert reached == ["Threshold for Okay Nabu", "volume", "trigger", "stop", "mute"]
-            for muted in (True, False):
-                page.keyboard.press("Space")
-                expect(page.locator("#phase")).to_have_text("Muted" if muted else "Waiting for the wake word")
-                assert state(home)["muted"] is muted
+    with (
+        Ingress(home.web_port) as ingress,
+        visit(browser, ingress.origin + PREFIX, color_scheme="dark", **PHONE) as page,
+    ):
+        expect(page.locator("#models li")).to_have_count(2)
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+        expect(page.locator("body")).to_have_css("background-color", "rgb(18, 22, 22)")
+        reached = []
+        while "mute" not in reached[-1:] and len(reached) < 10:
+            page.keyboard.press("Tab")
+            reached.append(page.evaluate("document.activeElement.id || document.activeElement.ariaLabel"))
+        assert reached == ["Threshold for Okay Nabu", "volume", "trigger", "stop", "mute"]
+        for muted in (True, False):
+            page.keyboard.press("Space")
+            expect(page.locator("#phase")).to_have_text("Muted" if muted else "Standing by")
+            assert state(home)["muted"] is muted
 
 
 ATTEMPTS = """async (url) => {

@@ -7,6 +7,7 @@ from typing import Any
 
 from wyoming.event import Event
 
+from nookvox.core import fields
 from nookvox.core.errors import RequestError
 from nookvox.core.settings import WakeSettings
 from nookvox.core.wake_tuning import Tune, is_threshold
@@ -14,6 +15,8 @@ from nookvox.models.wake_words import phrase_of
 from nookvox.satellite.memory import Memory
 
 _log = logging.getLogger(__name__)
+
+MAX_STEPS = 100  # in one event
 
 Watcher = Callable[[dict[str, Any]], None]
 
@@ -62,12 +65,12 @@ class Tuning:
             self._changed()
 
     def scored(self, event: Event) -> None:
-        scores = {}
+        scores, told = {}, fields.required(event, "words", dict)
         for word in self._usual:
-            match event.data.get("words"):
-                case dict(words) if isinstance(told := words.get(word), dict) and is_threshold(told.get("usual")):
-                    self._usual[word], self._is_heeded = told["usual"], True
-                    scores[word] = told.get("scores")
+            match told.get(word):
+                case {"usual": usual, "scores": list(steps)} if is_threshold(usual):
+                    self._usual[word], self._is_heeded = usual, True
+                    scores[word] = [score if is_threshold(score) else 0 for score in steps[:MAX_STEPS]]
         for watcher in self._watchers:
             watcher({"type": "scores", "words": scores})
 

@@ -55,7 +55,7 @@ class Monitoring:
 
     async def healthz(self, _: web.Request) -> web.Response:
         """It needs no token, so it gives no causes. Only roles that are ours to run or were named can fail it."""
-        states = {status.role: status.state for status in await self._roles.survey(only_expected=True)}
+        states = {status.role: status.state for status in await self._roles.survey(only_ours=True)}
         healthy = all(state == "ok" for state in states.values())
         return web.json_response({"healthy": healthy, "roles": states}, status=200 if healthy else 503)
 

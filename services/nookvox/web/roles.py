@@ -32,7 +32,6 @@ class Status:
     state: State
     health: Health
     where: str = ""
-    is_expected: bool = False  # in this process, or named in the settings
     is_on_this_host: bool = True
     models: list[str] = field(default_factory=list)  # what it offers
 
@@ -41,7 +40,8 @@ class Status:
 class _Place:
     connector: Connector
     where: str
-    is_expected: bool
+    is_ours: bool  # in this process, or named under [web]
+    is_expected: bool = True
     is_on_this_host: bool = True
 
 
@@ -52,27 +52,32 @@ class Roles:
         self.satellite = SatelliteClient(settings, self._has_satellite)
         self._places = {role: _place(settings, neighbours, role) for role in SERVICES}
         self._one_at_a_time = {role: asyncio.Lock() for role in ("satellite", *SERVICES)}
+        self._starting = set(neighbours)  # unlike a port, a connector in this process answers before its service works
         self._known: dict[str, tuple[float, Status]] = {}
 
     async def connect(self, role: str) -> Connection:
+        if role in self._starting:
+            if (await self.status(role)).state == "starting":
+                raise PeerError(f"the {role} service is still loading its model. Try again soon.")
+            self._starting.discard(role)
         return await self._places[role].connector()
 
-    async def survey(self, *, only_expected: bool = False) -> list[Status]:
-        expected = {"satellite": self._has_satellite} | {role: at.is_expected for role, at in self._places.items()}
-        return await asyncio.gather(*(self.status(role) for role in expected if expected[role] or not only_expected))
+    async def survey(self, *, only_ours: bool = False) -> list[Status]:
+        is_ours = {"satellite": self._has_satellite} | {role: at.is_ours for role, at in self._places.items()}
+        return await asyncio.gather(*(self.status(role) for role in is_ours if is_ours[role] or not only_ours))
 
     async def status(self, role: str) -> Status:
         async with self._one_at_a_time[role]:
-            if role not in self._known or time.monotonic() - self._known[role][0] > FRESH_S:
+            asked_at, status = self._known.get(role, (0, None))
+            # Whoever has just read "ready" in the log must not be told otherwise.
+            if status is None or status.state == "starting" or time.monotonic() - asked_at > FRESH_S:
                 status = await (self._ask_satellite() if role == "satellite" else self._ask_service(role))
                 self._known[role] = time.monotonic(), status
-            return self._known[role][1]
+            return status
 
     async def _ask_service(self, role: str) -> Status:
         place = self._places[role]
-        status = partial(
-            Status, role, where=place.where, is_expected=place.is_expected, is_on_this_host=place.is_on_this_host
-        )
+        status = partial(Status, role, where=place.where, is_on_this_host=place.is_on_this_host)
         reached = False
         try:
             with await place.connector() as connection:
@@ -90,7 +95,7 @@ class Roles:
         return status(state, health, models=_names(info[role]))
 
     async def _ask_satellite(self) -> Status:
-        status = partial(Status, "satellite", is_expected=self._has_satellite)
+        status = partial(Status, "satellite")
         try:
             now = await self.satellite.ask({"command": "state"})
         except PeerError as error:
@@ -110,7 +115,7 @@ def _place(settings: Settings, neighbours: Mapping[str, Connector], role: str) -
     uri = elsewhere or str(from_this_host(getattr(settings, role).uri))
     address = parse_uri(uri)
     is_here = not isinstance(address, Tcp) or is_loopback(address.host) or not elsewhere
-    return _Place(partial(connect, uri, f"the {role} service"), uri, bool(named), is_here)
+    return _Place(partial(connect, uri, f"the {role} service"), uri, bool(named), bool(elsewhere), is_here)
 
 
 def _names(programs: Any) -> list[str]:

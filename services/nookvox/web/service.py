@@ -6,23 +6,18 @@ import socket
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
-from pathlib import Path
 
-import aiohttp
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 from pydantic import ValidationError
 
 from nookvox.core import reports
-from nookvox.core.client import DESCRIBE_S, Connector
-from nookvox.core.errors import SettingsError
-from nookvox.core.server import cannot_listen, listen_problem
+from nookvox.core.client import Connector
 from nookvox.core.settings import Settings
 from nookvox.core.tasks import Background
-from nookvox.core.uri import Tcp, from_this_host, parse_uri
 from nookvox.web import errors, names
 from nookvox.web.access import Gate, add_headers
 from nookvox.web.history import History
+from nookvox.web.listener import listening
 from nookvox.web.live import Live
 from nookvox.web.monitoring import Monitoring
 from nookvox.web.page_routes import FILES, PageRoutes
@@ -34,12 +29,8 @@ from nookvox.web.transcriptions import Transcriptions
 _log = logging.getLogger(__name__)
 
 OPEN_PATHS = (*FILES, "/page/hello", "/healthz")
-LAST_ANSWERS_S = 0.2  # an open page's stream would never end by itself
-KEEP_ALIVE_S = 75
 
-
-def check_settings(settings: Settings) -> None:
-    Gate(settings)
+Listeners = list[Callable[[reports.Report], None]]
 
 
 @asynccontextmanager
@@ -47,21 +38,9 @@ async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> As
     """`neighbours` are the roles in this process."""
     background = Background()
     app, listeners = _application(settings, Roles(settings, neighbours), background)
-    # A client that leaves takes its work with it. A compressed body would slip past the size limits.
-    runner = web.AppRunner(
-        app,
-        access_log=None,
-        logger=_quiet_logger(),
-        handler_cancellation=True,
-        auto_decompress=False,
-        keepalive_timeout=KEEP_ALIVE_S,
-        shutdown_timeout=LAST_ANSWERS_S,
-    )
     async with AsyncExitStack() as stack:
-        await runner.setup()
         stack.push_async_callback(background.stop)
-        stack.push_async_callback(runner.cleanup)
-        where = await _listen(runner, settings.web.uri, stack)
+        where = await stack.enter_async_context(listening(app, settings.web.uri))
         try:
             inbox = stack.enter_context(reports.inbox(settings.data_dir))
         except OSError as error:
@@ -72,9 +51,6 @@ async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> As
             stack.callback(loop.remove_reader, inbox)
         _log.info("web: ready on %s", where)
         yield
-
-
-Listeners = list[Callable[[reports.Report], None]]
 
 
 def _application(settings: Settings, roles: Roles, background: Background) -> tuple[web.Application, Listeners]:
@@ -107,21 +83,6 @@ def _application(settings: Settings, roles: Roles, background: Background) -> tu
     return app, [history.add, monitoring.add]
 
 
-async def _listen(runner: web.AppRunner, uri: str, stack: AsyncExitStack) -> str:
-    address = parse_uri(uri)
-    try:
-        if isinstance(address, Tcp):
-            await web.TCPSite(runner, address.host, address.port).start()
-            return str(Tcp(address.host, runner.addresses[0][1])).replace("tcp:", "http:", 1)
-        if problem := await listen_problem("web", uri):
-            raise SettingsError(problem)
-        await web.UnixSite(runner, address.path).start()
-    except OSError as error:
-        raise SettingsError(cannot_listen("web", uri, error)) from None
-    stack.callback(Path(address.path).unlink, missing_ok=True)
-    return uri
-
-
 def _receive(inbox: socket.socket, listeners: Listeners) -> None:
     # A role of another release may report what this one does not know.
     with suppress(BlockingIOError, ValidationError):
@@ -129,24 +90,3 @@ def _receive(inbox: socket.socket, listeners: Listeners) -> None:
             report = reports.FORMAT.validate_json(inbox.recv(reports.MAX_BYTES))
             for listener in listeners:
                 listener(report)
-
-
-def _quiet_logger() -> logging.Logger:
-    """aiohttp logs a traceback for whatever is not HTTP, such as a browser that tries HTTPS first."""
-    logger = _log.getChild("http")
-    logger.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
-    return logger
-
-
-async def is_running(uri: str) -> bool:
-    """Whether the web role is what holds this address."""
-    address = from_this_host(uri)
-    connector = None if isinstance(address, Tcp) else aiohttp.UnixConnector(address.path)
-    base = str(address).replace("tcp:", "http:", 1) if isinstance(address, Tcp) else "http://localhost"
-    with suppress(aiohttp.ClientError, TimeoutError, ValueError, TypeError):
-        async with (
-            aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(2 * DESCRIBE_S)) as session,
-            session.get(f"{base}/healthz", allow_redirects=False) as response,
-        ):
-            return "roles" in await response.json()
-    return False

@@ -48,7 +48,6 @@ function handle(message) {
 }
 
 let controller;
-let searched = false;
 $("sign-in").addEventListener("submit", (event) => event.preventDefault());
 // A page that nobody sees must cost the satellite nothing.
 document.addEventListener("visibilitychange", () => document.hidden && controller?.abort());
@@ -59,8 +58,6 @@ for (;;) {
   let cause = "nookvox does not answer. Check that it is running.";
   try {
     await signIn();
-    if (!searched) services.searchNetwork();
-    searched = true;
     await follow(handle, controller);
   } catch (error) {
     cause = error.message;

@@ -77,7 +77,7 @@ function draw() {
       download: downloads.find((each) => each.kind === row.kind && each.name === row.name),
     }));
   const isHere = (row) => row.state !== "available" || row.download;
-  drawList($("models"), ours.filter(isHere), drawRow);
+  drawList($("models"), ours.filter(isHere).sort((a, b) => b.used - a.used), drawRow);
   if (!$("get-more").open) return;
   const wanted = $("filter").value.toLowerCase().split(/\s+/);
   const fits = (row) => wanted.every((word) => `${row.name} ${facts(row)}`.toLowerCase().includes(word));

@@ -9,6 +9,8 @@ const WIDTH = 1000;
 const HEIGHT = 100;
 const NEAR_MISS = 0.1;
 
+const place = ({ at, value }, now) => [(WIDTH * (1 - (now - at) / SPAN_MS)).toFixed(1), (HEIGHT * (1 - value)).toFixed(1)];
+
 /** Values between 0 and 1, one for each step, that arrive in bursts. */
 export class Trace {
   points = [];
@@ -26,11 +28,21 @@ export class Trace {
     return Math.max(0, ...this.points.filter((point) => now - point.at < spanMs).map((point) => point.value));
   }
 
+  /** A dot on the highest point of each stretch that reaches the threshold. */
+  dots(now, threshold) {
+    const tops = [];
+    for (const point of this.points.filter(({ value }) => value >= threshold)) {
+      if (!tops.length || point.at - tops.at(-1).at > GAP_MS) tops.push(point);
+      else if (point.value > tops.at(-1).value) tops[tops.length - 1] = point;
+    }
+    return tops.map((point) => `M${place(point, now)}h0.01`).join("");
+  }
+
   path(now, filled) {
     const runs = [];
-    this.points.forEach(({ at, value }, index) => {
-      if (!index || Math.abs(at - this.points[index - 1].at) > GAP_MS) runs.push([]);
-      runs.at(-1).push([(WIDTH * (1 - (now - at) / SPAN_MS)).toFixed(1), (HEIGHT * (1 - value)).toFixed(1)]);
+    this.points.forEach((point, index) => {
+      if (!index || Math.abs(point.at - this.points[index - 1].at) > GAP_MS) runs.push([]);
+      runs.at(-1).push(place(point, now));
     });
     return runs.map((run) => `M${run.join("L")}${filled ? `V${HEIGHT}H${run[0][0]}Z` : ""}`).join("");
   }
@@ -40,7 +52,7 @@ export class WordPlot {
   scores = new Trace();
 
   constructor({ name, phrase }, choose) {
-    this.paths = { room: el("path.room"), area: el("path.area"), line: el("path.line") };
+    this.paths = { room: el("path.room"), area: el("path.area"), line: el("path.line"), wakes: el("path.wakes") };
     this.bar = el("div.threshold");
     this.peak = el("span.faint");
     this.figure = el("span.figure");
@@ -52,13 +64,14 @@ export class WordPlot {
     });
     this.reset = el("button.link", { click: () => (this.slider.focus(), choose(name, null)) });
     const picture = el("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none" }, Object.values(this.paths));
+    const plot = el("div.plot", { role: "img", "aria-label": `Plot of the score for ${phrase}` }, el("div", picture, this.bar));
+    const keys = [el("span.key.score", "Score"), el("span.key.limit", "Threshold"), el("span.key.room", "Loudness")];
     this.node = el(
       "div.word",
-      el("div.head", el("h3", `Wake score for “${phrase}”`), this.peak),
-      el("div.plot", { role: "img", "aria-label": `Plot of the score for ${phrase}` }, el("div", picture, this.bar)),
-      el("div.axis", el("span", `${SPAN_MS / 1000} s ago`), el("span.keys", el("span.key.score", "Score"), el("span.key.limit", "Threshold"), el("span.key.room", "Loudness")), el("span", "now")),
+      el("div.head", el("h3", `“${phrase}”`), this.reset, this.peak),
+      el("div.scope", plot, this.advice),
+      el("div.axis", el("span", `${SPAN_MS / 1000} s ago`), el("span.keys", keys), el("span", "now")),
       el("div.gauge", el("span", "Threshold"), this.slider, this.figure),
-      el("div.row", this.advice, this.reset),
     );
   }
 
@@ -80,6 +93,7 @@ export class WordPlot {
     this.paths.room.setAttribute("d", room.path(now, true));
     this.paths.area.setAttribute("d", this.scores.path(now, true));
     this.paths.line.setAttribute("d", this.scores.path(now, false));
+    this.paths.wakes.setAttribute("d", this.scores.dots(now, this.threshold));
     const peak = this.scores.peak(now, SPAN_MS);
     setText(this.peak, this.scores.points.length ? `Peak ${peak.toFixed(2)}` : "");
     // A score that is still rising may yet get there.

@@ -6,13 +6,14 @@ import { STEP_MS, Trace, WordPlot } from "./plot.js";
 import { showMicrophoneProblem } from "./verdict.js";
 
 const PHASES = {
-  idle: "Waiting for the wake word", listening: "Listening", transcribing: "Transcribing",
+  idle: "Standing by", listening: "Listening", transcribing: "Transcribing",
   thinking: "Thinking", speaking: "Speaking", ringing: "Timer ringing",
 };
 const FLOOR_DB = -80;
 const ZEROS_DB = -100;
 const CLIPPING_DB = -0.5;
 const JUDGED_STEPS = 40;
+const LOUDNESS_HEIGHT = 0.4; // of the plot, so that it is not taken for a score that crosses the threshold
 
 const room = new Trace();
 const plots = new Map();
@@ -68,7 +69,7 @@ function showWords(words, force) {
     if (force) plots.get(word.name).threshold = null;
     plots.get(word.name).show(word);
   }
-  $("no-scores").hidden = words.length > 0;
+  $("no-scores").hidden = words.length > 0 || state.muted;
 }
 
 function forgetLevels() {
@@ -77,7 +78,7 @@ function forgetLevels() {
 }
 
 export function showLevel({ db }) {
-  room.add([share(db) ** 2]);
+  room.add([LOUDNESS_HEIGHT * share(db) ** 2]);
   levels = [...levels, db].slice(-JUDGED_STEPS);
   levelAt = performance.now();
   const zeros = levels.filter((level) => level <= ZEROS_DB).length === JUDGED_STEPS;
@@ -89,9 +90,7 @@ export function showLevel({ db }) {
 }
 
 export function showScores({ words }) {
-  for (const [name, scores] of Object.entries(words)) {
-    if (Array.isArray(scores)) plots.get(name)?.scores.add(scores.map(Number));
-  }
+  for (const [name, scores] of Object.entries(words)) plots.get(name)?.scores.add(scores);
 }
 
 function draw() {

@@ -4,7 +4,7 @@ import { ask } from "./api.js";
 import { $, drawList, el, sentence } from "./dom.js";
 
 export const TITLES = { satellite: "Satellite", wake: "Wake word", asr: "Speech to text", tts: "Text to speech" };
-const STATES = { ok: ["good", "Ready"], starting: ["warn", "Starting"], failing: ["bad", "Failing"], absent: ["", "Not running"] };
+const STATES = { ok: ["good", "Ready"], starting: ["warn", "Starting"], failing: ["bad", "Failing"], absent: ["", "Not running here"] };
 
 function drawService({ role, state, where, health: { plan, notes, detail, restarts } }) {
   const [tone, word] = STATES[state];
@@ -23,7 +23,11 @@ function drawService({ role, state, where, health: { plan, notes, detail, restar
   );
 }
 
+let hasSearched = false;
+
 export function showServices(services) {
+  // Our own are advertised only once they have started.
+  if (!hasSearched && services.every(({ state }) => state !== "starting")) searchNetwork();
   // A satellite that is running has a card of its own.
   const listed = services.filter(({ role, state }) => role !== "satellite" || state === "absent" || state === "starting");
   const steady = listed.map(({ role, state, where, health }) => ({ role, state, where, health: { ...health, queue: 0 } }));
@@ -32,18 +36,23 @@ export function showServices(services) {
 
 function drawFound({ name, uri, kinds, problem }) {
   const offers = kinds.includes("satellite") ? TITLES.satellite : kinds.map((kind) => TITLES[kind] ?? kind).join(", ");
-  const facts = [offers, uri.replace("tcp://", "")].filter(Boolean).join(" · ");
-  return el("li", el("p", name), el("p.faint", facts), problem && el("p.caution", sentence(problem)));
+  return el(
+    "li",
+    el("div.head", el("span", offers || "Unknown"), el("span.faint", uri.replace("tcp://", ""))),
+    el("p.faint", name),
+    problem && el("p.caution", sentence(problem)),
+  );
 }
 
-export async function searchNetwork() {
+async function searchNetwork() {
+  hasSearched = true;
   $("network-note").textContent = "Searching…";
   try {
     const { zeroconf, found } = await ask("page/network", {});
     const nothing = "No Wyoming service answers. Zeroconf does not cross subnets, or Docker's default network.";
     $("network-note").textContent = !zeroconf ? "Zeroconf is off in the settings." : found.length ? "" : nothing;
     $("search-network").hidden = !zeroconf;
-    drawList($("network"), found, drawFound);
+    drawList($("network"), found.sort((a, b) => a.uri.localeCompare(b.uri)), drawFound);
   } catch (error) {
     $("network-note").textContent = sentence(error.message);
   }

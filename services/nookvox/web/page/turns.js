@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { $, attempt, drawList, el, seconds, sentence } from "./dom.js";
 
-const STAGES = { listen: "Listening", asr: "Speech to text", handle: "Answer", tts: "Text to speech", play: "Playing" };
+const STAGES = { listen: "Listen", asr: "Transcribe", handle: "Answer", tts: "Synthesize", play: "Play" };
 const AT_FIRST = 4;
 
 let latest = null;

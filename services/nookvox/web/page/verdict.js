@@ -16,7 +16,10 @@ function update() {
   if (!services) return;
   const problems = services
     .filter((service) => service.state === "failing")
-    .map((service) => [`${TITLES[service.role]}:`, sentence(service.health.detail)]);
+    .map(({ role, health }) => {
+      const [, microphone, cause] = health.detail.match(/^(?:(microphone): |(?:asr|tts|wake): )?(.*)$/s);
+      return [`${microphone ? "Microphone" : TITLES[role]}:`, sentence(cause)];
+    });
   if (microphoneProblem) problems.unshift(["Microphone:", microphoneProblem]);
   const states = services.map((service) => service.state);
   if (problems.length) show("bad", `${problems.length} problem${problems.length > 1 ? "s" : ""}`, problems);
