@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import openai
 import pytest
+import soundfile
 from prometheus_client.parser import text_string_to_metric_families
 
 from nookvox.core.audio import resample, to_samples
@@ -114,6 +115,19 @@ def test_the_usual_formats_are_read_whatever_they_are_called(client, tmp_path, s
     source = save(tmp_path / "speech.wav", speak(FIRST))
     subprocess.run(["ffmpeg", "-v", "error", "-i", source, "-ar", "48000", "-ac", "2", file], check=True)
     assert words(transcribe(client, ("blob", file.read_bytes())).text) == words(FIRST)
+
+
+def test_tags_in_another_encoding_do_no_harm(client, tmp_path):
+    sound = save(tmp_path / "speech.wav", speak(FIRST)).read_bytes()
+    tags = b"LIST\x12\0\0\0INFOINAM\x06\0\0\0caf\xe9\0\0"
+    assert words(transcribe(client, ("café.wav", sound[:36] + tags + sound[36:])).text) == words(FIRST)
+
+
+def test_a_small_file_of_too_many_minutes_is_refused_before_any_of_it_is_transcribed(client, tmp_path):
+    file = tmp_path / "long.flac"
+    soundfile.write(file, np.concatenate([speak(FIRST)[::2], np.zeros(8000 * 1810, np.float32)]), 8000)
+    with pytest.raises(openai.BadRequestError, match="limit of 30 minutes"):
+        transcribe(client, file, stream=True)
 
 
 def test_silence_gives_no_words(client, tmp_path):

@@ -19,9 +19,9 @@ FORMATS = {
     "wav": ("wav", "pcm_s16le", 0),
     "pcm": ("s16le", "pcm_s16le", 0),
 }
-# By default each packet waits for a buffer, and an Ogg page for a second of sound. bitexact leaves out tags, which
-# clients that skip a WAV's 44 bytes would play.
-OPTIONS = {"flush_packets": "1", "page_duration": "100000", "fflags": "+bitexact"}
+# By default each packet waits for a buffer. bitexact leaves out tags, as many clients take a WAV header for 44 bytes.
+OPTIONS = {"flush_packets": "1", "fflags": "+bitexact"}
+OGG_OPTIONS = OPTIONS | {"page_duration": "100000"}  # microseconds; by default a page waits for a second of sound
 
 
 class _Sink:
@@ -39,7 +39,8 @@ class Encoder:
     def __init__(self, name: str, speed: float) -> None:
         container, codec, bit_rate = FORMATS[name]
         self._sink = _Sink()
-        self._container = av.open(self._sink, "w", format=container, container_options=OPTIONS)
+        options = OGG_OPTIONS if container == "ogg" else OPTIONS
+        self._container = av.open(self._sink, "w", format=container, container_options=options)
         stream = self._container.add_stream(codec, rate=RATE_HZ, layout="mono")
         assert isinstance(stream, av.AudioStream)
         self._stream = stream

@@ -1,7 +1,7 @@
 """From an uploaded file to its words, whole or with times."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterator
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from nookvox.web.uploads import Upload
 # FFmpeg knows hundreds more, which nobody records in, and each is a parser that a stranger's file could reach.
 CONTAINERS = "wav,w64,aiff,caf,flac,mp3,aac,ogg,mov,matroska,mpeg,amr,asf"
 ANSWER_S = 300
+COUNTING_STEP_S = 30
 UNSPACED_LANGUAGES = ("zh", "ja", "yue")
 
 
@@ -25,10 +26,10 @@ class Recognition:
 
     def __init__(self, asr: Connector, upload: Upload, language: str | None) -> None:
         self._asr = asr
+        self._upload = upload
         self.language = language
         self.duration_s = 0.0
         self.unrepaired: str | None = None
-        self._frames = decode_audio(upload.file, upload.name, format_whitelist=CONTAINERS)
 
     @property
     def space(self) -> str:
@@ -66,18 +67,25 @@ class Recognition:
             yield piece
 
     async def _seconds(self) -> AsyncIterator[Samples]:
-        """Decoded as it is needed, as a small file can hold hours of silence."""
-        while len(samples := await asyncio.to_thread(self._next_second)):
+        """Decoded twice and never held whole: a small file can hold hours, and its header can be wrong."""
+        async for samples in self._decode(COUNTING_STEP_S):
             self.duration_s += len(samples) / SPEECH_RATE_HZ
-            if self.duration_s > limits.MAX_AUDIO_S + 1:
-                raise RequestError(
-                    f"the audio is over the limit of {limits.MAX_AUDIO_S // 60} minutes. Send it in parts."
-                )
+            if self.duration_s > limits.MAX_AUDIO_S:
+                minutes = limits.MAX_AUDIO_S // 60
+                raise RequestError(f"the audio is over the limit of {minutes} minutes. Send it in parts.")
+        async for samples in self._decode(1):
             yield samples
 
-    def _next_second(self) -> Samples:
-        frames, length = [NO_SAMPLES], 0
-        while length < SPEECH_RATE_HZ and (frame := next(self._frames, None)) is not None:
-            frames.append(frame)
-            length += len(frame)
-        return np.nan_to_num(np.concatenate(frames))
+    async def _decode(self, step_s: int) -> AsyncIterator[Samples]:
+        self._upload.file.seek(0)
+        frames = decode_audio(self._upload.file, self._upload.name, format_whitelist=CONTAINERS)
+        while len(samples := await asyncio.to_thread(_take, frames, step_s * SPEECH_RATE_HZ)):
+            yield samples
+
+
+def _take(frames: Iterator[Samples], at_least: int) -> Samples:
+    taken, length = [NO_SAMPLES], 0
+    while length < at_least and (frame := next(frames, None)) is not None:
+        taken.append(frame)
+        length += len(frame)
+    return np.nan_to_num(np.concatenate(taken))

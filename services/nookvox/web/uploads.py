@@ -48,7 +48,6 @@ class Uploads:
                 raise ApiError(400, "bad_request", f"the form is malformed: {str(error)[:200]}") from None
             if not upload.file.tell():
                 raise ApiError(400, "bad_request", "file: it is missing or empty. Attach a recording.", "file")
-            upload.file.seek(0)
             yield upload
         finally:
             self._held_bytes -= upload.size_bytes
