@@ -47,6 +47,9 @@ async def test_a_failed_plan_gives_one_line_with_its_first_cause_and_the_next_se
     (line,) = caplog.messages
     assert line.startswith("asr: gpu failed")
     assert cause in line
+    (note,) = supervisor.health().notes
+    assert note.startswith("gpu failed")
+    assert cause in note
 
 
 async def test_when_no_plan_passes_the_first_cause_comes_first(start):

@@ -134,3 +134,24 @@ def test_the_openwakeword_engine(models):
 def test_trigger_level_and_refractory_time(level, refractory, scores, fired):
     trigger = Trigger(0.5, level, refractory)
     assert [step for step, score in enumerate(scores) if trigger.fires(int(score))] == fired
+
+
+def test_a_client_tunes_its_own_stream_alone_and_gets_scores_only_while_it_asks(wake):
+    audio = speak(0.3, "Okay Nabu.", 0.6)
+
+    def listen(client):
+        client.send_audio(audio)
+        client.send("ping")
+        return client.read_until("pong")[:-1]
+
+    with wake.client() as tuned, wake.client() as other:
+        tuned.send("nookvox-tune", thresholds={"okay_nabu": 1}, scores=True)
+        *scored, last = listen(tuned)
+        scores = [score for event in scored for score in event.data["words"]["okay_nabu"]["scores"]]
+        assert (last.type, len(scores)) == ("not-detected", len(audio) // 1280)
+        assert max(scores) > scored[0].data["words"]["okay_nabu"]["usual"] == 0.5
+        assert [event.type for event in listen(other)] == ["detection"]
+        tuned.send("nookvox-tune")
+        assert [event.type for event in listen(tuned)] == ["detection"]
+        tuned.send("nookvox-tune", thresholds={"okay_nabu": "low"})
+        assert tuned.read().type == "error"

@@ -6,10 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nookvox.core import reports
+from nookvox.core.errors import RequestError
 from nookvox.core.reports import Spoken, Transcribed, Turn
+from nookvox.core.settings import Settings
 from nookvox.core.speech import FRAME_S, FRAME_SAMPLES
 from nookvox.satellite.notices import Notice
 from nookvox.satellite.turn_timer import TurnTimer
+from nookvox.web.history import History
 from nookvox.web.pieces import Cutter
 from nookvox.web.subtitles import Segment, srt, vtt
 from nookvox.web.turns import MAX_TURNS, Turns
@@ -96,6 +99,14 @@ def test_only_the_latest_turns_are_kept():
     for number in range(50):
         turns.add(Turn(str(number), number, "Okay Nabu"), number)
     assert [turn.began_at for turn in turns.latest()] == list(range(49, 49 - MAX_TURNS, -1))
+
+
+async def test_with_turns_off_in_the_settings_none_is_kept_and_the_page_cannot_change_that(tmp_path):
+    history = History(Settings(data_dir=tmp_path, web={"recent_turns": False}))
+    with pytest.raises(RequestError, match="recent_turns"):
+        history.keep(True)
+    history.add(Transcribed(HASS, "lamp on", None, 2, 0.2, True))
+    assert await anext(history.follow()) == {"type": "turns", "allowed": False, "on": False, "turns": []}
 
 
 def test_any_text_fits_a_report_and_a_web_role_that_never_reads_holds_nobody_up(tmp_path):

@@ -179,6 +179,7 @@ def test_it_works_below_a_prefix_in_the_dark_on_a_phone_and_by_keyboard(browser,
             page.keyboard.press("Space")
             expect(page.locator("#phase")).to_have_text("Muted" if muted else "Standing by")
             assert state(home)["muted"] is muted
+            expect(page.locator("#level-text")).to_contain_text("muted" if muted else "dB")
 
 
 ATTEMPTS = """async (url) => {

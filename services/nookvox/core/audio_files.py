@@ -4,7 +4,7 @@ import io
 import wave
 from collections.abc import Generator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -31,9 +31,11 @@ def decode_audio(
         import av
     except ImportError as error:
         raise SoundError(f"{name}: {missing_module(error, 'asr')}") from None
+    # Before release 19, which dropped the argument, a title that is not UTF-8 stops PyAV.
+    any_tags: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
     try:
         # Given a name, FFmpeg would take "a:b.wav" for a URL; and a playlist must not make it open anything else.
-        with av.open(file, "r", options={"protocol_whitelist": "none", **options}) as container:
+        with av.open(file, "r", options={"protocol_whitelist": "none", **options}, **any_tags) as container:
             if not container.streams.audio:
                 raise SoundError(f"{name}: it holds no sound. Give a WAV, FLAC, MP3 or Ogg recording.")
             resampler = av.AudioResampler("fltp", rate=rate_hz)
