@@ -216,11 +216,13 @@ def test_beside_a_lone_satellite_what_is_changed_takes_effect_and_outlasts_a_res
 
             room.microphone.say(wake_word)
             expect(page.locator(".word")).to_contain_text(re.compile(r"Peak (0\.[5-9]|1\.00)"))
+            expect(page.locator(".word")).to_contain_text("Set the threshold below")
             assert "Woke" not in room.satellite.log
             page.get_by_label("Threshold for Okay Nabu").fill("0.4")
             expect(page.get_by_role("button", name="Reset to 1.00")).to_be_visible()
             room.microphone.say(wake_word)
             expect(page.locator(".turn")).to_contain_text("no asr service is set", ignore_case=True)
+            expect(page.locator("#problems")).to_contain_text("The last turn failed")
 
             page.get_by_label("Volume").fill("35")
             page.get_by_label("Keep turns").uncheck()

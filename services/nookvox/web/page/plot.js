@@ -69,7 +69,8 @@ export class WordPlot {
     this.node = el(
       "div.word",
       el("div.head", el("h3", `“${phrase}”`), this.reset, this.peak),
-      el("div.scope", plot, this.advice),
+      plot,
+      this.advice,
       el("div.axis", el("span", `${SPAN_MS / 1000} s ago`), el("span.keys", keys), el("span", "now")),
       el("div.gauge", el("span", "Threshold"), this.slider, this.figure),
     );
@@ -98,6 +99,6 @@ export class WordPlot {
     setText(this.peak, this.scores.points.length ? `Peak ${peak.toFixed(2)}` : "");
     // A score that is still rising may yet get there.
     const missed = peak >= NEAR_MISS && peak < this.threshold && this.scores.peak(now, 500) < peak;
-    setText(this.advice, missed ? `If that was the wake word, set the threshold below ${peak.toFixed(2)}.` : "");
+    setText(this.advice, missed ? `Missed you? Set the threshold below ${peak.toFixed(2)}.` : "");
   }
 }

@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { $, attempt, setText } from "./dom.js";
 import { STEP_MS, Trace, WordPlot } from "./plot.js";
-import { showMicrophoneProblem } from "./verdict.js";
+import { showMicrophoneProblem, showMuted } from "./verdict.js";
 
 const PHASES = {
   idle: "Standing by", listening: "Listening", transcribing: "Transcribing",
@@ -41,6 +41,7 @@ export function show(now, force = false) {
   $("phase").dataset.tone = !idle ? "busy" : now.muted ? "warn" : now.problem ? "bad" : "";
   $("trigger").disabled = now.muted || !now.can_trigger;
   $("mute").checked = now.muted;
+  showMuted(now.muted);
   if (now.volume !== before?.volume) $("volume").value = now.volume;
   showVolume();
   showWords(now.words, force);
@@ -50,6 +51,7 @@ export function show(now, force = false) {
 export function hide() {
   state = null;
   $("satellite").hidden = true;
+  showMuted(false);
   forgetLevels();
 }
 

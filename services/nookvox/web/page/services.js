@@ -15,7 +15,7 @@ function drawService({ role, state, where, health: { plan, notes, detail, restar
     el("div.head", el("strong", TITLES[role]), el("span.state", { "data-tone": tone }, word)),
     plan && el("p.facts", el("span", plan.model), el("span.tag", plan.device), plan.compute_type && el("span.tag", plan.compute_type)),
     state === "starting" && el("p.faint", plan ? "Loading its model. The first start also downloads it." : "Waiting for the services."),
-    (state === "failing" || state === "absent" && !where || (works && !plan && where)) && el("p.faint", sentence(detail)),
+    (state === "failing" || (works ? !plan : state === "absent" && !where)) && el("p.faint", sentence(detail)),
     works && plan?.reason && el("p.faint", sentence(plan.reason)),
     notes.map((note) => el("p.caution", sentence(note))),
     restarts > 0 && el("p.caution", `Its engine has been restarted ${restarts === 1 ? "once" : `${restarts} times`}.`),
@@ -28,8 +28,9 @@ let hasSearched = false;
 export function showServices(services) {
   // Our own are advertised only once they have started.
   if (!hasSearched && services.every(({ state }) => state !== "starting")) searchNetwork();
-  // A satellite that is running has a card of its own.
-  const listed = services.filter(({ role, state }) => role !== "satellite" || state === "absent" || state === "starting");
+  // A satellite that is running has a card of its own, and needs no wake service beside it.
+  const hasCard = services.some(({ role, state }) => role === "satellite" && ["ok", "failing"].includes(state));
+  const listed = services.filter(({ role, state }) => !hasCard || !(role === "satellite" || (role === "wake" && state === "absent")));
   const steady = listed.map(({ role, state, where, health }) => ({ role, state, where, health: { ...health, queue: 0 } }));
   drawList($("services"), steady.sort((a, b) => (a.state === "absent") - (b.state === "absent")), drawService);
 }

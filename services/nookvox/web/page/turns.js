@@ -2,6 +2,7 @@
 
 import { ask } from "./api.js";
 import { $, attempt, drawList, el, seconds, sentence } from "./dom.js";
+import { showTurnProblem } from "./verdict.js";
 
 const STAGES = { listen: "Listen", asr: "Transcribe", handle: "Answer", tts: "Synthesize", play: "Play" };
 const AT_FIRST = 4;
@@ -27,7 +28,7 @@ function drawTurn({ began_at, source, heard, unrepaired, reply, error, stages_s,
   return el(
     "li.turn",
     el("div.head.faint", el("span", source), el("time", when)),
-    heard ? el("p.heard", { dir: "auto" }, heard) : el("p.heard.faint", ended ? "No words were heard." : "Listening…"),
+    heard ? el("p.heard", { dir: "auto" }, heard) : !error && el("p.heard.faint", ended ? "No words were heard." : "Listening…"),
     drawRepair(unrepaired),
     reply && el("p.reply", { dir: "auto" }, reply),
     error && el("p.error", sentence(error)),
@@ -37,6 +38,7 @@ function drawTurn({ began_at, source, heard, unrepaired, reply, error, stages_s,
 
 export function show(message) {
   const { allowed, on, turns } = (latest = message);
+  showTurnProblem(turns.find((turn) => turn.ended)?.error);
   $("keep-turns").checked = on;
   $("keep-turns").disabled = !allowed;
   $("no-turns").hidden = turns.length > 0;

@@ -5,6 +5,8 @@ import { TITLES } from "./services.js";
 
 let services = null;
 let microphoneProblem = null;
+let turnProblem = null;
+let muted = false;
 
 function show(tone, text, problems = []) {
   $("verdict").dataset.tone = tone;
@@ -21,11 +23,13 @@ function update() {
       return [`${microphone ? "Microphone" : TITLES[role]}:`, sentence(cause)];
     });
   if (microphoneProblem) problems.unshift(["Microphone:", microphoneProblem]);
+  if (turnProblem) problems.push(["The last turn failed:", sentence(turnProblem)]);
   const states = services.map((service) => service.state);
   if (problems.length) show("bad", `${problems.length} problem${problems.length > 1 ? "s" : ""}`, problems);
   else if (states.includes("starting")) show("warn", "Starting…");
+  else if (muted) show("warn", "Muted");
   else if (states.includes("ok")) show("good", "All is well");
-  else show("warn", "No other role is running");
+  else show("warn", "No role is running");
 }
 
 export function showServices(list) {
@@ -37,6 +41,16 @@ export function showServices(list) {
 export function showMicrophoneProblem(problem) {
   if (problem === microphoneProblem) return;
   microphoneProblem = problem;
+  update();
+}
+
+export function showTurnProblem(problem) {
+  turnProblem = problem;
+  update();
+}
+
+export function showMuted(isMuted) {
+  muted = isMuted;
   update();
 }
 
