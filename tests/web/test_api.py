@@ -83,9 +83,10 @@ def metrics(web):
     return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
 
-def test_it_transcribes_as_json_and_as_text(client, recording):
-    assert words(transcribe(client, recording, language="").text) == words(FIRST + SECOND)
-    assert words(transcribe(client, recording, response_format="text", model="base")) == words(FIRST + SECOND)
+def test_it_transcribes_as_json_and_as_text(client, tmp_path):
+    file = save(tmp_path / "speech.wav", speak(FIRST))
+    assert words(transcribe(client, file, language="").text) == words(FIRST)
+    assert words(transcribe(client, file, response_format="text", model="base")) == words(FIRST)
 
 
 def test_segments_and_subtitles_have_the_times_of_the_speech(client, recording):

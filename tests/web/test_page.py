@@ -235,9 +235,8 @@ def test_beside_a_lone_satellite_what_is_changed_takes_effect_and_outlasts_a_res
             expect(page.get_by_label("Volume")).to_have_value("35")
             room.microphone.say(wake_word)
             room.satellite.wait_for_log("The turn failed")
+            room.microphone.stalled = True
             expect(page.locator("#no-turns")).to_have_text("Turns are not kept.")
             page.get_by_role("button", name="Reset to 1.00").click()
             expect(page.get_by_label("Threshold for Okay Nabu")).to_have_value("1")
-
-            room.microphone.stalled = True
             expect(page.locator("#problems")).to_contain_text("sends no audio")
