@@ -63,6 +63,7 @@ EXAMPLES = {
     "custom_model_dir": ["wake-words"],
     "custom_voice_dir": ["voices"],
     "speaker": "0",
+    "pronunciations": {"Siobhan": "shiv-awn"},
     "mic_device": "USB",
     "snd_device": "USB",
     "mic_command": "arecord -q -r 16000 -c 1 -f S16_LE -t raw",

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 from pydantic_settings import NoDecode
 
 from nookvox.core.uri import parse_uri
@@ -35,6 +35,18 @@ def _pairs(value: Any) -> Any:
     if not isinstance(items, list) or not all("=" in str(item) for item in items):
         raise ValueError("write NAME=VALUE")
     return {name.strip(): number for name, number in (item.rsplit("=", 1) for item in items)}
+
+
+def _pronunciations(value: Any) -> Any:
+    """A comma begins another entry only if that has its own "=", since what is spoken may hold commas."""
+    if isinstance(value, dict):
+        if any(isinstance(spoken, dict) for spoken in value.values()):
+            raise ValueError('put a word with a dot in it in quotes, as in "Node.js" = "node jay ess"')
+        return value
+    items = [item for text in _listed(value) for item in re.split(r",(?=[^,=]*=)", str(text))]
+    if not all("=" in item for item in items):
+        raise ValueError("write WORD=SPOKEN")
+    return {word.strip(): spoken.strip() for word, spoken in (item.split("=", 1) for item in items)}
 
 
 def _base(info: ValidationInfo) -> Path:
@@ -114,6 +126,12 @@ Networks = Annotated[
     list[Annotated[str, Folded, AfterValidator(_network)]], NoDecode, BeforeValidator(_comma_separated)
 ]
 Pairs = BeforeValidator(_pairs)
+Pronunciations = Annotated[
+    dict[Annotated[str, Field(min_length=1, max_length=100)], Annotated[str, Field(max_length=300)]],
+    Field(max_length=1000),
+    NoDecode,
+    BeforeValidator(_pronunciations),
+]
 Device = Annotated[str, Folded, AfterValidator(_device)]
 Language = Annotated[str, Folded, AfterValidator(_language)]
 Command = Annotated[str, AfterValidator(_command)]

@@ -20,6 +20,7 @@ from nookvox.core.setting_types import (
     Names,
     Networks,
     Pairs,
+    Pronunciations,
     Uri,
     WebAddress,
 )
@@ -118,6 +119,8 @@ class TtsSettings(Role):
     """Variation in the rhythm. Unset, the voice's own value."""
     sentence_silence: float = Field(default=0.1, ge=0, le=5)
     """Seconds of silence between sentences."""
+    pronunciations: Pronunciations = {}
+    """How to say your own words and phrases, such as Siobhan=shiv-awn."""
     cpu_threads: Threads = 0
     """Threads for the engine; 0 lets the probe choose."""
 

@@ -18,6 +18,7 @@ class Speaker:
     model: Path
     modified_ns: int  # a replaced file is another voice
     number: int | None = None
+    language: str = ""
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class VoiceLibrary:
         number = _speaker_number(voice, speaker)
         model = voices.ensure_voice(voice, self._data_dir)
         try:
-            return Speaker(model, model.stat().st_mtime_ns, number)
+            return Speaker(model, model.stat().st_mtime_ns, number, voice.language)
         except OSError as error:
             raise ModelError(f'voice "{voice.name}": {model}: {error.strerror}. Restore it.') from None
 

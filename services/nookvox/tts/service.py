@@ -1,5 +1,6 @@
 """Text to speech over Wyoming."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
 
@@ -15,14 +16,16 @@ from nookvox.core.launch import Launch
 from nookvox.core.server import Client, Service
 from nookvox.core.settings import Settings
 from nookvox.core.supervisor import Candidate, Supervisor
-from nookvox.core.tasks import in_thread
+from nookvox.core.tasks import all_of, in_thread
 from nookvox.hardware.plan import Plan
 from nookvox.tts.contract import Speaker, TtsConfig
 from nookvox.tts.library import VoiceLibrary
+from nookvox.tts.reading.pronunciations import Pronunciations
+from nookvox.tts.reading.reader import Reader, conventions
 from nookvox.tts.synthesizer import Listener, Synthesizer
-from nookvox.tts.text import Splitter
 
 CHUNK_BYTES = 4096
+READ_CHARACTERS = 200  # at a time, so that a long text delays neither its own first sound nor other clients
 
 
 class TtsService(Service):
@@ -31,6 +34,7 @@ class TtsService(Service):
     def __init__(self, settings: Settings, plans: Sequence[Plan]) -> None:
         self._settings = settings
         self._library = VoiceLibrary(settings)
+        self._pronunciations = Pronunciations(settings.tts.pronunciations)
         labels = [f"{self._library.default.name} on {plan.device}" for plan in plans]
         self._engine = Supervisor(
             self.role,
@@ -52,7 +56,7 @@ class TtsService(Service):
         return Launch(label, "nookvox.tts.engine:TtsEngine", config, "tts", plan.environment)
 
     async def start(self) -> None:
-        await self._engine.start()
+        await all_of(self._engine.start(), in_thread(partial(conventions, self._library.default.language)))
 
     async def stop(self) -> None:
         await self._engine.stop()
@@ -89,12 +93,13 @@ class TtsService(Service):
         wishes = [fields.optional(voice, name, str) for name in ("name", "language", "speaker")]
         return await in_thread(partial(self._library.speaker, *wishes))
 
-    async def _reply(self, client: Client, speaker: Speaker, pieces: AsyncIterator[str]) -> None:
+    async def _reply(self, client: Client, speaker: Speaker, texts: AsyncIterator[str]) -> None:
         """One audio-start and one audio-stop, however many sentences: Home Assistant heeds only the first of each."""
+        reader = Reader(await in_thread(partial(conventions, speaker.language)), self._pronunciations)
         audio_format = await self._synthesizer.audio_format(speaker)
         await client.send(fields.audio_start(audio_format))
         listener = Listener()
-        async for piece in pieces:
+        async for piece in _pieces(reader, texts):
             async for pcm in self._synthesizer.speak(speaker, piece, listener):
                 for start in range(0, len(pcm), CHUNK_BYTES):
                     await client.send(fields.audio_chunk(audio_format, pcm[start : start + CHUNK_BYTES]))
@@ -106,25 +111,30 @@ def _check_length(characters: int) -> None:
         raise RequestError(f"the text is over the limit of {limits.MAX_TEXT_CHARACTERS} characters. Send it in parts.")
 
 
-async def _whole_text(text: str) -> AsyncIterator[str]:
-    splitter = Splitter()
-    for piece in splitter.add(text) + splitter.finish():
+async def _pieces(reader: Reader, texts: AsyncIterator[str]) -> AsyncIterator[str]:
+    async for text in texts:
+        for start in range(0, len(text), READ_CHARACTERS):
+            for piece in reader.add(text[start : start + READ_CHARACTERS]):
+                yield piece
+            await asyncio.sleep(0)
+    for piece in reader.finish():
         yield piece
+
+
+async def _whole_text(text: str) -> AsyncIterator[str]:
+    yield text
 
 
 async def _streamed_text(client: Client) -> AsyncIterator[str]:
     """The `synthesize` event that repeats the whole text is for older services, and is passed over."""
-    splitter, characters = Splitter(), 0
+    characters = 0
     # A language model can think, or call tools, for a long time between words.
     while event := await client.read(limits.IDLE_S):
         if event.type == "synthesize-chunk":
             text = fields.required(event, "text", str)
             characters += len(text)
             _check_length(characters)
-            for piece in splitter.add(text):
-                yield piece
+            yield text
         elif event.type == "synthesize-stop":
-            for piece in splitter.finish():
-                yield piece
             return
     raise PeerError(f"{client.connection.name} left before synthesize-stop.")

@@ -1,12 +1,17 @@
 """Cut text, whole or as it streams in, into pieces that can be spoken one at a time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
 from sentence_stream import SentenceBoundaryDetector
 
 MAX_PIECE_CHARACTERS = 300
-_CLAUSE_END = re.compile(r"[,;:.!?)\u2013\u2014](?=\s)|[\n\uff0c\u3001\uff1b\uff1a]")
+CONTEXT_CHARACTERS = 24  # longer than any abbreviation
+_CLAUSE_END = re.compile(r"(?:[,;:!?)\u2013\u2014]|(?<!\d)\.)(?=\s)|[\n\uff0c\u3001\uff1b\uff1a]")
+_NUMBER_AND_NEIGHBOURS = re.compile(r"(?<!\S)(?:\S{1,12} )?[^\s\d]{0,4}\d\S*(?: \S{0,12}){0,2}")
+# The detector would take these units for an initial or a title, and wait for a whole further sentence.
+_END_AFTER_UNIT = re.compile(r"(?:\d ?(?:[A-Z]|ms)|[°º] ?[CF])\.")
 # Control characters end the text early in eSpeak, and lone surrogates cannot be passed to it at all.
 _UNSPEAKABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f\ud800-\udfff]")
 
@@ -19,43 +24,61 @@ def cut_at(may_follow: Sequence[bool], limit: int) -> int:
 
 
 def _first_length(text: str) -> int:
-    """At a clause if there is one in the later part, else at a word."""
-    head = text[: MAX_PIECE_CHARACTERS + 1]
-    clause_ends = [match.end() for match in _CLAUSE_END.finditer(head, MAX_PIECE_CHARACTERS // 4)]
-    if clause_ends:
+    """At a clause if there is one in the later part, else at a word; if possible, not between a number and its unit."""
+    start = MAX_PIECE_CHARACTERS // 4
+    if clause_ends := [match.end() for match in _CLAUSE_END.finditer(text, start)]:
         return min(clause_ends[-1], MAX_PIECE_CHARACTERS)
-    return cut_at([character.isspace() for character in head], MAX_PIECE_CHARACTERS)
-
-
-def _short_pieces(text: str) -> Iterator[str]:
-    while len(text) > MAX_PIECE_CHARACTERS:
-        length = _first_length(text)
-        yield text[:length]
-        text = text[length:]
-    yield text
+    joined = _NUMBER_AND_NEIGHBOURS.sub(lambda match: "x" * len(match[0]), text)
+    if (space := joined.rfind(" ", start, MAX_PIECE_CHARACTERS - CONTEXT_CHARACTERS)) > 0:
+        return space + 1
+    return cut_at([character.isspace() for character in text], MAX_PIECE_CHARACTERS)
 
 
 class Splitter:
-    def __init__(self) -> None:
-        self._sentences = SentenceBoundaryDetector()
-        self._waiting_characters = 0
+    """It decides character by character, so the pieces never depend on how the text arrived."""
+
+    def __init__(self, unfinished: re.Pattern[str] | None = None) -> None:
+        """`unfinished` finds the dots that end no sentence in this language: abbreviations and ordinals."""
+        self._unfinished = unfinished
+        self._text = ""
+        self._gap = 0  # characters since the last letter
 
     def add(self, text: str) -> list[str]:
         """The pieces that are now complete."""
-        text = _UNSPEAKABLE.sub(" ", text.replace("\r", ""))
-        sentences = self._sentences.add_chunk(text)
-        pieces = [piece for sentence in sentences for piece in _short_pieces(sentence)]
-        self._waiting_characters = len(text) + (0 if sentences else self._waiting_characters)
-        if text and self._waiting_characters > 2 * MAX_PIECE_CHARACTERS:
-            # No sentence end in sight. The last piece may still grow, so it goes back, with the space that it ended on.
-            *ready, rest = _short_pieces(self._sentences.finish())
-            pieces += ready + self._sentences.add_chunk(rest + " " * text[-1].isspace())
-            self._waiting_characters = len(rest)
+        pieces = []
+        for character in _UNSPEAKABLE.sub(" ", text.replace("\r", "")):
+            self._text += character
+            if character.isalpha():
+                pieces += [self._take(length) for length in self._sentence_lengths()]
+                self._gap = 0
+            else:
+                self._gap += 1
+            if len(self._text) > MAX_PIECE_CHARACTERS:
+                pieces.append(self._take(_first_length(self._text)))
         return _speakable(pieces)
 
     def finish(self) -> list[str]:
-        self._waiting_characters = 0
-        return _speakable(list(_short_pieces(self._sentences.finish())))
+        return _speakable([self._take(len(self._text))])
+
+    def _take(self, length: int) -> str:
+        piece, self._text = self._text[:length], self._text[length:]
+        return piece
+
+    def _sentence_lengths(self) -> list[int]:
+        """Of the sentences that end in the gap before the newest letter."""
+        gap = self._text[-self._gap - 1 : -1]
+        if not gap.strip() or (gap.isascii() and (self._text[-1].islower() or not any(map(str.isspace, gap)))):
+            return []
+        tail = self._text[-len(gap) - CONTEXT_CHARACTERS :].replace("*", "+")  # the detector would remove asterisks
+        tail = _END_AFTER_UNIT.sub(lambda match: match[0].replace(".", "!"), tail)
+        if self._unfinished:
+            tail = self._unfinished.sub(lambda match: match[0].replace(".", ","), tail)
+        tail = tail[tail.rfind(" ", 0, max(0, len(tail) - len(gap) - 1)) + 1 :]
+        ends, at = [0], 0
+        for sentence in SentenceBoundaryDetector().add_chunk(tail):
+            at = tail.index(sentence, at) + len(sentence)
+            ends.append(len(self._text) - len(tail) + at)
+        return [end - start for start, end in pairwise(ends)]
 
 
 def _speakable(pieces: list[str]) -> list[str]:

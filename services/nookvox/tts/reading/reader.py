@@ -1,0 +1,71 @@
+"""Written text, whole or as it streams in, to pieces of spoken text."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from babel import Locale, localedata
+
+from nookvox.tts.reading.dates import month_numbers
+from nookvox.tts.reading.markup import BREAK, Markup, tidy
+from nookvox.tts.reading.pronunciations import Pronunciations
+from nookvox.tts.reading.spoken import Speller
+from nookvox.tts.reading.wording import WORDINGS
+from nookvox.tts.text import Splitter
+
+_PHONEMES = re.compile(r"(\[\[.*?\]\])")  # Piper's notation
+
+
+@dataclass(frozen=True)
+class Conventions:
+    months: frozenset[str] = frozenset()
+    speller: Speller | None = None  # without one, numbers and symbols are left to eSpeak
+
+
+@lru_cache(16)
+def conventions(language: str) -> Conventions:
+    """For a voice's language, such as en_GB, or eSpeak's en-gb-x-rp. The first call for each reads its locale data."""
+    code, region, *_ = *re.findall("[a-z0-9]+", language.lower()), "", ""
+    name = next((name for name in (f"{code}_{region.upper()}", code) if code and localedata.exists(name)), None)
+    if name is None:
+        return Conventions()
+    locale = Locale.parse(name)
+    return Conventions(frozenset(month_numbers(locale)), Speller(locale) if code in WORDINGS else None)
+
+
+class Reader:
+    """For one reply."""
+
+    def __init__(self, conventions: Conventions, pronunciations: Pronunciations) -> None:
+        self._speller = conventions.speller
+        self._pronunciations = pronunciations
+        self._markup = Markup(conventions.months)
+        self._splitter = Splitter(self._speller.unfinished if self._speller else None)
+
+    def add(self, text: str) -> list[str]:
+        """The pieces that are now complete."""
+        return self._spoken(self._split(self._markup.add(text)))
+
+    def finish(self) -> list[str]:
+        return self._spoken(self._split(self._markup.finish()) + self._splitter.finish())
+
+    def _split(self, plain: str) -> list[str]:
+        *blocks, rest = plain.split(BREAK)
+        pieces = []
+        for block in blocks:
+            pieces += self._splitter.add(block)
+            # A full stop gives a heading or an item the tune of an ending, and its pause.
+            pieces += [piece + "." * (piece[-1].isalnum() or piece[-1] in "%°€$£") for piece in self._splitter.finish()]
+        return pieces + self._splitter.add(rest)
+
+    def _spoken(self, pieces: list[str]) -> list[str]:
+        spoken = (self._spell_out(self._pronunciations.apply(tidy(unicodedata.normalize("NFC", piece)))) for piece in pieces)
+        return [" ".join(piece.split()) for piece in spoken if any(map(str.isalnum, piece))]
+
+    def _spell_out(self, text: str) -> str:
+        if not self._speller:
+            return text
+        parts = _PHONEMES.split(text)
+        parts[::2] = map(self._speller.spell_out, parts[::2])
+        return "".join(parts)

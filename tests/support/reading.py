@@ -1,0 +1,18 @@
+"""What the voice is given to say."""
+
+from nookvox.tts.reading.pronunciations import Pronunciations
+from nookvox.tts.reading.reader import Reader, conventions
+
+
+def reader(language="en_US", pronunciations=None):
+    return Reader(conventions(language), Pronunciations(pronunciations or {}))
+
+
+def pieces(chunks, language="en_US", pronunciations=None):
+    """Of a whole text, or of a list of its chunks."""
+    one = reader(language, pronunciations)
+    return [piece for chunk in ([chunks] if isinstance(chunks, str) else chunks) for piece in one.add(chunk)] + one.finish()
+
+
+def spoken(chunks, language="en_US", pronunciations=None):
+    return " | ".join(pieces(chunks, language, pronunciations))
