@@ -11,7 +11,9 @@ def reader(language="en_US", pronunciations=None):
 def pieces(chunks, language="en_US", pronunciations=None):
     """Of a whole text, or of a list of its chunks."""
     one = reader(language, pronunciations)
-    return [piece for chunk in ([chunks] if isinstance(chunks, str) else chunks) for piece in one.add(chunk)] + one.finish()
+    return [
+        piece for chunk in ([chunks] if isinstance(chunks, str) else chunks) for piece in one.add(chunk)
+    ] + one.finish()
 
 
 def spoken(chunks, language="en_US", pronunciations=None):

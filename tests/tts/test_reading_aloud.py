@@ -27,7 +27,9 @@ def test_say_reads_in_the_voices_language_with_the_users_pronunciations(data_dir
     voice = save_voice(tmp_path / "british.onnx", language={"code": "en_GB"})
     flags = ["--voice", voice, "--noise-scale", "0", "--noise-w-scale", "0", "--device", "cpu", "--data-dir", data_dir]
     output = tmp_path / "said.wav"
-    result = nookvox("say", "**Siobhan** paid £5.20 on 1/2/2026.", "--pronunciations", "siobhan=shiv awn", "--output", output, *flags)
+    result = nookvox(
+        "say", "**Siobhan** paid £5.20 on 1/2/2026.", "--pronunciations", "siobhan=shiv awn", "--output", output, *flags
+    )
     assert result.returncode == 0, result.stderr
     expected = "shiv awn paid five pounds and twenty pence on the first of February twenty twenty-six."
     assert_same_sound(soundfile.read(output, dtype=np.float32)[0], unsliced(expected))

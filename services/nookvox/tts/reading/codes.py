@@ -26,7 +26,10 @@ class Codes:
             (rf"{START}(?<!\d[ -])(?:{_PHONE})(?![\w%°]|-\d){END}", self._phone),
             (rf"\b((?i:{_CALL})\s)(911|999|11[0-2]|000)\b{END}", lambda match: match[1] + language.digits(match[2])),
             (rf"\b(v|(?:{_VERSION})\s)(\d+(?:\.\d+)+)", lambda match: f"{match[1].strip()} {self._version(match[2])}"),
-            (rf"{START}(?![1-9]\d{{0,2}}(?:\.\d{{3}})+(?![.]?\d))\d+(?:\.\d+){{2,}}", lambda match: self._version(match[0])),
+            (
+                rf"{START}(?![1-9]\d{{0,2}}(?:\.\d{{3}})+(?![.]?\d))\d+(?:\.\d+){{2,}}",
+                lambda match: self._version(match[0]),
+            ),
         ]
 
     def _address(self, match: Match) -> str:

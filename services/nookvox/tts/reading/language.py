@@ -16,11 +16,13 @@ Rule = tuple[str, Callable[[Match], str | None]]  # a pattern, and its spoken fo
 
 START = r"(?<!\w)(?<!\d[.,:])"  # of a number that is no part of a name or of a longer number
 END = r"(?![.,:]?\d)"
-MINUS = "-\u2212\u2013"
+MINUS = r"\-\u2212\u2013"  # for a character class
 MAX_DIGITS = 15  # a longer number is read digit by digit
 
 _WORD_BEFORE = re.compile(r"([^\W\d]+)\s$")
 _MILLIONS = re.compile(r"(?:illions?|illiards?|illón|illones)$")
+# eSpeak misreads long compounds, such as "zweitausendsechs", and reads their parts well.
+_COMPOUND = re.compile(r"(hundert|tausend|honderd|duizend)\xad?(?!\xad|ste)(?=\w)")
 _GERMAN_DATIVE = {"in", "vor", "seit", "nach", "mit", "von", "bei", "zu", "aus", "ab"}
 
 
@@ -69,20 +71,25 @@ class Language:
         # Only French groups digits with plain spaces as a rule; "Lamp 2 100 %" is two numbers.
         space = " " if self.code == "fr" else " (?=0)"
         groups = rf"(?:,\d{{3}})+|(?:\.\d{{3}})+|(?:(?:[\xa0'\u2019]|{space})\d{{3}})+"
-        self.number_pattern = rf"(?:[1-9]\d{{0,2}}(?:{groups})|\d+)(?:[.,]\d+)?{END}"
+        self.number_pattern = rf"(?:(?:[1-9]\d{{0,2}}(?:{groups})|\d+)(?:[.,]\d+)?|(?<![^\s($€£-])\.\d+){END}"
 
     def parse(self, written: str) -> Number:
         """Home Assistant writes a decimal point in any language, so only "1.234" needs the locale to decide."""
         first, *rest = re.split(r"([.,])", re.sub(r"[^\d.,]", "", written))
         marks, groups = rest[::2], [first, *rest[1::2]]
         grouped = len(groups[-1]) == 3 and len(first) <= 3 and not first.startswith("0") and len(set(marks)) == 1
-        if not marks or (grouped and (len(marks) > 1 or marks[0] not in (self._decimal_mark, "." * (self.code == "fr")))):
+        if not marks or (
+            grouped and (len(marks) > 1 or marks[0] not in (self._decimal_mark, "." * (self.code == "fr")))
+        ):
             return Number("".join(groups))
         return Number("".join(groups[:-1]) or "0", groups[-1])
 
     def spell(self, value: int, rule_set: str = "numbering") -> str:
-        words = "".join(self._rules.iter_format_number(value, f"spellout-{rule_set}")).replace("\xad", "")
-        return "één" if (self.code, words) == ("nl", "een") else words  # without accents, it is the article
+        words = "".join(self._rules.iter_format_number(value, f"spellout-{rule_set}"))
+        words = _COMPOUND.sub(r"\1 ", words).replace("\xad", "")
+        if self.code == "nl":  # without its accents, "een" is the article
+            return re.sub(r"\been\b", "één", words).replace("zesen", "zes en ")
+        return words
 
     def digits(self, written: str) -> str:
         return " ".join(self.spell(int(digit)) for digit in written if digit.isdecimal())
@@ -102,7 +109,8 @@ class Language:
     def count(self, number: Number, noun: Noun, preposition: str = "") -> str:
         head = noun.one.partition(" ")[0].lower()
         feminine = bool(re.fullmatch(self.wording.feminine, head))
-        words = self.say(number, "cardinal-feminine" if feminine else self.wording.masculine)
+        rule_set = "cardinal-feminine" if feminine else self.wording.masculine
+        words = self.say(number, "numbering" if head == "por" else rule_set)  # uno por ciento
         value = Decimal(f"{number.whole[-MAX_DIGITS:]}.{number.fraction[:MAX_DIGITS]}")
         # CLDR has the singular for the Spanish "1,0", which nobody says.
         is_one = self.locale.plural_form(value) == "one" and (self.code == "fr" or not number.fraction)
@@ -110,7 +118,9 @@ class Language:
         if self.code == "de" and preposition in _GERMAN_DATIVE and head not in ("uhr", "mal"):
             words = ("einer" if feminine else "einem") if is_one else words
             name = re.sub(r"^(Tage|Monate|Jahre|Teile)\b", r"\1n", name)
-        elif self.code == "de" and is_one and preposition in ("für", "um") and head in ("tag", "monat", "euro", "meter"):
+        elif (
+            self.code == "de" and is_one and preposition in ("für", "um") and head in ("tag", "monat", "euro", "meter")
+        ):
             words = "einen"
         return self.join(words, name)
 

@@ -45,19 +45,22 @@ _TAG = regex.compile(
     r"</?(?:(?P<block>br|p|li|ul|ol|div|tr|h[1-6]|hr|table)|a|b|i|u|s|em|strong|code|pre|span|sub|sup|td|th|img|speak)"
     r"(?: [^=>]*=[^>]*| ?/)?>"
 )
-_SCHEME = regex.compile(r"<?\b[a-zA-Z]{2,10}://(?:www\.)?([\w.-]*)>?|\bwww\.(?=\w)")
+_SCHEME = regex.compile(r"<?(?<![a-zA-Z])[a-zA-Z]{2,10}://(?:www\.)?([\w.-]*)>?|\bwww\.(?=\w)")
+_CLOSE_UP = set(".,;:!?\u3002\uff0c\uff01\uff1f")
 _SMILEY = regex.compile(r"(?<!\S)[:;]-?[()DP](?![^\s.,!?])")
+_ARROW = regex.compile(r" (?:[\u2192\u21d2]|[-=]>)(?= )")
 
 
 def tidy(piece: str) -> str:
     """What can wait until a piece is complete."""
-    return _SMILEY.sub("", _SCHEME.sub(lambda match: match[1] or "", piece)).strip()
+    piece = _SCHEME.sub(lambda match: match[1] or "", piece)
+    return _ARROW.sub(",", _SMILEY.sub("", piece))
 
 
 class Markup:
-    def __init__(self, months: Container[str] = ()) -> None:
-        """A line that begins "1. Mai" is no list item, so it needs the names of the months, in lower case."""
-        self._months = months
+    def __init__(self, after_an_ordinal: Container[str] = ()) -> None:
+        """A line that begins "1. Mai" is no list item, so it needs such words, in lower case."""
+        self._after_an_ordinal = after_an_ordinal
         self._text, self._at = "", 0
         self._plain: list[str] = []
         self._last = BREAK  # the last character of the result
@@ -104,12 +107,14 @@ class Markup:
         self._in_block = bool(lead["block"] or lead["number"] or self._in_fence)
         if lead["number"]:
             number, word = int(lead["number"]), start[length:].strip()
-            if number in self._next_numbers and (word or not whole_line) and word.lower() not in self._months:
+            if number in self._next_numbers and (word or not whole_line) and word.lower() not in self._after_an_ordinal:
                 self._next_numbers.add(number + 1)
             else:
                 length = lead.start("number")
+                self._in_block &= word.lower() not in self._after_an_ordinal
         is_empty = whole_line and not any(map(str.isalnum, start))
-        if self._in_block or is_empty or (following.isupper() and self._line_length < MIN_WRAPPED_LINE):
+        runs_on = self._line_length >= MIN_WRAPPED_LINE or (following.islower() and not any(map(str.isdigit, start)))
+        if self._in_block or lead["number"] or is_empty or not runs_on:
             self._break()
         self._line_length = 0
         return len(start) if is_empty else length
@@ -123,9 +128,10 @@ class Markup:
                     self._break()
             case "space":
                 # Between digits, a space that does not break groups thousands.
-                self._space = "\xa0" if token in "\xa0\u202f\u2009" and previous.isdigit() and following.isdigit() else " "
+                groups = token in "\xa0\u202f\u2009" and previous.isdigit() and following.isdigit()
+                self._space = self._space or ("\xa0" if groups else " ")
             case "picture":
-                self._space, self._dropped = " ", True
+                self._space, self._dropped = self._space or " ", True
             case "invisible":
                 pass
             case "marks":
@@ -188,7 +194,7 @@ class Markup:
             self._space = " "
 
     def _write(self, text: str) -> None:
-        if self._last != BREAK and not (self._dropped and text in ".,;:!?"):
+        if self._last != BREAK and not (self._dropped and text in _CLOSE_UP):
             self._plain.append(self._space)
         self._plain.append(text)
         self._line_length += len(self._space + text)

@@ -10,7 +10,29 @@ from nookvox.tts.reading.units import SYMBOL, Units
 SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "Euro": "EUR", "euros": "EUR", "euro": "EUR"}
 SIGNS |= {"US$": "USD", "CA$": "CAD", "C$": "CAD", "AU$": "AUD", "A$": "AUD", "NZ$": "NZD", "MX$": "MXN", "R$": "BRL"}
 # Listed, since other codes are words: ALL, TOP, CUP.
-CODES = "USD EUR GBP CHF JPY CNY INR CAD AUD NZD MXN BRL ARS CLP ZAR SEK NOK DKK PLN CZK HUF".split()
+CODES = [
+    "USD",
+    "EUR",
+    "GBP",
+    "CHF",
+    "JPY",
+    "CNY",
+    "INR",
+    "CAD",
+    "AUD",
+    "NZD",
+    "MXN",
+    "BRL",
+    "ARS",
+    "CLP",
+    "ZAR",
+    "SEK",
+    "NOK",
+    "DKK",
+    "PLN",
+    "CZK",
+    "HUF",
+]
 WITH_CENTS = {"USD", "EUR", "GBP", "CHF", "CAD", "AUD", "NZD", "MXN", "BRL", "ARS", "ZAR"}
 PESO_COUNTRIES = {"MX", "AR", "CL", "CO", "UY"}
 CURRENCY = either([*SIGNS, *CODES])
@@ -29,8 +51,12 @@ class Money:
         scale = rf"(?:\s?(?P<scale>{either(language.wording.scales)})(?![^\W\d]))?"
         per = rf"(?:\s?/\s?(?P<per>{SYMBOL}))?"
         cents = "¢|ct|Cent|cents?" + "|p(?!\\.)" * (language.locale.territory == "GB")
+        leading = "" if language.code == "nl" else r"(?!(?<=\d\s)\S+\s)"  # not in "5 € 20"
         return [
-            (rf"{minus}(?<!\w)(?P<sign>{LEADING_CURRENCY})\s?(?P<inner>[{MINUS}])?{amount}{scale}(?:\s(?P<code>{either(CODES)}))?(?!\w){per}", self._amount),
+            (
+                rf"{minus}(?<!\w){leading}(?P<sign>{LEADING_CURRENCY})\s?(?P<inner>[{MINUS}])?{amount}{scale}(?:\s(?P<code>{either(CODES)}))?(?!\w){per}",
+                self._amount,
+            ),
             (rf"{minus}{START}{amount}{scale}\s?(?:de |d')?(?P<sign>{CURRENCY})(?!\w){per}", self._amount),
             (rf"{minus}{START}{amount}(?:\s(?!p))?(?P<sign>{cents})(?!\w|/m){per}", self._amount),
         ]
@@ -45,7 +71,9 @@ class Money:
             noun = Noun(noun.one, noun.one)
         preposition = word_before(match)
         if scale := parts.get("scale"):
-            words = language.join(language.count(number, Noun.of(language.wording.scales[scale]), preposition), noun.many)
+            words = language.join(
+                language.count(number, Noun.of(language.wording.scales[scale]), preposition), noun.many
+            )
         elif code in WITH_CENTS and len(number.fraction) in (1, 2):
             words = self._with_cents(number, noun, self._cents(code), preposition)
         else:
@@ -57,7 +85,9 @@ class Money:
 
     def _with_cents(self, number: Number, noun: Noun, cent: Noun, preposition: str) -> str:
         language, cents = self._language, int(number.fraction.ljust(2, "0"))
-        parts = [language.count(Number(number.whole), noun, preposition)] if number.whole.strip("0") or not cents else []
+        parts = (
+            [language.count(Number(number.whole), noun, preposition)] if number.whole.strip("0") or not cents else []
+        )
         parts += [language.count(Number(str(cents)), cent, preposition)] if cents else []
         return f" {language.wording.and_cents} ".join(parts)
 

@@ -17,14 +17,21 @@ def _plain(text: str) -> str:
     return " ".join(text.replace("\u2019", "'").split())
 
 
+def _as_in_text(written: str) -> str:
+    """Without its marks, as it would be in the middle of a line: living_room is "living room" by now."""
+    markup = Markup()
+    return _plain(unicodedata.normalize("NFC", markup.add(f"x {written}") + markup.finish())[1:])
+
+
 class Pronunciations:
     def __init__(self, entries: Mapping[str, str]) -> None:
         self._exact: dict[str, str] = {}
         for written, spoken in entries.items():
-            markup = Markup()  # the text has been through it too: living_room is "living room" by now
-            word = _plain(unicodedata.normalize("NFC", markup.add(written) + markup.finish()))
+            word = _as_in_text(written)
             if not word:
-                raise SettingsError(f"pronunciations: {written!r} is never read aloud, so it cannot have one. Remove it.")
+                raise SettingsError(
+                    f"pronunciations: {written!r} is never read aloud, so it cannot have one. Remove it."
+                )
             self._exact[word] = unicodedata.normalize("NFC", spoken)
         self._folded = {word.casefold(): spoken for word, spoken in reversed(self._exact.items())}
         words = (regex.escape(word, literal_spaces=True) for word in sorted(self._exact, key=len, reverse=True))

@@ -22,7 +22,13 @@ _ONLY_APART = {"A", "B", "J", "K", "d", "w", "y", "st"}  # seat 12A, 4K, 3d
 _ONLY_IN_COMPOUNDS = {"p", "S"}
 _WITHOUT_A_NUMBER = r"(?<![\w/°])(?:°[CF]|[℃℉]|[kMG]?Wh|kW|hPa|km/h|[μ\xb5]g/m³|m[²³])(?![\w/])"
 _COUNTED = ("s", "min", "h", "d", "w", "mo", "y", "°", "m", "km", "L", "g", "kg", "W", "kW", "kWh", "V", "%", "kcal")
-_DECADE = re.compile(r"(?i)(?:\b(?:the|my|your|his|her|our|their|low|mid|high|upper|lower|early|late)[ -]|['\u2019])$")
+_NOT_AFTER_AN_ARTICLE = re.compile(
+    r" (?:and|or|but|at|on|in|to|by|from|for|with|per|is|was|when|while|if|so|now|right|today|each|max|fuse|breaker)\b"
+)
+# the 80s, the iPhone 6s
+_BEFORE_A_PLURAL = re.compile(
+    r"(?:\b(?i:the|my|your|his|her|our|their|low|mid|high|upper|lower|early|late)[ -]|['\u2019]|\b[a-z]+[A-Z]\w* )$"
+)
 
 
 class Quantities:
@@ -33,7 +39,7 @@ class Quantities:
     def range_rules(self) -> list[Rule]:
         """They only put a word for the dash, and leave both ends to the other rules."""
         number = self._language.number_pattern
-        end = rf"(?:\d\d?:\d\d|{number})"
+        end = rf"(?:\d\d?[:hu]\d\d|{number})"
         return [
             (
                 rf"(?<![\w{MINUS}])(?<!\d[.,:/])(?P<minus>[{MINUS}])?(?P<currency>(?:{LEADING_CURRENCY})\s?)?(?P<low>{end})"
@@ -48,15 +54,15 @@ class Quantities:
         return [
             (r"(?<=[\d)])(\s?[*^\xd7]\s?|\s-\s(?=[\d.,]+\s?=))(?=[\d(-])|\s(\*)\s", self._operator),
             (rf"(?<![^\s(])([~≈<>≤≥±])\s?(?=[{MINUS}$€£]?\d)", lambda match: signs[match[1].replace("≈", "~")] + " "),
-            (rf"{START}(?<!/)(?:(\d{{1,3}})\s)?([1-3]/[2-4])(?![\w/]|[.,]\d)", self._fraction),
+            (rf"{START}(?<!/)(?:(\d{{1,3}})\s)?([1-3]/[2-4])(?![\w/]|[.,]\d)(?:\s({SYMBOL}))?", self._fraction),
         ]
 
     def rules(self) -> list[Rule]:
         number = self._language.number_pattern
         return [
             (
-                rf"(?P<sign>(?<![^\s(=:/])[{MINUS}+])?{START}(?P<number>{number}|(?<![^\s(-])\.\d+)"
-                rf"(?:(?P<gap>[\s-]?)(?P<unit>{SYMBOL})(?P<dot>\.(?=\s[a-zà-ÿ\d]|,))?)?",
+                rf"(?P<sign>(?<![^\s(=:/])[{MINUS}+])?{START}(?P<number>{number})"
+                rf"(?:(?P<gap>[\s-]?)(?P<unit>{SYMBOL})(?P<dot>\.(?=\s[a-zà-ÿ]|,))?)?",
                 self._quantity,
             ),
             (_WITHOUT_A_NUMBER, lambda match: (noun := self._units.name(match[0])) and noun.many),
@@ -69,8 +75,9 @@ class Quantities:
             return None
         word = word_before(match)
         is_between = word == language.wording.between[0]
-        if not (unit or is_between or ":" in match["low"]):
-            low, high = (language.parse(match[end].replace(":", "")).whole for end in ("low", "high"))
+        is_time = re.search("[:hu]", match["low"]) or re.match(r"[\d:]+\s?[AaPp]\.?[Mm]\b", after(match))
+        if not (unit or is_between or is_time):
+            low, high = (language.parse(match[end]).whole for end in ("low", "high"))
             falls = int(low[:20]) > int(high[:20]) and not match["minus"]
             is_name = re.search(r"\b[A-ZÀ-Ý]\w+ $", before(match)) and match["dash"][0].isspace()  # Bedroom 2 - 21 °C
             if falls or is_name or re.match(r"0\d", low):
@@ -87,6 +94,9 @@ class Quantities:
         wording = self._language.wording
         if not (words := wording.fractions.get(match[2])):
             return None
+        if unit := match[3]:
+            noun = None if re.fullmatch(wording.also_words, unit) else self._units.name(unit)
+            words += f" {noun[bool(match[1])] if noun else unit}"
         return f"{match[1]} {wording.between[1]} {words}" if match[1] else words
 
     def _quantity(self, match: Match) -> str | None:
@@ -96,11 +106,10 @@ class Quantities:
         if noun := self._unit(match, number):
             if (match["gap"] == "-" or language.is_attribute(match)) and language.code == "en":
                 noun = Noun(noun.one, noun.one)
-            keeps_dot = match["dot"] and not match["unit"].isalpha() and "oz" not in match["unit"]
-            return sign + language.count(number, noun, word_before(match)) + "." * bool(keeps_dot)
+            return sign + language.count(number, noun, word_before(match))
         rest = match.string[match.end("number") : match.end()]
         is_list = language.code == "en" and re.fullmatch(r"\d+,\d+", written) and number.fraction  # 1,2
-        if (written.isdigit() and not sign) or is_list or (match["unit"] and not match["gap"] and written.isdigit()):
+        if is_list or (written.isdigit() and not sign):
             return None
         return sign + language.say(number) + " " * rest[:1].isalpha() + rest
 
@@ -110,7 +119,9 @@ class Quantities:
         if not written:
             return None
         symbol = self._units.symbol(written)
-        if symbol in _ONLY_IN_COMPOUNDS or (written.isalpha() and re.match(r"/|-(?!\d)\w|\.\w", following) and len(written) == 1):
+        if symbol in _ONLY_IN_COMPOUNDS or (
+            written.isalpha() and re.match(r"/|-(?!\d)\w|\.\w", following) and len(written) == 1
+        ):
             return None  # w/o, A-list, a.m.
         if match["gap"] == "-" and (len(written) == 1 or re.fullmatch(wording.also_words, written)):
             return None  # 3-in-1, 4-H
@@ -118,23 +129,23 @@ class Quantities:
             ends = re.match(r"\s?(?:[.,;:!?)]|$)", following) or match["dot"]
             if not (ends or re.match(rf"\s(?:{wording.after_unit})\b", following) or self._is_current(match, number)):
                 return None
-        if self._language.code == "nl" and written in ("in", "st") and not number.fraction:
+        if self._language.code == "nl" and written in ("in", "st") and match["gap"] and not number.fraction:
             return None  # "stel 21 in", and stuks
         if len(written) == 1 and written.isupper() and re.fullmatch(wording.labels, word_before(match)):
             return None
         if not match["gap"] and not number.fraction:
             if written in _ONLY_APART and not (written == "K" and len(number.whole) == 4):
                 return None
-            if written == "s" and number.whole.endswith("0") and (len(number.whole) == 4 or _DECADE.search(before(match))):
+            if written == "s" and (len(number.whole) == 4 or _BEFORE_A_PLURAL.search(before(match))):
                 return None
         if written == "m" and (re.search(r"\d\s?h\s?$", before(match)) or re.match(r" ago\b|\s?\d+\s?s\b", following)):
             return self._units.name("min")
         return self._units.name(written)
 
     def _is_current(self, match: Match, number: Number) -> bool:
-        """Only a sentence begins with the article, and that has a capital or a noun to follow."""
+        """Whether "A" is amperes, and not the article."""
         is_rating = self._language.is_attribute(match) or number.fraction
-        return match["unit"] == "A" and bool(is_rating or re.match(r" (?:a[nt]d?|or|on|in|to|from|for|per|now|right)\b", after(match)))
+        return match["unit"] == "A" and bool(is_rating or _NOT_AFTER_AN_ARTICLE.match(after(match)))
 
     @cached_property
     def _nouns(self) -> dict[str, Noun]:

@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from babel import Locale, localedata
 
-from nookvox.tts.reading.dates import month_numbers
+from nookvox.tts.reading.abbreviations import without_title_dots
+from nookvox.tts.reading.dates import after_an_ordinal
 from nookvox.tts.reading.markup import BREAK, Markup, tidy
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.spoken import Speller
@@ -19,7 +20,7 @@ _PHONEMES = re.compile(r"(\[\[.*?\]\])")  # Piper's notation
 
 @dataclass(frozen=True)
 class Conventions:
-    months: frozenset[str] = frozenset()
+    after_an_ordinal: frozenset[str] = frozenset()
     speller: Speller | None = None  # without one, numbers and symbols are left to eSpeak
 
 
@@ -31,7 +32,7 @@ def conventions(language: str) -> Conventions:
     if name is None:
         return Conventions()
     locale = Locale.parse(name)
-    return Conventions(frozenset(month_numbers(locale)), Speller(locale) if code in WORDINGS else None)
+    return Conventions(after_an_ordinal(locale), Speller(locale) if code in WORDINGS else None)
 
 
 class Reader:
@@ -40,7 +41,7 @@ class Reader:
     def __init__(self, conventions: Conventions, pronunciations: Pronunciations) -> None:
         self._speller = conventions.speller
         self._pronunciations = pronunciations
-        self._markup = Markup(conventions.months)
+        self._markup = Markup(conventions.after_an_ordinal)
         self._splitter = Splitter(self._speller.unfinished if self._speller else None)
 
     def add(self, text: str) -> list[str]:
@@ -60,10 +61,13 @@ class Reader:
         return pieces + self._splitter.add(rest)
 
     def _spoken(self, pieces: list[str]) -> list[str]:
-        spoken = (self._spell_out(self._pronunciations.apply(tidy(unicodedata.normalize("NFC", piece)))) for piece in pieces)
+        spoken = (
+            self._spell_out(self._pronunciations.apply(tidy(unicodedata.normalize("NFC", piece)))) for piece in pieces
+        )
         return [" ".join(piece.split()) for piece in spoken if any(map(str.isalnum, piece))]
 
     def _spell_out(self, text: str) -> str:
+        text = without_title_dots(text)
         if not self._speller:
             return text
         parts = _PHONEMES.split(text)

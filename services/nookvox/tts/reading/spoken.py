@@ -6,6 +6,7 @@ from functools import partial
 
 from babel import Locale
 
+from nookvox.tts.reading.abbreviations import Abbreviations
 from nookvox.tts.reading.codes import Codes
 from nookvox.tts.reading.dates import Dates
 from nookvox.tts.reading.language import Language, Match, Rule, after, before
@@ -22,13 +23,11 @@ class Speller:
         language = Language(locale)
         units, dates = Units(language), Dates(language)
         times, quantities = Times(language, units), Quantities(language, units)
-        self._abbreviations = {_key(short): long for short, long in language.wording.abbreviations.items()}
-        shorts = (f"[{short[0]}{short[0].upper()}]{re.escape(short[1:])}" for short in language.wording.abbreviations)
-        abbreviation = rf"(?<![\w.])(?:{'|'.join(shorts)})".replace("\\ ", r"\s?")
-        self.unfinished = re.compile("|".join([abbreviation, *dates.unfinished()]))
+        abbreviations = Abbreviations(language)
+        self.unfinished = re.compile("|".join([*abbreviations.unfinished(), *dates.unfinished()]))
         # A rule leaves no digits where it has spoken, so the more specific come first.
         rules: list[Rule] = [
-            (abbreviation, lambda match: self._abbreviations[_key(match[0])]),
+            *abbreviations.rules(),
             *times.stamp_rules(),
             *dates.rules(),
             *Codes(language).rules(),
@@ -38,17 +37,17 @@ class Speller:
             *Money(language, units).rules(),
             *quantities.rules(),
             *dates.year_rules(),
+            *abbreviations.late_rules(),
         ]
         self._rules = [(re.compile(pattern), partial(_fitted, say)) for pattern, say in rules]
+        self._respellings = [(re.compile(pattern), new) for pattern, new in language.wording.respellings.items()]
 
     def spell_out(self, text: str) -> str:
         for pattern, say in self._rules:
             text = pattern.sub(say, text)
+        for pattern, spelling in self._respellings:
+            text = pattern.sub(spelling, text)
         return text
-
-
-def _key(abbreviation: str) -> str:
-    return "".join(abbreviation.lower().split())
 
 
 def _fitted(say: Callable[[Match], str | None], match: Match) -> str:
@@ -57,5 +56,8 @@ def _fitted(say: Callable[[Match], str | None], match: Match) -> str:
         return match[0]
     if _SENTENCE_BEGINS.search(before(match)) and not match[0][0].islower():
         words = words[0].upper() + words[1:]  # eSpeak ends no sentence before a small letter
-    leads, trails = before(match)[-1:].isalnum() and words[0].isalnum(), after(match)[:1].isalnum() and words[-1].isalnum()
+    leads, trails = (
+        before(match)[-1:].isalnum() and words[0].isalnum(),
+        after(match)[:1].isalnum() and words[-1].isalnum(),
+    )
     return " " * leads + words + " " * trails

@@ -19,8 +19,9 @@ class Times:
 
     def stamp_rules(self) -> list[Rule]:
         """The time in an ISO timestamp, which leaves the date standing alone."""
-        time = rf"(?P<hour>[01]\d|2[0-3]):(?P<minute>[0-5]\d){_SECONDS}(?!\s?[AaPp]\.?[Mm]\b|-\d\d:\d\d(?<!:\d\d:\d\d-\d\d:\d\d))"
-        return [(rf"(?<=\d{{4}}-\d\d-\d\d)[T ]{time}{_ZONE}(?![\d:])", self._stamp)]
+        time = rf"(?P<hour>[01]\d|2[0-3]):(?P<minute>[0-5]\d){_SECONDS}"
+        other = r"\s?[AaPp]\.?[Mm]\b|(?<= \d\d:\d\d)-"  # 07:30 PM, 09:00-17:00
+        return [(rf"(?<=\d{{4}}-\d\d-\d\d)[T ]{time}(?!{other}){_ZONE}(?![\d:])", self._stamp)]
 
     def rules(self) -> list[Rule]:
         code = self._language.code
@@ -28,14 +29,27 @@ class Times:
         clock = rf"{START}(?P<hour>[01]?\d|2[0-4])"
         minute = r"(?P<minute>[0-5]\d)"
         rules: list[Rule] = [
-            (rf"{START}(0?0|[1-9]|2[4-9]|[3-9]\d|\d{{3}}):([0-5]\d):([0-5]\d)(?:\.\d+)?{END}(?!\s?(?:{_HALF_DAY}|Uhr|uur))", self._duration),
+            (
+                rf"{START}(0?0|[1-9]|2[4-9]|[3-9]\d|\d{{3}}):([0-5]\d):([0-5]\d)(?:\.\d+)?{END}(?!\s?(?:{_HALF_DAY}|Uhr|uur))",
+                self._duration,
+            ),
         ]
         if code in ("en", "es"):
             rules.append((rf"{START}(?P<hour>0?[1-9]|1[0-2])(?:[:.]{minute}{_SECONDS})?\s?{_HALF_DAY}", self._time))
         if code in ("de", "nl"):
-            rules.append((rf"{clock}\.{minute}(?:\s?(?:Uhr|uur|u)\b|(?= (?:bis|tot|und|en) \d\d?\.\d\d (?:Uhr|uur)))", self._time))
+            rules.append(
+                (
+                    rf"{clock}\.{minute}(?:\s?(?:Uhr|uur|u)\b|(?= (?:bis|tot|und|en) \d\d?\.\d\d (?:Uhr|uur)))",
+                    self._time,
+                )
+            )
         if code in ("fr", "nl"):
-            rules.append((rf"{clock}\s?{'h' if code == 'fr' else 'u'}\s?{minute}(?:\s?min\b)?(?![\w%]|[.,]\d|\sminu)", self._time))
+            rules.append(
+                (
+                    rf"{clock}\s?{'h' if code == 'fr' else 'u'}\s?{minute}(?:\s?min\b)?(?![\w%]|[.,]\d|\sminu)",
+                    self._time,
+                )
+            )
         return [*rules, (rf"{clock}:{minute}{_SECONDS}{END}(?:\s?(?:{word})(?![\w']))?", self._time)]
 
     def _stamp(self, match: Match) -> str:
@@ -51,7 +65,9 @@ class Times:
     def _duration(self, match: Match) -> str | None:
         if word_before(match) in (self._language.wording.at.split()[-1], "la"):
             return None
-        parts = [self._count(int(match[group]), unit) for group, unit in enumerate(("h", "min", "s"), 1) if int(match[group])]
+        parts = [
+            self._count(int(match[group]), unit) for group, unit in enumerate(("h", "min", "s"), 1) if int(match[group])
+        ]
         *first, last = parts or [self._count(0, "s")]
         return f"{' '.join(first)} {self._language.wording.between[1]} {last}" if first else last
 
@@ -74,6 +90,8 @@ class Times:
         spell = self._language.spell
         minutes = f" {spell(minute)}" if minute else ""
         match self._language.code:
+            case "en" if minute and not hour:
+                return f"{self._clock(12, minute)} AM"
             case "en" if minute or has_half:
                 return spell(hour) + " oh" * (0 < minute < 10) + minutes
             case "en":

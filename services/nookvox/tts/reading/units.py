@@ -8,10 +8,11 @@ from babel.units import format_unit
 from nookvox.tts.reading.language import Language, Match, Noun
 
 _CLDR_UNITS = {
+    "acceleration": "m/s²=meter-per-square-second",
     "angle": "°=degree",
     "area": "cm²=square-centimeter m²=square-meter km²=square-kilometer in²=square-inch ft²=square-foot "
     "yd²=square-yard mi²=square-mile ac=acre ha=hectare",
-    "concentr": "%=percent ‰=permille ppm=permillion mol=mole",
+    "concentr": "%=percent ‰=permille ppm=part-per-1e6 mol=mole",
     "digital": "bit=bit B=byte",
     "duration": "s=second min=minute h=hour d=day w=week mo=month y=year",
     "electric": "A=ampere V=volt Ω=ohm",
@@ -40,21 +41,66 @@ _PREFIX_NAMES = (
 PREFIXES = dict(pair.split("=") for pair in _PREFIX_NAMES.split())
 # Listed, since most combinations are words or names: "dog", "mm", "MA", "PS".
 _TAKES = {
-    **{"W": "m k M G T", "Wh": "m M G T", "VA": "m k", "var": "m k", "varh": "k", "J": "k M G", "cal": "k M G"},
-    **{"A": "μ m", "Ah": "m", "V": "μ m k M", "Ω": "k M", "S": "μ m", "Hz": "m k M G", "Pa": "m h k M", "bar": "c m"},
-    **{"g": "μ m k", "s": "μ m", "L": "m c d", "mol": "m", "Ci": "p", "bit": "k M G"},
+    "W": "m k M G T",
+    "Wh": "m M G T",
+    "VA": "m k",
+    "var": "m k",
+    "varh": "k",
+    "J": "k M G",
+    "cal": "k M G",
+    "A": "μ m",
+    "Ah": "m",
+    "V": "μ m k M",
+    "Ω": "k M",
+    "S": "μ m",
+    "Hz": "m k M G",
+    "Pa": "m h k M",
+    "bar": "c m",
+    "g": "μ m k",
+    "s": "μ m",
+    "L": "m c d",
+    "mol": "m",
+    "Ci": "p",
+    "bit": "k M G",
     "B": "k M G T P E Z Y Ki Mi Gi Ti Pi Ei Zi Yi",
 }
 PREFIXED = {prefix + base: (prefix, base) for base, prefixes in _TAKES.items() for prefix in prefixes.split()}
 SPELLINGS = {
-    **{"l": "L", "ml": "mL", "cl": "cL", "dl": "dL", "KB": "kB", "°K": "K", "℃": "°C", "℉": "°F", "sec": "s"},
-    **{"°c": "°C", "°f": "°F", "kwh": "kWh", "KWh": "kWh", "kw": "kW", "KW": "kW", "hpa": "hPa", "kph": "km/h"},
-    **{"kmh": "km/h", "kt": "kn", "kts": "kn", "RPM": "rpm", "PSI": "psi", "Btu": "BTU", "dB(A)": "dBA", "ug": "μg"},
-    **{"kbps": "kbit/s", "Mbps": "Mbit/s", "Gbps": "Gbit/s", "inH2O": "inH₂O", "sqft": "ft²", "sqm": "m²"},
+    "l": "L",
+    "ml": "mL",
+    "cl": "cL",
+    "dl": "dL",
+    "KB": "kB",
+    "°K": "K",
+    "℃": "°C",
+    "℉": "°F",
+    "sec": "s",
+    "°c": "°C",
+    "°f": "°F",
+    "kwh": "kWh",
+    "KWh": "kWh",
+    "kw": "kW",
+    "KW": "kW",
+    "hpa": "hPa",
+    "kph": "km/h",
+    "kmh": "km/h",
+    "kt": "kn",
+    "kts": "kn",
+    "RPM": "rpm",
+    "PSI": "psi",
+    "Btu": "BTU",
+    "dB(A)": "dBA",
+    "ug": "μg",
+    "kbps": "kbit/s",
+    "Mbps": "Mbit/s",
+    "Gbps": "Gbit/s",
+    "inH2O": "inH₂O",
+    "sqft": "ft²",
+    "sqm": "m²",
     "BTU/(h⋅ft²)": "BTU/h/ft²",
 }
 _PART = r"(?:[°º]\s?[CFKcf]\b|fl\.?\s?oz|sq\.?\s?(?:ft|m)\b|dB\(A\)|inH2O|[%‰°℃℉]|[^\W\d_]{1,5}[23]?)"
-SYMBOL = rf"(?:BTU/\(h[⋅·*]ft²\)|{_PART}(?:/(?:100\s?)?{_PART})?)(?![^\W_]|['\u2019]\w)"
+SYMBOL = rf"(?:BTU/\(h[⋅·*]ft²\)|{_PART}(?:/(?:100\s?)?{_PART})?)(?:(?<=°)|(?![^\W_]|['\u2019]\w))"
 _SAME_LETTER = str.maketrans({"\xb5": "μ", "º": "°", "·": "⋅", "*": "⋅", ".": None, " ": None})
 
 

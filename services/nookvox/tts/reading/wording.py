@@ -18,7 +18,7 @@ class Wording:
     signs: dict[str, str]
     fractions: dict[str, str]
     ordinals: dict[str, str]  # the ending after the digits, and CLDR's rule set for it
-    abbreviations: dict[str, str]  # never at the end of a sentence; "" leaves one to eSpeak
+    abbreviations: dict[str, str]  # never at the end of a sentence
     scales: dict[str, str]  # $5 million
     prefixes: dict[str, str] = field(default_factory=dict)  # where they differ from English
     units: dict[str, str]
@@ -32,6 +32,7 @@ class Wording:
     masculine: str = "cardinal"  # CLDR's rule set for counting what is not feminine
     feminine: str = "(?!)"  # pattern: the first word of feminine nouns
     things: str = ""  # what a home counts, besides units, where "1" must agree with it
+    respellings: dict[str, str] = field(default_factory=dict)  # patterns for units that eSpeak mispronounces
     of_millions: str = ""  # un millón de euros
 
 
@@ -44,12 +45,27 @@ ENGLISH = Wording(
     between=("between", "and"),
     at="at",
     signs={
-        **{"-": "minus", "+": "plus", "±": "plus or minus", "*": "times", "^": "to the power of", "~": "about"},
-        **{"<": "less than", ">": "more than", "≤": "at most", "≥": "at least"},
+        "-": "minus",
+        "+": "plus",
+        "±": "plus or minus",
+        "*": "times",
+        "^": "to the power of",
+        "~": "about",
+        "<": "less than",
+        ">": "more than",
+        "≤": "at most",
+        "≥": "at least",
     },
-    fractions={"1/2": "one half", "1/3": "one third", "2/3": "two thirds", "1/4": "one quarter", "3/4": "three quarters"},
+    fractions={
+        "1/2": "one half",
+        "1/3": "one third",
+        "2/3": "two thirds",
+        "1/4": "one quarter",
+        "3/4": "three quarters",
+    },
     ordinals={},
-    abbreviations={"approx.": "approximately", "incl.": "including", "vs.": "versus"},
+    abbreviations={"approx.": "approximately", "incl.": "including", "vs.": "versus"}
+    | {"e.g.": "for example", "i.e.": "that is"},
     scales={"k": "thousand", "K": "thousand", "m": "million", "M": "million", "B": "billion", "bn": "billion"}
     | {word: word for word in ("thousand", "million", "billion", "trillion")},
     units={
@@ -69,6 +85,7 @@ ENGLISH = Wording(
         "MCF": "thousand cubic feet",
         "p": "particle/particles",
         "thm": "therm/therms",
+        "psi": "pound per square inch/pounds per square inch",
         "BTU": "BTU/BTUs",
     },
     unit_spellings={"hr": "h", "hrs": "h", "mins": "min", "secs": "s", "lbs": "lb", "yr": "y", "yrs": "y"},
@@ -89,15 +106,38 @@ GERMAN = Wording(
     between=("zwischen", "und"),
     at="um",
     signs={
-        **{"-": "minus", "+": "plus", "±": "plus minus", "*": "mal", "^": "hoch", "~": "etwa"},
-        **{"<": "weniger als", ">": "mehr als", "≤": "höchstens", "≥": "mindestens"},
+        "-": "minus",
+        "+": "plus",
+        "±": "plus minus",
+        "*": "mal",
+        "^": "hoch",
+        "~": "etwa",
+        "<": "weniger als",
+        ">": "mehr als",
+        "≤": "höchstens",
+        "≥": "mindestens",
     },
-    fractions={"1/2": "einhalb", "1/3": "ein Drittel", "2/3": "zwei Drittel", "1/4": "ein Viertel", "3/4": "drei Viertel"},
+    fractions={
+        "1/2": "einhalb",
+        "1/3": "ein Drittel",
+        "2/3": "zwei Drittel",
+        "1/4": "ein Viertel",
+        "3/4": "drei Viertel",
+    },
     ordinals={},
     abbreviations={
-        **{"z. B.": "zum Beispiel", "d. h.": "das heißt", "u. a.": "unter anderem", "ca.": "circa", "Nr.": "Nummer"},
-        **{"bzw.": "beziehungsweise", "ggf.": "gegebenenfalls", "evtl.": "eventuell", "inkl.": "inklusive"},
-        **{"zzgl.": "zuzüglich", "bspw.": "beispielsweise", "Dr.": "Doktor", "Prof.": "Professor", "Hr.": "Herr"},
+        "z. B.": "zum Beispiel",
+        "d. h.": "das heißt",
+        "u. a.": "unter anderem",
+        "ca.": "circa",
+        "Nr.": "Nummer",
+        "bzw.": "beziehungsweise",
+        "ggf.": "gegebenenfalls",
+        "evtl.": "eventuell",
+        "inkl.": "inklusive",
+        "zzgl.": "zuzüglich",
+        "bspw.": "beispielsweise",
+        "Hr.": "Herr",
     },
     scales=dict.fromkeys(("Mio.", "Mio", "Million", "Millionen"), "Million/Millionen")
     | dict.fromkeys(("Mrd.", "Mrd", "Milliarde", "Milliarden"), "Milliarde/Milliarden"),
@@ -132,6 +172,12 @@ GERMAN = Wording(
     masculine="cardinal-masculine",
     feminine=r"(?!.*(?:byte|ampere|joule|acre|stone|curie)$).*e|.*ung|.*heit|million|tür|person|nachricht",
     things="Lampe Leuchte Tür Person Nachricht Licht Gerät Fenster Timer Uhr",
+    respellings={
+        r"(?<=[a-z])(?=ampere|joule|byte|hertz)|(?<=mpere)(?=stunde)": " ",
+        r"\b[Aa]mpere\b": "Ampähr",
+        r"\b[Jj]oule\b": "Dschuhl",
+        r"\bBeaufort\b": "Bofohr",
+    },
 )
 
 FRENCH = Wording(
@@ -143,17 +189,34 @@ FRENCH = Wording(
     between=("entre", "et"),
     at="à",
     signs={
-        **{"-": "moins", "+": "plus", "±": "plus ou moins", "*": "fois", "^": "puissance", "~": "environ"},
-        **{"<": "moins de", ">": "plus de", "≤": "au plus", "≥": "au moins"},
+        "-": "moins",
+        "+": "plus",
+        "±": "plus ou moins",
+        "*": "fois",
+        "^": "puissance",
+        "~": "environ",
+        "<": "moins de",
+        ">": "plus de",
+        "≤": "au plus",
+        "≥": "au moins",
     },
     fractions={"1/2": "un demi", "1/3": "un tiers", "2/3": "deux tiers", "1/4": "un quart", "3/4": "trois quarts"},
     ordinals=dict.fromkeys(("er", "e", "ème", "eme", "ᵉ", "ᵉʳ"), "ordinal-masculine")
     | dict.fromkeys(("re", "ère", "ʳᵉ"), "ordinal-feminine"),
-    abbreviations={"p. ex.": "par exemple", "env.": "environ", "c.-à-d.": "c'est-à-dire", "Dr.": "docteur"},
+    abbreviations={"p. ex.": "par exemple", "env.": "environ", "c.-à-d.": "c'est-à-dire"},
     scales=dict.fromkeys(("M", "million", "millions"), "million/millions")
     | dict.fromkeys(("Md", "Mds", "milliard", "milliards"), "milliard/milliards")
     | {"k": "mille"},
-    prefixes={"M": "méga", "T": "téra", "P": "péta", "d": "déci", "Mi": "mébi", "Ti": "tébi", "Pi": "pébi", "Zi": "zébi"},
+    prefixes={
+        "M": "méga",
+        "T": "téra",
+        "P": "péta",
+        "d": "déci",
+        "Mi": "mébi",
+        "Ti": "tébi",
+        "Pi": "pébi",
+        "Zi": "zébi",
+    },
     units={
         "VA": "voltampère/voltampères",
         "var": "voltampère réactif/voltampères réactifs",
@@ -174,7 +237,13 @@ FRENCH = Wording(
         "BTU": "BTU",
     },
     unit_spellings={"ko": "kB", "Ko": "kB", "Mo": "MB", "Go": "GB", "To": "TB", "tr/min": "rpm", "mn": "min", "j": "d"},
-    currencies={"$": "dollar/dollars", "£": "livre/livres", "¥": "yen/yens", "₹": "roupie/roupies", "GBP": "penny/pence"},
+    currencies={
+        "$": "dollar/dollars",
+        "£": "livre/livres",
+        "¥": "yen/yens",
+        "₹": "roupie/roupies",
+        "GBP": "penny/pence",
+    },
     cents="centime/centimes",
     and_cents="et",
     also_words="y",
@@ -196,16 +265,30 @@ SPANISH = Wording(
     between=("entre", "y"),
     at="a las",
     signs={
-        **{"-": "menos", "+": "más", "±": "más o menos", "*": "por", "^": "elevado a", "~": "aproximadamente"},
-        **{"<": "menos de", ">": "más de", "≤": "como máximo", "≥": "al menos"},
+        "-": "menos",
+        "+": "más",
+        "±": "más o menos",
+        "*": "por",
+        "^": "elevado a",
+        "~": "aproximadamente",
+        "<": "menos de",
+        ">": "más de",
+        "≤": "como máximo",
+        "≥": "al menos",
     },
     fractions={"1/2": "un medio", "1/3": "un tercio", "2/3": "dos tercios", "1/4": "un cuarto", "3/4": "tres cuartos"},
     ordinals=dict.fromkeys((".º", "º"), "ordinal-masculine")
     | dict.fromkeys((".ª", "ª"), "ordinal-feminine")
     | dict.fromkeys((".er", "er", ".ᵉʳ"), "ordinal-masculine-adjective"),
     abbreviations={
-        **{"p. ej.": "por ejemplo", "aprox.": "aproximadamente", "núm.": "número", "Sr.": "señor", "Sra.": "señora"},
-        **{"Srta.": "señorita", "Dr.": "doctor", "Dra.": "doctora", "Avda.": "avenida"},
+        "p. ej.": "por ejemplo",
+        "aprox.": "aproximadamente",
+        "núm.": "número",
+        "Sr.": "señor",
+        "Sra.": "señora",
+        "Srta.": "señorita",
+        "Dra.": "doctora",
+        "Avda.": "avenida",
     },
     scales=dict.fromkeys(("M", "millón", "millones"), "millón/millones") | {"mil": "mil", "k": "mil"},
     prefixes={"m": "mili"},
@@ -229,7 +312,13 @@ SPANISH = Wording(
         "BTU": "BTU",
     },
     unit_spellings={"seg": "s", "hs": "h", "hrs": "h"},
-    currencies={"$": "dólar/dólares", "£": "libra/libras", "¥": "yen/yenes", "₹": "rupia/rupias", "GBP": "penique/peniques"}
+    currencies={
+        "$": "dólar/dólares",
+        "£": "libra/libras",
+        "¥": "yen/yenes",
+        "₹": "rupia/rupias",
+        "GBP": "penique/peniques",
+    }
     | {"EUR": "céntimo/céntimos"},
     cents="centavo/centavos",
     and_cents="con",
@@ -252,17 +341,33 @@ DUTCH = Wording(
     between=("tussen", "en"),
     at="om",
     signs={
-        **{"-": "min", "+": "plus", "±": "ongeveer", "*": "keer", "^": "tot de macht", "~": "ongeveer"},
-        **{"<": "minder dan", ">": "meer dan", "≤": "hoogstens", "≥": "minstens"},
+        "-": "min",
+        "+": "plus",
+        "±": "ongeveer",
+        "*": "keer",
+        "^": "tot de macht",
+        "~": "ongeveer",
+        "<": "minder dan",
+        ">": "meer dan",
+        "≤": "hoogstens",
+        "≥": "minstens",
     },
     fractions={"1/2": "een half", "1/3": "een derde", "2/3": "twee derde", "1/4": "een kwart", "3/4": "driekwart"},
     ordinals=dict.fromkeys(("e", "de", "ste"), "ordinal"),
     abbreviations={
-        **{"bijv.": "bijvoorbeeld", "d.w.z.": "dat wil zeggen", "o.a.": "onder andere", "ca.": "circa"},
-        **{"incl.": "inclusief", "excl.": "exclusief", "nr.": "nummer", "dhr.": "de heer", "mevr.": "mevrouw"},
+        "bijv.": "bijvoorbeeld",
+        "d.w.z.": "dat wil zeggen",
+        "o.a.": "onder andere",
+        "ca.": "circa",
+        "incl.": "inclusief",
+        "excl.": "exclusief",
+        "nr.": "nummer",
+        "dhr.": "de heer",
+        "mevr.": "mevrouw",
     },
     scales={"mln": "miljoen", "miljoen": "miljoen", "mld": "miljard", "miljard": "miljard"},
     units={
+        "°": "graad/graden",
         "VA": "voltampère",
         "var": "voltampère reactief",
         "varh": "var-uur",
@@ -288,6 +393,12 @@ DUTCH = Wording(
     also_words="in|u",
     after_unit="lang|breed|hoog|diep",
     labels="stoel|rij|gate|kamer|zaal|klas|groep|stap|hoofdstuk|spoor|perron|nummer|\\w*(?:straat|weg|laan)",
+    respellings={
+        r"joule(?=s?\b)": " zjoel",
+        r"byte(?=s?\b)": "bijt",
+        r"\binch(?:es)?\b": "intsj",
+        r"\b[Bb]eaufort\b": "bo-fòr",
+    },
 )
 
 WORDINGS = {"en": ENGLISH, "de": GERMAN, "fr": FRENCH, "es": SPANISH, "nl": DUTCH}
