@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from compare import asr, home, idle, live, scale, tts, wake
+from compare import asr, home, idle, large_home, live, names, scale, tts, wake
 from compare.bench import Bench, progress, pull
 from compare.chart import draw
 from compare.corpus import make_corpus, read_corpus
@@ -16,7 +16,17 @@ from compare.report import Row, table
 from rig.tools import MODELS, TOOLS, Unavailable
 from support.command import VOICE
 
-PARTS = {"asr": asr, "live": live, "tts": tts, "wake": wake, "home": home, "scale": scale, "idle": idle}
+PARTS = {
+    "asr": asr,
+    "live": live,
+    "tts": tts,
+    "wake": wake,
+    "home": home,
+    "names": names,
+    "large-home": large_home,
+    "scale": scale,
+    "idle": idle,
+}
 
 
 def _parts(text: str) -> list[str]:
@@ -30,7 +40,7 @@ def _options() -> argparse.Namespace:
     cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(prog="script/benchmark", description=__doc__)
     add = parser.add_argument
-    layout = "NAME.wav with NAME.txt, wake/WORD/, wake/none/ and noise/, at any depth. [made with Piper]"
+    layout = "NAME.wav with NAME.txt, wake/WORD/, wake/none/, noise/, homes/LANG.yaml; at any depth. [made by Piper]"
     add("corpus", nargs="*", type=Path, metavar="CORPUS_FOLDER", help=layout)
     parts = f"Of {', '.join(PARTS)}; none only reports the stored results. [all]"
     add("--only", type=_parts, default=list(PARTS), metavar="PART,...", help=parts)

@@ -10,7 +10,7 @@ import numpy as np
 from compare.bench import SIDES, Bench, in_turn, progress
 from compare.corpus import COMMANDS
 from compare.replies import replies
-from compare.report import Result, Row, faster, medians_ms
+from compare.report import Result, Row, faster, medians_ms, never
 from compare.servers import satellite_command, serve
 from rig.home_assistant import HomeAssistant
 from rig.network import Network
@@ -22,8 +22,9 @@ from support.command import data_dir_with_models
 from support.speech import speak, words
 
 SATELLITE_PORT = 10700
+PAUSED = ("Turn on the lights", 0.5, "in the kitchen.")
 # For the peers, the satellite waits so long that Home Assistant's own silence detection always ends the command.
-SATELLITE_FLAGS = {"ours": [], "peer": ["--end-silence-seconds", "5"]}
+SATELLITE_FLAGS = {"ours": [], "informed": [], "peer": ["--end-silence-seconds", "5"]}
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,13 @@ class Room:
 
 
 def _room(bench: Bench, stack: ExitStack, network: Network, hass: HomeAssistant, side: str) -> Room:
+    """The informed side is ours with Home Assistant's token."""
     host, card, engines = network.add_host(side), stack.enter_context(SoundCard()), {}
+    flags = {"asr": ["--hass-api", hass.url, "--hass-token", hass.token] * (side == "informed"), "tts": []}
     for role, domain in (("asr", "stt"), ("tts", "tts")):
         before = set(hass.entities(domain))
-        hass.add_service(host.address, stack.enter_context(serve(bench, role, side, host=host)).port)
+        service = serve(bench, role, "peer" if side == "peer" else "ours", host=host, flags=flags[role])
+        hass.add_service(host.address, stack.enter_context(service).port)
         added = wait_until(lambda domain=domain, before=before: set(hass.entities(domain)) - before, "the new entity")
         engines[f"{domain}_engine"] = added.pop()
     argv = satellite_command(side, data_dir_with_models(bench.scratch / side), f"tcp://0.0.0.0:{SATELLITE_PORT}")
@@ -65,16 +69,17 @@ def _audible(recording: Recording) -> np.ndarray:
     return np.flatnonzero(np.abs(recording.samples.astype(np.int32)) > AUDIBLE) / recording.rate
 
 
-def _ask(hass: HomeAssistant, room: Room, command: str, reply: str) -> Result:
+def _ask(hass: HomeAssistant, room: Room, reply: str, *parts: str | float) -> Result:
     hass.websocket("assist_pipeline/pipeline/set_preferred", pipeline_id=room.pipeline_id)
     hass.call_service("tts.clear_cache")
-    speech, played = speak("Okay Nabu.", 0.5, command), room.satellite.log.count("Played: now")
+    speech, played = speak("Okay Nabu.", 0.5, *parts), room.satellite.log.count("Played: now")
     with room.card.record("room") as microphone, room.card.record() as speaker:
         room.card.say(speech)
         room.satellite.wait_for_log("Played: now", count=played + 1)
         offset = _start_of(speaker) - _start_of(microphone)
     seconds = float(offset + _audible(speaker)[0] - _audible(microphone)[-1])
     run = hass.pipeline_runs()[-1]
+    command = " ".join(part for part in parts if isinstance(part, str))
     understood = words(run.transcript or "") == words(command) and run.reply == reply
     # The apology for a misheard command is another text, and may come from a cache.
     return {"transcript": run.transcript, "reply": run.reply, "seconds": seconds if understood else None}
@@ -86,13 +91,16 @@ def run(bench: Bench) -> Result:
     with Network() as network, ExitStack() as stack:
         progress("starting Home Assistant, the services and two satellites")
         hass = HomeAssistant(network.add_host("homeassistant"), bench.scratch / "home-assistant")
-        rooms = {side: _room(bench, stack, network, hass, side) for side in SIDES}
+        for turn in turns:
+            hass.add_reply(words(turn["command"]), turn["reply"])
+        rooms = {side: _room(bench, stack, network, hass, side) for side in SATELLITE_FLAGS}
         for index, turn in enumerate(turns):
             progress(turn["command"])
-            hass.add_reply(words(turn["command"]), turn["reply"])
-            for side in in_turn(index, settle_s=1):
-                turn[side] = _ask(hass, rooms[side], turn["command"], turn["reply"])
-    return {"warm_up": turns[0], "turns": turns[1:]}
+            for side in [*in_turn(index), "informed"]:
+                time.sleep(1)
+                turn[side] = _ask(hass, rooms[side], turn["reply"], turn["command"])
+        paused = _ask(hass, rooms["informed"], "", *PAUSED)["transcript"]
+    return {"warm_up": turns[0], "turns": turns[1:], "paused": paused}
 
 
 def rows(result: Result) -> Iterator[Row]:
@@ -103,5 +111,11 @@ def rows(result: Result) -> Iterator[Row]:
             "wyoming-faster-whisper\nand wyoming-piper",
         )
         yield faster("End of speech to first reply sound, through Home Assistant", *medians_ms(turns), 3, chart)
+    informed = [{"ours": turn["informed"], "peer": turn["peer"]} for turn in turns]
+    if any(all(turn[side]["seconds"] is not None for side in SIDES) for turn in informed):
+        chart = "The same, with the home's names", "wyoming-faster-whisper\nand wyoming-piper"
+        yield faster("The same for a complete command, with the home's names", *medians_ms(informed), 5, chart)
+    whole = words(f"{PAUSED[0]} {PAUSED[2]}")
+    yield never(f'"{PAUSED[0]}" cut at a {PAUSED[1]} s pause, of 1', int(words(result["paused"] or "") != whole))
     missed = (sum(turn[side]["seconds"] is None for turn in turns) for side in SIDES)
     yield Row(f"Commands misheard and so not timed, of {len(turns)}", *missed)

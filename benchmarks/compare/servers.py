@@ -73,10 +73,12 @@ def _confine(process: Process, cores: int) -> None:
 
 
 @contextmanager
-def serve(bench: Bench, role: str, side: str, *, model: str = "base", host: Host | None = None) -> Iterator[Server]:
+def serve(
+    bench: Bench, role: str, side: str, *, model: str = "base", host: Host | None = None, flags: Argv = ()
+) -> Iterator[Server]:
     """A service that has answered once: on loopback, or on every address of a host of the rig."""
     port = host.call(_free_port) if host else _free_port()
-    argv = [*_command(bench, role, side, model), "--uri", f"tcp://{'0.0.0.0' if host else LOOPBACK}:{port}"]
+    argv = [*_command(bench, role, side, model), *flags, "--uri", f"tcp://{'0.0.0.0' if host else LOOPBACK}:{port}"]
     with (host.start if host else Process)(argv, env=OFFLINE) as process:
         server = Server(process, port)
         if side == "ours":

@@ -1,20 +1,11 @@
 """Partial transcripts, the client's sensitivity, and `auto`."""
 
-import time
-
 import pytest
 
 from hardware.machines import TWO_CORES, described
 from nookvox.hardware.measured import best_model
 from support.command import NOOKVOX, nookvox
-from support.speech import RATE, speak, words
-
-
-def send_live(client, audio):
-    began = time.monotonic()
-    for at in range(0, len(audio), 640):
-        time.sleep(max(0, began + at / RATE - time.monotonic()))
-        client.send_chunks(audio[at : at + 640])
+from support.speech import send_live, speak, words
 
 
 def test_a_partial_transcript_comes_in_a_pause_and_a_relaxed_client_is_not_cut_off_by_it(asr):

@@ -1,12 +1,13 @@
 """When the service ends an utterance itself, on a clock that the test moves."""
 
+import asyncio
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from nookvox.asr import utterance
-from nookvox.asr.contract import Heard
+from nookvox.asr.contract import Ending, Heard
 
 STEP_S = 0.128  # four frames
 
@@ -16,20 +17,30 @@ def ends_after(monkeypatch):
     """The seconds of audio after which it ends, for a stream of (is speech, seconds)."""
     now = SimpleNamespace(s=0.0)
     monkeypatch.setattr(utterance, "time", SimpleNamespace(monotonic=lambda: now.s))
-    detector = SimpleNamespace(hear=lambda samples: [bool(samples[0])] * 4)
+    detector = SimpleNamespace(hear=lambda samples, **_: [bool(samples[0])] * 4)
     monkeypatch.setattr(utterance, "VoiceDetector", lambda: detector)
 
     async def slow_engine(*_):
         now.s += 10
         return [Heard("words", "en")]
 
-    async def run(*parts, live=True, end_silence_s=0.7):
-        request = utterance.Utterance(SimpleNamespace(call=slow_engine), "en", end_silence_s)
+    async def quick_engine(*_):
+        return [Heard("words", "en")]
+
+    async def run(*parts, live=True, end_silence_s=0.7, ending=None, by_meaning=True):
+        async def understand(heard, _):
+            return Heard(heard.text, "en", ending=ending)
+
+        engine = SimpleNamespace(call=quick_engine if ending else slow_engine)
+        meaning = {"understand": understand, "end_by_meaning": by_meaning} if ending else {}
+        request = utterance.Utterance(engine, "en", end_silence_s, **meaning)
         steps = [value for value, seconds in parts for _ in range(round(seconds / STEP_S))]
         try:
             for number, value in enumerate(steps, 1):
                 now.s += STEP_S * live
                 request.hear(np.full(2048, value, np.float32))
+                if ending:
+                    await asyncio.sleep(0)
                 if request.has_backlog:
                     await request.work_off_backlog()
                 if request.speaker_has_finished:
@@ -47,6 +58,21 @@ def ends_after(monkeypatch):
 )
 async def test_a_live_stream_ends(ends_after, parts, seconds):
     assert await ends_after(*parts) == pytest.approx(seconds, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("ending", "by_meaning", "pause_s"),
+    [
+        (Ending.COMPLETE, True, 0.25),
+        (Ending.UNSURE, True, 0.7),
+        (Ending.UNFINISHED, True, 2),
+        (Ending.COMPLETE, False, 0.7),
+        (Ending.UNFINISHED, False, 0.7),
+    ],
+)
+async def test_the_words_decide_how_long_a_pause_may_be(ends_after, ending, by_meaning, pause_s):
+    ended_s = await ends_after((1, 8 * STEP_S), (0, 5), ending=ending, by_meaning=by_meaning)
+    assert 0 <= ended_s - 8 * STEP_S - pause_s < STEP_S
 
 
 async def test_the_end_can_be_left_to_the_client(ends_after):

@@ -75,8 +75,8 @@ def test_the_services_command_lines(tmp_path):
 def test_what_cannot_be_given_is_refused_with_the_alternative():
     result = nookvox("satellite", "--mic-uri", "tcp://127.0.0.1:1")
     assert (result.returncode, "--mic-command" in result.stderr) == (1, True)
-    result = nookvox("asr", "--hass-token", "secret")
-    assert (result.returncode, "secret" in result.stderr) == (1, False)
+    result = nookvox("asr", "--stt-library", "sherpa")
+    assert (result.returncode, "--model" in result.stderr) == (1, True)
 
 
 def test_their_downloads_are_used_where_they_lie(models, tmp_path):

@@ -8,14 +8,17 @@ TURNED_ON = ("turned on the light", "turn on the light")  # spoken, the two are 
 
 
 class Home:
-    def __init__(self, network, card, folder):
+    def __init__(self, network, card, folder, with_token=False):
         self.network, self.card, self.folder = network, card, folder
         self.kitchen = network.add_host("kitchen")
         self.data_dir = data_dir_with_models(folder / "kitchen")
         flags = ["--model", "base", "--noise-scale", "0", "--noise-w-scale", "0"]
         flags += ["--data-dir", data_dir_with_models(folder / "server")]
-        self.services = network.add_host("server").start([NOOKVOX, "run", "wake", "asr", "tts", *flags])
         self.hass = HomeAssistant(network.add_host("homeassistant"), folder / "hass")
+        if with_token:
+            (folder / "token").write_text(self.hass.token + "\r\n", "utf-8-sig")
+            flags += ["--hass-api", self.hass.url, "--hass-token-file", folder / "token", "--debug"]
+        self.services = network.add_host("server").start([NOOKVOX, "run", "wake", "asr", "tts", *flags])
         self.satellite = None
         self.start_satellite()
         self.discoveries = self.hass.accept_discoveries(4)
@@ -46,11 +49,11 @@ class Home:
         count = self.count(text) + 1
         return lambda timeout=40: self.satellite.wait_for_log(text, timeout, count=count)
 
-    def ask(self, command):
+    def ask(self, *command):
         """Say a command, and return what the speaker plays after it."""
         played = self.next("Played: now")
         with self.card.record() as speaker:
-            self.card.say(speak("Okay Nabu.", 0.5, command))
+            self.card.say(speak("Okay Nabu.", 0.5, *command))
             spoken_until = speaker.seconds
             played()
             return speaker.wait_for_utterance(after=spoken_until, quiet=0.2)

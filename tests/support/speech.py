@@ -1,6 +1,7 @@
 """Speech for tests, from Piper's own synthesis with its randomness off."""
 
 import re
+import time
 import wave
 from functools import cache
 
@@ -32,6 +33,13 @@ def speak(*parts):
     return np.concatenate(
         [_spoken(part) if isinstance(part, str) else np.zeros(round(part * RATE), np.float32) for part in parts]
     )
+
+
+def send_live(client, audio):
+    began = time.monotonic()
+    for at in range(0, len(audio), 640):
+        time.sleep(max(0, began + at / RATE - time.monotonic()))
+        client.send_chunks(audio[at : at + 640])
 
 
 def words(text):

@@ -1,5 +1,6 @@
 """The microphone's side of one turn: which audio the link gets, and when the speaker has finished."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +32,7 @@ class Waking:
 class Command:
     """Nothing is passed on until somebody speaks: Whisper would make a command of the wake word's last syllable."""
 
-    def __init__(self, end_silence_s: float, waking: Waking | None) -> None:
+    def __init__(self, end_silence_s: Callable[[], float], waking: Waking | None) -> None:
         self.audio: Feed[Samples] = Feed()
         self._end_silence_s = end_silence_s
         self._waking = waking
@@ -47,7 +48,7 @@ class Command:
         if self._begun:
             self.audio.put(samples)
             self._speech.add(self._detector.hear(samples, under_way=True))
-            return [SpeechEnded()] if self._speech.pause_s >= self._end_silence_s else []
+            return [SpeechEnded()] if self._speech.pause_s >= self._end_silence_s() else []
         self._held = np.concatenate([self._held, samples])
         if waking := self._waking:
             if len(self._held) < waking.detected_at + LOOK_AHEAD_S * SPEECH_RATE_HZ:

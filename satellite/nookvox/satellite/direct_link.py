@@ -1,6 +1,7 @@
 """A turn without Home Assistant's pipeline: the satellite calls each service itself."""
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterable
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from nookvox.satellite.phrases import asks_a_question
 from nookvox.satellite.streams import Reply
 
 SERVICE_S = 25
+DESCRIBE_S = 0.5  # some services cannot answer while they work
 
 
 @dataclass
@@ -26,13 +28,14 @@ class DirectLink:
     handler: Handler
     tts: Connector
     language: str | None
+    ends_speech: bool = False
 
     async def run_turn(self, word: str | None, audio: AsyncIterable[Samples], post: Post) -> None:
         # Found while the person is still speaking.
         reaching_tts = asyncio.ensure_future(self.tts())
         try:
             with await self.asr() as connection:
-                command = await client.transcribe(connection, audio, self.language, SERVICE_S)
+                command = await self._transcribe(connection, audio)
             post(Heard(command))
             if not command:
                 return
@@ -44,6 +47,13 @@ class DirectLink:
             await cancel(reaching_tts)
             if not reaching_tts.cancelled() and not reaching_tts.exception():
                 reaching_tts.result().close()
+
+    async def _transcribe(self, connection: Connection, audio: AsyncIterable[Samples]) -> str:
+        with contextlib.suppress(TimeoutError):
+            programs = (await asyncio.wait_for(client.describe(connection), DESCRIBE_S)).get("asr")
+            first = programs[0] if isinstance(programs, list) and programs else None
+            self.ends_speech = isinstance(first, dict) and first.get("requires_external_vad") is False
+        return await client.transcribe(connection, audio, self.language, SERVICE_S)
 
     async def _speak(self, connection: Connection, answer: Answer, post: Post) -> None:
         language = answer.language or self.language

@@ -36,6 +36,10 @@ class HassLink:
         # Once paused it reads nothing more, so a satellite that is unmuted by hand answers by itself.
         return self._session is not None and not self._paused
 
+    @property
+    def ends_speech(self) -> bool:
+        return self._session is not None and not self._session.detects_voice
+
     async def serve(self, client: Client) -> None:
         """Most connections only ask `describe`, and must not disturb the one that said `run-satellite`."""
         event = await client.read()

@@ -52,6 +52,8 @@ class HassSession:
         self._request_stands = False
         self._woken = False
         self._closed = False
+        # It reports the start of speech only where the speech-to-text service leaves the end of it to others.
+        self.detects_voice = False
 
     def receive(self, event: WyomingEvent) -> None:
         match event.type:
@@ -71,8 +73,10 @@ class HassSession:
             case "detect" | "detection":
                 self._woken = event.type == "detection"
             case "transcribe":
-                self._abandoned = False
+                self._abandoned = self.detects_voice = False
                 self._run_began.set()
+            case "voice-started":
+                self.detects_voice = True
             case "synthesize" if self._abandoned:
                 self._unwanted_until = time.monotonic() + REPLY_S
             case "synthesize":

@@ -21,5 +21,9 @@ class Waker(Protocol):
 
 
 class Link(Protocol):
+    @property
+    def ends_speech(self) -> bool:
+        """Whether its speech-to-text service decides when the speaker has finished."""
+
     async def run_turn(self, word: str | None, audio: AsyncIterable[Samples], post: Post) -> None:
         """Take a command to its reply, posting each stage. Raises NookvoxError; cancelling abandons the turn."""

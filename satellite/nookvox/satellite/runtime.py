@@ -5,6 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, assert_never
 
 from nookvox.core.audio import Samples
@@ -29,6 +30,8 @@ from nookvox.satellite.streams import Reply
 from nookvox.satellite.timers import Timers
 
 _log = logging.getLogger(__name__)
+
+PATIENT_S = 2.4  # longer than the speech-to-text service waits after an unfinished sentence
 
 
 @dataclass(frozen=True)
@@ -152,8 +155,9 @@ class Runtime:
         match effect:
             case on.StartTurn(word):
                 self._hearing.stop_cancelling()
-                self._command = Command(self._settings.end_silence_seconds, self._waking)
-                self._turn = self.background.start(self._run_turn(word, self._command))
+                link = self._edges.hass if self._edges.hass.is_connected else self._edges.direct
+                self._command = Command(partial(self._end_silence_s, link), self._waking)
+                self._turn = self.background.start(self._run_turn(link, word, self._command))
             case on.EndAudio():
                 if self._command:
                     self._command.audio.end()
@@ -183,12 +187,14 @@ class Runtime:
             case _:
                 assert_never(effect)
 
-    async def _run_turn(self, word: str | None, command: Command) -> None:
+    def _end_silence_s(self, link: Link) -> float:
+        return max(self._settings.end_silence_seconds, PATIENT_S if link.ends_speech else 0)
+
+    async def _run_turn(self, link: Link, word: str | None, command: Command) -> None:
         def post(event: Event) -> None:
             if command is self._command:
                 self.post(event)
 
-        link = self._edges.hass if self._edges.hass.is_connected else self._edges.direct
         try:
             await link.run_turn(word, command.audio, post)
         except NookvoxError as error:

@@ -1,6 +1,7 @@
 """What the speech-to-text service and its worker agree on."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 MAX_CLIP_S = 28  # Whisper's window is 30 s, and the decoder needs silence after the speech to stop
@@ -18,7 +19,18 @@ class AsrConfig:
     task: str = "transcribe"
 
 
+class Ending(Enum):
+    """What the words so far say about whether more will come."""
+
+    COMPLETE = auto()
+    UNSURE = auto()
+    UNFINISHED = auto()
+
+
 @dataclass(frozen=True)
 class Heard:
     text: str
     language: str | None
+    unrepaired: str | None = None
+    rivals: tuple[tuple[str, float], ...] = ()  # the decoder's beams, with their log probabilities
+    ending: Ending = Ending.UNSURE

@@ -21,6 +21,7 @@ class Attempt:
     log_probability: float  # per token
     no_speech_probability: float
     hit_token_limit: bool
+    beams: tuple[tuple[str, float], ...] = ()
 
     @property
     def loops(self) -> bool:

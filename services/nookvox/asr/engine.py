@@ -4,6 +4,8 @@ import json
 import math
 import time
 import wave
+from collections import deque
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,8 @@ MIN_PADDING_S = 2
 FULL_WINDOW_S = 30
 BEAMS = 5  # in a short window they cost a sixth more than one, and a second pass would cost far more
 MAX_PROMPT_TOKENS = 200
+MAX_HINT_TOKENS = 40
+KEPT_ENCODINGS = 8  # for `score`, which follows `transcribe` after other clients' turns
 QUIET_PEAK = 0.2  # quieter clips are raised to this
 
 SELF_TEST_WORDS = ("please", "turn", "on", "the", "kitchen", "light")
@@ -47,6 +51,7 @@ class AsrEngine:
             ) from None
         self._features = FeatureExtractor(feature_size=self._model.n_mels)
         self._beams = config.beam_size or BEAMS
+        self._encodings: deque[tuple[Samples, Any]] = deque(maxlen=KEPT_ENCODINGS)
         self._prompt: list[int] = []
         if config.prompt:
             encoding = self._vocabulary.encode(" " + config.prompt.strip(), add_special_tokens=False)
@@ -83,18 +88,35 @@ class AsrEngine:
 
     def transcribe(self, clips: list[Samples], language: str | None) -> list[Heard]:
         """One cheap pass over the whole batch, and more work only on what comes out doubtful."""
-        clips = [clip * max(1.0, QUIET_PEAK / max(float(np.abs(clip).max()), 1e-6)) for clip in clips]
+        clips = [_raised(clip) for clip in clips]
         window_s = FULL_WINDOW_S if self._prompt else _window_s(clips)
         encoded = self._encode(clips, window_s)
+        if len(clips) == 1 and not self._prompt:
+            self._encodings.append((clips[0], encoded))
         spoken = language or self._detect_language(encoded)
         attempts = self._decode(encoded, clips, spoken, self._beams)
         heard = []
         for attempt, clip in zip(attempts, clips, strict=True):
             if attempt.doubtful and not attempt.is_noise:
-                heard.append(self._in_full_window(clip, language))
+                heard.append(replace(self._in_full_window(clip, language), rivals=attempt.beams))
             else:
-                heard.append(Heard("" if attempt.is_noise else attempt.text, spoken))
+                heard.append(Heard("" if attempt.is_noise else attempt.text, spoken, rivals=attempt.beams))
         return heard
+
+    def score(self, clip: Samples, language: str, texts: list[str], hint: str = "") -> list[float]:
+        """The log probability of each text, for a listener who has just read the hint."""
+        clip = _raised(clip)
+        kept = (encoded for known, encoded in self._encodings if np.array_equal(known, clip))
+        encoded = next(kept, None) or self._encode([clip], _window_s([clip]))
+        tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
+        start = [tokenizer.sot_prev, *tokenizer.encode(" " + hint)[-MAX_HINT_TOKENS:]] if hint else []
+        start += tokenizer.sot_sequence
+        scores = []
+        for text in texts:
+            # Only the probabilities are wanted, so the alignment itself gets few frames.
+            (result,) = self._model.align(encoded, start, [tokenizer.encode(" " + text)], 16)
+            scores.append(float(np.log(np.maximum(result.text_token_probs, 1e-12)).sum()))
+        return scores
 
     def _in_full_window(self, clip: Samples, language: str | None) -> Heard:
         encoded = self._encode([clip], FULL_WINDOW_S)
@@ -131,6 +153,7 @@ class AsrEngine:
             encoded,
             [prompt] * len(clips),
             beam_size=beams,
+            num_hypotheses=beams,
             max_length=max(2 * limit, len(prompt) + limit),  # CTranslate2 generates half of it at most
             return_scores=True,
             return_no_speech_prob=True,
@@ -141,8 +164,14 @@ class AsrEngine:
             tokens = result.sequences_ids[0]
             log_probability = result.scores[0] * len(tokens) / (len(tokens) + 1)
             text = tokenizer.decode(tokens).strip()
-            attempts.append(Attempt(text, log_probability, result.no_speech_prob, len(tokens) >= limit))
+            pairs = zip(result.sequences_ids, result.scores, strict=True)
+            every = tuple((tokenizer.decode(beam).strip(), score * len(beam)) for beam, score in pairs)
+            attempts.append(Attempt(text, log_probability, result.no_speech_prob, len(tokens) >= limit, every))
         return attempts
+
+
+def _raised(clip: Samples) -> Samples:
+    return clip * max(1.0, QUIET_PEAK / max(float(np.abs(clip).max()), 1e-6))
 
 
 def _self_test_clip() -> Samples:
@@ -159,7 +188,7 @@ def _heard_self_test(attempt: Attempt) -> bool:
 
 
 def _load_vocabulary(folder: Path) -> tokenizers.Tokenizer:
-    """Where tokenizer.json is missing, faster-whisper downloads one. CTranslate2's own list is enough to decode."""
+    """Where tokenizer.json is missing, faster-whisper downloads one. CTranslate2's own list is enough."""
     names = ("tokenizer.json", "vocabulary.json", "vocabulary.txt")
     path = next((folder / name for name in names if (folder / name).exists()), folder / names[0])
     try:
@@ -169,6 +198,10 @@ def _load_vocabulary(folder: Path) -> tokenizers.Tokenizer:
         tokens = json.loads(text) if path.suffix == ".json" else text.removesuffix("\n").split("\n")
     except Exception as error:  # tokenizers raises the bare base class
         raise ModelError(f"cannot read {path}: {error}. Restore it from where the model came.") from None
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({token: index for index, token in enumerate(tokens)}, []))
+    ids = {token: index for index, token in enumerate(tokens)}
+    # Tokens are numbered in the order in which they were merged.
+    halves = ((token[:cut], token[cut:]) for token in tokens for cut in range(1, len(token)))
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(ids, [(a, b) for a, b in halves if a in ids and b in ids]))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = tokenizers.decoders.ByteLevel()
     return tokenizer

@@ -1,9 +1,11 @@
 """Speech to text over Wyoming."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from wyoming.asr import Transcript, TranscriptChunk, TranscriptStart, TranscriptStop
 from wyoming.event import Event
@@ -12,7 +14,7 @@ from wyoming.info import AsrModel, AsrProgram, Info
 from nookvox.asr.auto_model import settle
 from nookvox.asr.contract import AsrConfig
 from nookvox.asr.languages import WHISPER_SPELLINGS, whisper_language
-from nookvox.asr.utterance import Utterance
+from nookvox.asr.utterance import Understand, Utterance
 from nookvox.core import fields, limits
 from nookvox.core.about import Health, artifact
 from nookvox.core.errors import PeerError, RequestError, SettingsError
@@ -24,6 +26,9 @@ from nookvox.core.tasks import Background, first_of
 from nookvox.hardware.measured import SpeedRecord
 from nookvox.hardware.plan import Plan
 from nookvox.models.whisper import ensure_whisper
+
+if TYPE_CHECKING:
+    from nookvox.asr.home.repair import HomeListener
 
 _log = logging.getLogger(__name__)
 
@@ -60,6 +65,7 @@ class AsrService(Service):
         self._languages: list[str] = []
         self._requests = 0
         self._background = Background()
+        self._home: HomeListener | None = None
 
     def _candidate(self, plan: Plan) -> Candidate:
         self._plans[str(plan)] = plan
@@ -79,6 +85,11 @@ class AsrService(Service):
         return Launch(str(plan), "nookvox.asr.engine:AsrEngine", config, "asr", plan.environment, START_LIMIT_S)
 
     async def start(self) -> None:
+        if self._settings.knows_home:
+            from nookvox.asr.home.repair import HomeListener  # 20 MB that others need not pay for
+
+            self._home = HomeListener(self._settings, self._data_dir, self._engine)
+            await self._home.keeper.start()
         await self._engine.start()
         self._languages = await self._engine.call("languages")
         try:
@@ -90,6 +101,8 @@ class AsrService(Service):
 
     async def stop(self) -> None:
         await self._background.stop()
+        if self._home:
+            await self._home.keeper.stop()
         await self._engine.stop()
 
     def health(self) -> Health:
@@ -132,7 +145,17 @@ class AsrService(Service):
         tag = fields.optional(first, "language", str) if first.type == "transcribe" else None
         language = whisper_language(tag or self._settings.language, self._languages)
         partials = _Partials(client, language)
-        utterance = Utterance(self._engine, language, self._end_silence_s(first), self._batch_size, partials.send)
+        dialect = (tag or self._settings.language) if language else None
+        understand: Understand | None = partial(self._home.understand, dialect) if self._home else None
+        utterance = Utterance(
+            self._engine,
+            language,
+            self._end_silence_s(first),
+            self._batch_size,
+            partials.send,
+            understand,
+            self._settings.end_by_meaning,
+        )
         self._requests += 1
         try:
             last = await _receive(client, first, utterance)
@@ -142,7 +165,10 @@ class AsrService(Service):
         finally:
             self._requests -= 1
             utterance.drop_work()
-        _log.debug("Heard %r", heard.text)
+        if heard.unrepaired:
+            _log.info("asr: heard %r, and took it for %r", heard.unrepaired, heard.text)
+        else:
+            _log.debug("Heard %r", heard.text)
         partials.send(heard.text)
         client.connection.post(Transcript(heard.text, language=heard.language))
         await client.send(TranscriptStop())
@@ -153,6 +179,10 @@ class AsrService(Service):
         while event and event.type not in ("transcribe", "audio-start", "audio-stop"):
             event = await client.read()
         return await client.read() if event and event.type == "audio-stop" else event
+
+
+async def _until_done(task: asyncio.Task[Any]) -> None:
+    await asyncio.wait([task])  # cancelling this leaves the task alone
 
 
 async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:
@@ -168,6 +198,8 @@ async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:
                 await client.connection.give_way()
                 if utterance.has_backlog:
                     await first_of(utterance.work_off_backlog(), client.leaves())
+            if decode := utterance.awaited_meaning:
+                await first_of(_until_done(decode), client.connection.more_arrives())
             if utterance.speaker_has_finished and not client.connection.has_backlog:
                 return event
         elif event.type == "audio-stop":

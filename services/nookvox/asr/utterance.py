@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
-from nookvox.asr.contract import Heard
+from nookvox.asr.contract import Ending, Heard
 from nookvox.asr.liveness import Arrivals
 from nookvox.asr.recording import Recording
 from nookvox.core import limits
@@ -14,11 +14,15 @@ from nookvox.core.supervisor import Supervisor
 from nookvox.core.vad import VoiceDetector
 
 EARLY_PAUSE_S = 0.15  # decoding starts this far into a pause, and is thrown away if more speech comes
+COMPLETE_PAUSE_S = 0.25
+UNFINISHED_PAUSE_S = 2
 # Home Assistant leaves the end of the utterance to us, and with it these two limits.
 NO_SPEECH_S = 8
 MAX_LIVE_S = 25
 LIVE_WINDOW_S = 0.5
 UNSPACED_LANGUAGES = ("zh", "ja", "yue")
+
+Understand = Callable[[Heard, Samples], Awaitable[Heard]]
 
 
 class Utterance:
@@ -29,12 +33,16 @@ class Utterance:
         end_silence_s: float,
         batch_size: Callable[[], int] = lambda: 1,
         on_partial: Callable[[str], None] = lambda _: None,
+        understand: Understand | None = None,
+        end_by_meaning: bool = False,
     ) -> None:
         self._engine = engine
         self._language = language
         self._end_silence_s = end_silence_s
         self._batch_size = batch_size
         self._on_partial = on_partial
+        self._understand = understand
+        self._end_by_meaning = end_by_meaning and understand is not None
         self._detector = VoiceDetector()
         self._recording = Recording()
         self._arrivals = Arrivals()
@@ -58,7 +66,7 @@ class Utterance:
                 self._clips.append(clip)
         pausing = speech.pause_s >= EARLY_PAUSE_S and self._arrivals.live_for(EARLY_PAUSE_S)
         if pausing and not self._early and not self.has_backlog:
-            self._early = asyncio.create_task(self._decode(self._everything_waiting()))
+            self._early = asyncio.create_task(self._decode(self._everything_waiting(), is_all=True))
 
     @property
     def has_backlog(self) -> bool:
@@ -77,14 +85,36 @@ class Utterance:
         speech = self._recording.speech
         if not self._end_silence_s or not self._arrivals.live_for(min(LIVE_WINDOW_S, self._end_silence_s)):
             return False
-        if speech.pause_s >= self._end_silence_s:
+        if speech.pause_s >= self._needed_pause_s:
             return True
         limit_s = MAX_LIVE_S if speech.has_spoken else NO_SPEECH_S
         return speech.seconds >= limit_s and self._arrivals.live_for(NO_SPEECH_S / 2)
 
+    @property
+    def _needed_pause_s(self) -> float:
+        if not self._end_by_meaning or not self._early:
+            return self._end_silence_s
+        # Until the words are known, nothing is lost by listening on: the answer has to wait for them anyway.
+        ending = Ending.UNFINISHED
+        if self._early.done():
+            parts = [] if self._early.exception() else self._early.result()
+            ending = parts[-1].ending if parts else Ending.UNSURE
+        return {
+            Ending.COMPLETE: min(COMPLETE_PAUSE_S, self._end_silence_s),
+            Ending.UNSURE: self._end_silence_s,
+            Ending.UNFINISHED: max(UNFINISHED_PAUSE_S, self._end_silence_s),
+        }[ending]
+
+    @property
+    def awaited_meaning(self) -> asyncio.Task[list[Heard]] | None:
+        """The decode on which the end of the utterance now hangs."""
+        is_due = self._end_by_meaning and self._end_silence_s and self._recording.speech.pause_s >= COMPLETE_PAUSE_S
+        return self._early if is_due and self._early and not self._early.done() else None
+
     async def finish(self) -> Heard:
-        self._keep(await (self._early or self._decode(self._everything_waiting())))
-        return Heard(self._joined(self._texts), self._language)
+        parts = await (self._early or self._decode(self._everything_waiting(), is_all=True))
+        self._keep(parts)
+        return Heard(self._joined(self._texts), self._language, parts[-1].unrepaired if parts else None)
 
     def drop_work(self) -> None:
         if self._early and not self._early.cancel() and not self._early.cancelled():
@@ -95,11 +125,13 @@ class Utterance:
         clip = self._recording.clip()
         return self._clips + ([] if clip is None else [clip])
 
-    async def _decode(self, clips: list[Samples]) -> list[Heard]:
+    async def _decode(self, clips: list[Samples], is_all: bool = False) -> list[Heard]:
         # Given no speech, Whisper invents some.
         if not clips:
             return []
         heard: list[Heard] = await self._engine.call("transcribe", clips, self._language)
+        if self._understand and is_all and len(clips) == 1 and not self._texts:
+            heard = [await self._understand(heard[0], clips[0])]
         self._on_partial(self._joined([*self._texts, *(part.text for part in heard)]))
         return heard
 

@@ -94,15 +94,14 @@ TABLE: dict[str, dict[str, Rule]] = {
         "vad-clip": ignored("audio without speech is always left out", "*"),
         "stt-library": refused("It runs Whisper only; choose one with --model", unless=("auto", "faster-whisper")),
         "sherpa-streaming": refused("It runs Whisper only, and decodes during the speaker's pause", 0),
-        "hass-token": refused("Put the names that it mishears in --initial-prompt"),
     }
     | _each(
         "vad-threshold vad-min-speech-ms vad-min-silence-ms vad-clip-threshold vad-clip-pad-ms",
         ignored("the speech detector has no settings"),
     )
     | _each(
-        "hass-api hass-refresh-seconds hass-prompt-max-tokens hass-prompt-timeout",
-        ignored("names are not fetched from Home Assistant"),
+        "hass-refresh-seconds hass-prompt-max-tokens hass-prompt-timeout",
+        ignored("names follow Home Assistant's changes, and are not used as a prompt"),
     ),
     "tts": _SERVICES
     | _OFFLINE

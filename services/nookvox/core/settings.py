@@ -98,6 +98,23 @@ class AsrSettings(Role):
     """Silence after which the service ends a live utterance itself; 0 leaves that to the client."""
     word_check: bool = True
     """Require the start-up self-test to hear its English words. Turn it off for a fine-tune without English."""
+    hass_api: WebAddress = "http://homeassistant.local:8123"
+    """Home Assistant's address."""
+    hass_token: SecretStr | None = None
+    """An administrator's long-lived access token. With it, this home's names are fetched from Home Assistant."""
+    hass_token_file: File | None = None
+    """A file that holds that token, which keeps it out of the list of processes."""
+    home: File | None = None
+    """YAML file of this home's areas, floors and entities."""
+    sentences_dir: Folders = []
+    """Folders of your own sentences, laid out like Home Assistant's custom_sentences."""
+    end_by_meaning: bool = True
+    """With a home, wait less after a complete command and more after an unfinished one. Turn it off for an LLM."""
+
+    @property
+    def knows_home(self) -> bool:
+        given = self.hass_token or self.hass_token_file or self.home or self.sentences_dir
+        return bool(given) and self.whisper_task == "transcribe"
 
 
 class TtsSettings(Role):
@@ -189,7 +206,7 @@ class SatelliteSettings(Role):
     wake_uri: Uri | None = None
     """Wake service to use; implies wake_on = service, which otherwise finds one over zeroconf."""
     end_silence_seconds: float = Field(default=0.7, ge=0.2, le=5)
-    """Silence that ends a command."""
+    """Silence that ends a command, unless the speech-to-text service decides that itself."""
     language: Language = "en"
     """Language of commands while Home Assistant is not connected."""
     asr_uri: Uri | None = None

@@ -77,10 +77,15 @@ class Reader(asyncio.StreamReader):
     def __init__(self) -> None:
         super().__init__(limit=limits.MAX_HEADER_BYTES)
         self.peer_left = asyncio.Event()
+        self.fed = asyncio.Event()
 
     @property
     def waiting_bytes(self) -> int:
         return len(self._buffer)
+
+    def feed_data(self, data: Any) -> None:
+        super().feed_data(data)
+        self.fed.set()
 
     def feed_eof(self) -> None:
         super().feed_eof()
@@ -109,6 +114,12 @@ class Connection:
     @property
     def has_unread(self) -> bool:
         return self._reader.waiting_bytes > 0
+
+    async def more_arrives(self) -> None:
+        """Unlike `read`, this can be cancelled without losing half an event."""
+        if not self.has_unread:
+            self._reader.fed.clear()
+            await self._reader.fed.wait()
 
     async def doze(self, until: float) -> None:
         """Leave what arrives in the kernel until this time on the loop's clock, so that it costs one wake-up."""

@@ -1,0 +1,182 @@
+"""Everything that can be said in one language, as a graph without cycles whose paths are the sentences."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from nookvox.asr.home.names import Home
+from nookvox.asr.home.sentences import Block, Scope, Sentences
+from nookvox.asr.home.shapes import Choice, Part, Shape, Shaper, TemplateError
+from nookvox.asr.home.spelling import Spelling
+from nookvox.core.errors import SettingsError
+
+MAX_ARCS = 400_000
+MAX_SPELLED = 1000  # of one range
+OPENING = {"HassTurnOn": {"cover", "valve"}, "HassSetPosition": {"cover", "valve"}, "HassTurnOff": {"lock"}}
+CLOSING = {"HassTurnOff": {"cover", "valve"}, "HassTurnOn": {"lock"}}
+USER_DEFINED = {"script", "scene", "button", "input_button", "automation"}
+MIN_STEM = 4
+
+Arc = tuple[Choice, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    """Shared by the sentences of one block."""
+
+    intent: str
+    opens: Literal["yes", "no", "perhaps"]
+
+
+class Grammar:
+    """A state's number is higher than those of the states that it leads to."""
+
+    def __init__(self, language: str, documents: Sequence[Sentences], home: Home) -> None:
+        self.spelling = Spelling(language)
+        self.arcs: list[tuple[Arc, ...]] = []
+        self.ends: dict[int, Meaning] = {}
+        self.left_out: list[str] = []  # sentence triggers that cannot be read
+        self._states: dict[tuple[Arc, ...], int] = {}
+        self._known: dict[tuple[object, int], tuple[Arc, ...]] = {}
+        self._size = 0
+        scope = _merged(documents)
+        shaper = Shaper(scope, home)
+        first: list[Arc] = []
+        for document in documents:
+            for intent, block in _blocks(document):
+                first += self._add(shaper, block, _meaning(intent, block, document), document.source)
+        for trigger in home.triggers:
+            try:
+                shape = shaper.shape(trigger, Block(sentences=[]), open_lists=True)
+                first += self._arcs(shape, self._end(Meaning(trigger, "perhaps"))) if shape else ()
+            except TemplateError as error:
+                self.left_out.append(f'"{trigger[:80]}": {error}')
+        self.arcs.append(tuple(dict.fromkeys(first)))
+        self.start = len(self.arcs) - 1
+        del self._states, self._known
+        self.choices = list(dict.fromkeys(choice for arcs in self.arcs for choice, _ in arcs))
+        self.ranges = [choice for choice in self.choices if choice.numbers]
+        plain = self.spelling.plain
+        self.skip_words = sorted({plain(word) for each in documents for word in each.skip_words} - {""}, key=len)[::-1]
+        names = Counter(name for each in home.entities for name in set(map(plain, [each.name, *each.aliases])))
+        self.shared_names = {name for name, count in names.items() if count > 1}
+        self.switch_words = self._switch_words(scope, shaper)
+        self.opening_stems = self._opening_stems(documents[0], scope)
+        self._learn_numbers()
+
+    def _add(self, shaper: Shaper, block: Block, meaning: Meaning, source: str) -> Iterator[Arc]:
+        end = self._end(meaning)
+        for template in block.sentences:
+            try:
+                shape = shaper.shape(template, block)
+                yield from self._arcs(shape, end) if shape else ()
+            except TemplateError as error:
+                # Home Assistant's own can break only through a rule or list that the user has replaced.
+                where = source or f"Home Assistant's sentences for {meaning.intent}, with your rules and lists"
+                raise SettingsError(f'{where}: "{template[:80]}": {error}.') from None
+
+    def _end(self, meaning: Meaning) -> int:
+        self.arcs.append(())
+        self.ends[len(self.arcs) - 1] = meaning
+        return len(self.arcs) - 1
+
+    def _state(self, arcs: tuple[Arc, ...]) -> int:
+        if arcs not in self._states:
+            self._states[arcs] = len(self.arcs)
+            self.arcs.append(arcs)
+            self._size += len(arcs)
+            if self._size > MAX_ARCS:
+                raise TemplateError(f"with it the grammar is over the limit of {MAX_ARCS} steps. Use lists for choices")
+        return self._states[arcs]
+
+    def _arcs(self, shape: Shape, then: int) -> tuple[Arc, ...]:
+        if isinstance(shape, Choice):
+            return ((shape, then),)
+        if (shape, then) not in self._known:
+            if shape.order == "one of":
+                arcs = tuple(dict.fromkeys(arc for item in shape.items for arc in self._arcs(item, then)))
+            elif shape.order == "any order":
+                arcs = self._any_order(shape.items, then)
+            else:
+                state = then
+                for item in shape.items[:0:-1]:
+                    state = self._state(self._arcs(item, state))
+                arcs = self._arcs(shape.items[0], state)
+            self._known[shape, then] = arcs
+        return self._known[shape, then]
+
+    def _any_order(self, items: tuple[Shape, ...], then: int) -> tuple[Arc, ...]:
+        if (items, then) not in self._known:
+            arcs: list[Arc] = []
+            for index, item in enumerate(items):
+                rest = items[:index] + items[index + 1 :]
+                arcs += self._arcs(item, self._state(self._any_order(rest, then)) if rest else then)
+            self._known[items, then] = tuple(dict.fromkeys(arcs))
+        return self._known[items, then]
+
+    def _learn_numbers(self) -> None:
+        self.spelling.learn(range(101))
+        for numbers in {choice.numbers for choice in self.choices if choice.numbers}:
+            some = list(islice(numbers.numbers(), MAX_SPELLED + 1))
+            self.spelling.learn(some)
+            if len(some) > MAX_SPELLED:
+                self.spelling.learn([*range(1000), *range(1000, min(numbers.last, 999_000) + 1, 1000)])
+
+    def _switch_words(self, scope: Scope, shaper: Shaper) -> dict[str, bool]:
+        """This language's "on" and "off"."""
+        words = {"on": True, "off": False} if self.spelling.spell(1)[0] == "one" else {}
+        for value in scope.lists["on_off_states"].values if "on_off_states" in scope.lists else ():
+            shape = shaper.shape(value.template, Block(sentences=[]))
+            if isinstance(shape, Choice) and shape.part == Part.WORDING:
+                words |= {self.spelling.plain(text): value.out == "on" for text in shape.texts}
+        return words
+
+    def _opening_stems(self, built_in: Sentences, scope: Scope) -> set[str]:
+        """The words that Home Assistant has for opening and unlocking, and not for their opposites."""
+        nameless = Shaper(
+            scope, Home.model_validate({"entities": [{"name": "-", "domain": d} for d in ("cover", "lock")]})
+        )
+
+        def words(intents: dict[str, set[str]]) -> set[str]:
+            blocks = [block for name, block in _blocks(built_in) if _domains(block) & intents.get(name, set())]
+            waiting = [nameless.shape(template, block) for block in blocks for template in block.sentences]
+            seen = set()
+            while waiting:
+                if (shape := waiting.pop()) and shape not in seen:
+                    seen.add(shape)
+                    waiting += [] if isinstance(shape, Choice) else shape.items
+            texts = [text for each in seen if isinstance(each, Choice) for text in each.texts]
+            return set(self.spelling.plain(" ".join(texts)).split())
+
+        stems = words({name: OPENING[name] for name in CLOSING}) - words(CLOSING)
+        return {stem for stem in stems if len(stem) >= MIN_STEM or not self.spelling.is_spaced}
+
+
+def _merged(documents: Sequence[Sentences]) -> Scope:
+    """As in Home Assistant, a later file adds to a list of values, and replaces a rule."""
+    scope = Scope(lists={}, expansion_rules={})
+    for document in documents:
+        scope.expansion_rules |= document.expansion_rules
+        for name, own in document.lists.items():
+            earlier = scope.lists[name].values if name in scope.lists and own.values else []
+            scope.lists[name] = own.model_copy(update={"values": earlier + own.values})
+    return scope
+
+
+def _blocks(document: Sentences) -> Iterator[tuple[str, Block]]:
+    return ((name, block) for name, intent in document.intents.items() for block in intent.data)
+
+
+def _domains(block: Block) -> set[str]:
+    given = [block.name_domains, block.slots.get("domain"), block.requires_context.get("domain")]
+    return {each for some in given for each in (some if isinstance(some, list) else [some]) if isinstance(each, str)}
+
+
+def _meaning(intent: str, block: Block, document: Sentences) -> Meaning:
+    domains = _domains(block)
+    if intent == "HassSetPosition" or domains & OPENING.get(intent, set()):
+        return Meaning(intent, "yes")
+    unknown = document.source or domains & USER_DEFINED or (intent in OPENING and not domains)
+    return Meaning(intent, "perhaps" if unknown else "no")

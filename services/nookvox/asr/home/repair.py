@@ -1,0 +1,57 @@
+"""From a free transcript to this home's sentence, where the audio agrees."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from nookvox.asr.contract import Ending, Heard
+from nookvox.asr.home.keeper import Keeper
+from nookvox.asr.home.sayable import MAX_TEXT_CHARS
+from nookvox.asr.home.verdict import Offer, favourite, hint_for, is_supported
+from nookvox.core.audio import Samples
+from nookvox.core.settings import AsrSettings
+from nookvox.core.supervisor import Supervisor
+from nookvox.core.tasks import in_thread
+
+
+class HomeListener:
+    def __init__(self, settings: AsrSettings, data_dir: Path, engine: Supervisor) -> None:
+        self.keeper = Keeper(settings, data_dir)
+        self._engine = engine
+
+    async def understand(self, dialect: str | None, heard: Heard, clip: Samples) -> Heard:
+        """`dialect` is the language as the client gave it, which may name a region."""
+        # What was taken for noise may yet be a short command.
+        text = heard.text or next((beam for beam, _ in heard.rivals), "")
+        if not heard.language or not 0 < len(text) <= MAX_TEXT_CHARS:
+            return heard
+        if not (sayable := await self.keeper.sayable(dialect or heard.language)):
+            return heard
+        reading = sayable.reader.read(text)
+        if reading.is_sentence and not reading.may_be_swallowed:
+            return replace(heard, ending=reading.ending) if heard.text else heard
+        offers = await in_thread(partial(sayable.offers, text, heard.rivals, is_free=reading.is_sentence))
+        if not heard.text:
+            offers = [replace(offer, loses_words=True) for offer in offers if not offer.opens]
+        chosen = await self._choose(offers, text, heard.language, clip) if offers else None
+        if not chosen or chosen.text == heard.text:
+            return replace(heard, ending=reading.ending)
+        # A guess must not cut off a speaker who may be in the middle of another sentence.
+        ending = reading.ending if reading.ending == Ending.UNFINISHED else sayable.reader.read(chosen.text).ending
+        return Heard(chosen.text, heard.language, unrepaired=text, ending=ending)
+
+    async def _choose(self, offers: list[Offer], text: str, language: str, clip: Samples) -> Offer | None:
+        async def losses(texts: list[str], hint: str) -> list[float]:
+            # The closing mark is what makes a sentence pay for stopping short of the speech.
+            closed = [each if not each[-1].isalnum() else f"{each}." for each in (text, *texts)]
+            own, *others = await self._engine.call("score", clip, language, closed, hint)
+            return [own - other for other in others]
+
+        if offers[0].same_letters:
+            return offers[0]
+        hint = hint_for(offers)
+        if not (found := favourite(offers, await losses([offer.text for offer in offers], hint))):
+            return None
+        offer, loss = found
+        (unaided,) = await losses([offer.unaided_text], "") if hint else (loss,)
+        return offer if is_supported(offer, loss, unaided) else None

@@ -1,0 +1,94 @@
+"""Sentence templates in the form of Home Assistant's own, and of its custom_sentences."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from home_assistant_intents import get_intents, get_languages
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
+
+from nookvox.asr.home.names import NOTHING, Many
+
+# Where Whisper's code or the bare language is not Home Assistant's.
+OTHER_CODES = {"no": "nb", "iw": "he", "yue": "zh-HK", "zh": "zh-CN"}
+
+Keys = BeforeValidator(lambda value: {} if value in NOTHING else value)
+Context = Annotated[dict[str, Any], Keys]
+
+
+class Range(BaseModel, frozen=True):
+    first: int = Field(alias="from")
+    last: int = Field(alias="to")
+    step: int = Field(default=1, gt=0)
+    fractions: Literal["halves", "tenths"] | None = None
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.first > self.last:
+            raise ValueError("from is more than to")
+        return self
+
+    def __contains__(self, number: float) -> bool:
+        whole, tenths = divmod(round(number * 10, 6), 10)
+        return int(whole) in range(self.first, self.last + 1, self.step) and tenths in self._tenths
+
+    def numbers(self) -> Iterator[float]:
+        wholes = range(self.first, self.last + 1, self.step)
+        return (whole + tenths / 10 if tenths else whole for whole in wholes for tenths in self._tenths)
+
+    @property
+    def _tenths(self) -> range:
+        return range(0, 10, {None: 10, "halves": 5, "tenths": 1}[self.fractions])
+
+
+class Value(BaseModel):
+    template: str = Field(alias="in")
+    out: Any = None
+    context: Context = {}
+
+
+class SlotList(BaseModel):
+    values: Many[Annotated[Value, BeforeValidator(lambda v: {"in": v} if isinstance(v, str) else v)]] = []
+    range: Range | None = None
+    wildcard: bool = False
+
+    @model_validator(mode="after")
+    def _has_a_kind(self) -> Self:
+        if not ("values" in self.model_fields_set or self.range or self.wildcard):
+            raise ValueError("a list needs values, a range or wildcard: true")
+        return self
+
+
+class Scope(BaseModel):
+    lists: Annotated[dict[str, SlotList], Keys] = {}
+    expansion_rules: Annotated[dict[str, str], Keys] = {}
+
+
+class Block(Scope):
+    sentences: Many[str]
+    slots: Context = {}
+    requires_context: Context = {}
+    excludes_context: Context = {}
+    name_domains: Many[str] = []
+
+
+class Intent(BaseModel):
+    data: Many[Block]
+
+
+class Sentences(Scope):
+    intents: Annotated[dict[str, Intent], Keys] = {}
+    skip_words: Many[str] = []
+    settings: Context = {}
+    source: str = ""  # the user's file; empty for Home Assistant's own
+
+
+def grammar_language(tag: str) -> str:
+    """Home Assistant's name for a language. One that it lacks can still have the user's own sentences."""
+    known = {name.lower(): name for name in get_languages()}
+    tag = tag.strip().lower().replace("_", "-")
+    base = tag.partition("-")[0]
+    return known.get(tag) or known.get(base) or OTHER_CODES.get(base, base)
+
+
+def built_in(language: str) -> Sentences:
+    return Sentences.model_validate(get_intents(language) if language in get_languages() else {})

@@ -1,0 +1,108 @@
+"""Three ever looser ways to write a text: its plain words, its letters, and their rough sounds."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+
+from hassil.numbers import get_rbnf_engine
+from hassil.util import fold_case
+from unicode_rbnf.engine import RbnfError
+
+UNSPACED = ("zh", "ja", "th")
+DIGITS = re.compile(r"-?[0-9]{1,12}(?:\.[0-9]{1,3})?")
+
+_SILENT = re.compile(r"['\u2019\u02bc\u00ad]|(?<=\d)[.,](?=\d{3}(?!\d))")
+_SIGNS = re.compile(r"(?<![\w-])(-)(?=\d)|(?<=\d)([.,/])(?=\d)|[\W_]")
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
+# Letters that recognisers confuse, and those that are seldom heard as written. The audio settles the rest.
+_SOUNDS = str.maketrans("bdgcqnvwzxyjeu", "ptkkkmffssiiio", "h")
+_UNHEARD = re.compile(r"(?<=[aiou])gh|(?<=[a-z]{2}[^aeiou])e$")
+_SOFT_C = re.compile("c(?=[eiy])")
+_REPEATS = re.compile(r"(.)\1+|([aio])[aio]+")
+
+
+def _sign(found: re.Match[str]) -> str:
+    if found[1] or found[2]:
+        return found[0].replace(",", ".")
+    return found[0] if found[0] in "%°" or unicodedata.category(found[0]).startswith("M") else " "
+
+
+@lru_cache(maxsize=20_000)
+def _spelled(language: str, number: float) -> tuple[str, ...]:
+    """Every gender and case, the usual form first."""
+    with suppress(ValueError, RbnfError, ArithmeticError):
+        result = get_rbnf_engine(language).format_number(number)
+        return (result.text, *result.text_by_ruleset.values())
+    return (str(number),)
+
+
+def number_of(digits: str) -> float:
+    return float(digits) if "." in digits else int(digits)
+
+
+class Spelling:
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self.is_spaced = language.partition("-")[0] not in UNSPACED
+        self._numbers: dict[str, float] = {}
+
+    def plain(self, text: str) -> str:
+        """Lower case, without punctuation: what Home Assistant would take for the same."""
+        text = _SIGNS.sub(_sign, _SILENT.sub("", fold_case(unicodedata.normalize("NFKC", text))))
+        return (" " if self.is_spaced else "").join(text.split())
+
+    def letters(self, plain: str) -> str:
+        """Without spaces and accents, and with numbers in words."""
+        return _bare(DIGITS.sub(lambda digits: self.spell(number_of(digits[0]))[0], plain))
+
+    def sounds(self, plain: str) -> str:
+        rough = (
+            _UNHEARD.sub("", _SOFT_C.sub("s", self.letters(word))).replace("ph", "f").translate(_SOUNDS)
+            for word in plain.split()
+        )
+        return "".join(_REPEATS.sub(r"\1\2", word) for word in rough)
+
+    def words(self, text: str) -> list[str]:
+        """As written, each with the space before it."""
+        return re.findall(r"\s*\S+" if self.is_spaced else r"\s*(?:[!-\u024f]+|\S)", " " + text.strip())
+
+    def spell(self, number: float) -> list[str]:
+        return [self.plain(words) for words in _spelled(self._language, number)]
+
+    def learn(self, numbers: Iterable[float]) -> None:
+        for number in numbers:
+            for words in self.spell(number):
+                self._numbers.setdefault(_bare(words), number)
+
+    def number(self, plain: str) -> float | None:
+        """The value of digits, of a learnt number's words, or of learnt thousands followed by a smaller number."""
+        if DIGITS.fullmatch(plain):
+            return number_of(plain)
+        letters = _bare(plain)
+        if self._language == "en":
+            letters = re.sub("(?<=hundred)and|(?<=thousand)and", "", re.sub("^a(?=hundred|thousand)", "one", letters))
+        if letters in self._numbers:
+            return self._numbers[letters]
+        for cut in range(3, len(letters)):
+            thousands, rest = self._numbers.get(letters[:cut], 0), self._numbers.get(letters[cut:], 0)
+            if thousands and thousands % 1000 == 0 and 0 < rest < 1000:
+                return thousands + rest
+        return None
+
+    def numbers_in(self, plain_words: list[str], longest: int = 9) -> dict[tuple[int, int], float]:
+        """By first word and the word after the last; the longest reading of each."""
+        found, start = {}, 0
+        while start < len(plain_words):
+            stop = start + 1
+            for end in range(min(len(plain_words), start + longest), start, -1):
+                if (value := self.number(" ".join(plain_words[start:end]))) is not None:
+                    found[start, end], stop = value, end
+                    break
+            start = stop
+        return found
+
+
+def _bare(plain: str) -> str:
+    return _ACCENTS.sub("", unicodedata.normalize("NFD", plain)).replace(" ", "")

@@ -1,0 +1,48 @@
+"""Whether the audio supports an offered sentence nearly as well as what was heard.
+
+A loss is the log probability that a sentence gives up against the heard text. Alone, Whisper holds a rare name against
+a sentence; having just read the name, it is too ready to hear it. So both losses are taken, and their mean decides.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+MAX_LOSS = 7
+# A word or two can be mistaken for almost anything.
+BASE_LOSS, LOSS_PER_LETTER = 1, 0.35
+CAREFUL_LOSS = 2
+MAX_UNAIDED_OPENING_LOSS = 4
+MIN_LEAD = 0.7  # over a sentence that means something else
+
+
+@dataclass(frozen=True)
+class Offer:
+    text: str
+    unaided_text: str  # as Whisper would write it without having read its names
+    names: tuple[str, ...]  # and the values of lists
+    meaning: object
+    opens: bool  # or unlocks
+    loses_words: bool  # it only leaves words out, or lacks a number, "on" or "off" that was heard
+    same_letters: bool  # only spaces, accents or the way of writing a number differ
+
+    def allowed_loss(self) -> float:
+        usual = min(MAX_LOSS, BASE_LOSS + LOSS_PER_LETTER * sum(map(str.isalnum, self.text)))
+        return min(usual, CAREFUL_LOSS) if self.opens or self.loses_words else usual
+
+
+def hint_for(offers: Sequence[Offer]) -> str:
+    names = dict.fromkeys(name for offer in offers for name in offer.names)
+    return f"{', '.join(names)}." if names else ""
+
+
+def favourite(offers: Sequence[Offer], hinted_losses: Sequence[float]) -> tuple[Offer, float] | None:
+    """The one that is worth a second opinion, if it stands out."""
+    (best, loss), *others = sorted(zip(offers, hinted_losses, strict=True), key=lambda pair: pair[1])
+    in_doubt = any(other.meaning != best.meaning and theirs - loss < MIN_LEAD for other, theirs in others)
+    return None if in_doubt or loss > 2 * best.allowed_loss() else (best, loss)
+
+
+def is_supported(offer: Offer, hinted_loss: float, unaided_loss: float) -> bool:
+    if offer.opens and unaided_loss > MAX_UNAIDED_OPENING_LOSS:
+        return False
+    return (hinted_loss + unaided_loss) / 2 <= offer.allowed_loss()

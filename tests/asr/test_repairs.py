@@ -1,0 +1,90 @@
+"""The real service with a home."""
+
+import socket
+
+import pytest
+
+from support.command import Service
+from support.speech import send_live, speak, words
+
+HOME = """\
+areas: [Kitchen]
+entities:
+  - {name: Tado, domain: climate}
+  - {name: Wall Sconce, domain: light}
+  - {name: Front Door, domain: lock}
+"""
+
+
+@pytest.fixture(scope="module")
+def home_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("home") / "home.yaml"
+    path.write_text(HOME)
+    return path
+
+
+@pytest.fixture(scope="module")
+def informed(models, home_file):
+    with socket.socket() as nobody:  # a Home Assistant that is away
+        nobody.bind(("127.0.0.1", 0))
+        away = ["--hass-api", f"http://127.0.0.1:{nobody.getsockname()[1]}", "--hass-token", "a-secret", "--debug"]
+        with Service("asr", "--model", "base", "--device", "cpu", "--home", home_file, *away) as service:
+            yield service
+
+
+def heard(service, text):
+    with service.client() as client:
+        return client.transcribe(speak(text))
+
+
+def test_a_misheard_name_is_repaired_and_logged(informed, asr):
+    command = "What's the temperature of the Tado?"
+    unaided = heard(asr, command)
+    assert words(unaided) != words(command)
+    repaired = heard(informed, command)
+    assert words(repaired) == words(command)
+    informed.wait_for_log(f"heard {unaided!r}, and took it for {repaired!r}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What is the capital of France?",
+        "Play Turn Off the Lights.",
+        "Unlock the back door.",
+        "Do not unlock the front door.",
+        "Turn on the wall socket.",
+        "Set a timer for 150 minutes.",
+    ],
+)
+def test_what_is_no_command_here_is_left_as_heard(informed, asr, text):
+    assert heard(informed, text) == heard(asr, text)
+
+
+def test_home_assistant_being_away_is_said_once_and_without_the_token(informed):
+    assert informed.log.count("connection refused") == 1
+    assert "a-secret" not in informed.log
+
+
+@pytest.mark.parametrize(
+    ("parts", "text"),
+    [
+        (("What time is it?", 0.45), "what time is it"),
+        (("Turn on the lights", 0.5, "in the kitchen.", 0.45), "turn on the lights in the kitchen"),
+        (("Set a timer for", 1.3, "ten minutes.", 0.9), "set a timer for 10 minutes"),
+    ],
+    ids=["complete", "can go on", "unfinished"],
+)
+def test_the_words_decide_when_the_turn_ends(informed, parts, text):
+    with informed.client() as client:
+        client.send("transcribe", language="en")
+        send_live(client, speak(*parts))
+        assert words(client.read().data["text"]).replace(" ten ", " 10 ") == text
+
+
+def test_a_changed_file_is_read_again_and_a_broken_one_is_not(informed, home_file):
+    home_file.write_text(HOME + "  - {name: Roomba, domain: vacuum}\n")
+    informed.wait_for_log("this home has 4 entities")
+    home_file.write_text(HOME + "entities: oops\n")
+    informed.wait_for_log("Going on with the files as they were")
+    assert words(heard(informed, "Start the Roomba.")) == "start the roomba"

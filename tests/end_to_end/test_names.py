@@ -1,0 +1,69 @@
+"""Names from a real Home Assistant, and what they do for a turn through it."""
+
+import pytest
+
+from rig.network import Network
+from rig.sound_card import SoundCard
+from support.client import Client
+from support.command import NOOKVOX
+from support.home import Home
+from support.speech import speak, words
+
+OTHER_PORT = 10301
+
+
+@pytest.fixture(scope="module")
+def home(models, tmp_path_factory):
+    with Network() as network, SoundCard() as card:
+        yield Home(network, card, tmp_path_factory.mktemp("home"), with_token=True)
+
+
+def test_a_renamed_entity_is_understood_without_a_restart(home):
+    stored = home.folder / "server" / "home.json"
+    built = home.services.log.count("this home has")
+    home.hass.websocket("config/entity_registry/update", entity_id="light.lamp", name="ReadingLight")
+    home.services.wait_for_log("this home has", count=built + 1)
+
+    home.ask("Turn on the reading light.")
+
+    assert words(home.hass.pipeline_runs()[-1].transcript) == "turn on the readinglight"
+    assert home.hass.state("light.lamp") == "on"
+    assert "and took it for" in home.services.log
+    assert home.hass.token not in home.services.log + stored.read_text()
+
+
+@pytest.mark.parametrize(
+    ("parts", "text"),
+    [
+        (("Turn on the lights", 0.5, "in the attic."), "turn on the lights in the attic"),
+        (("Set a timer for", 1.3, "50 minutes."), "set a timer for 50 minutes"),
+    ],
+)
+def test_a_pause_inside_a_command_does_not_cut_it(home, parts, text):
+    home.ask(*parts)
+    assert words(home.hass.pipeline_runs()[-1].transcript) == text
+
+
+def start_another(home, token):
+    flags = ["--hass-api", home.hass.url, "--hass-token", token, "--data-dir", home.folder / "server", "--debug"]
+    argv = [NOOKVOX, "asr", "--model", "base", "--uri", f"127.0.0.1:{OTHER_PORT}", "--no-zeroconf", *flags]
+    return home.kitchen.start(argv)
+
+
+def test_aliases_floors_and_triggers_are_kept_for_when_the_token_stops_working(home):
+    home.hass.websocket("config/entity_registry/update", entity_id="light.ceiling_light", aliases=["Eco Bee Light"])
+    home.hass.websocket("config/floor_registry/create", name="Mezzanine")
+    home.hass.add_reply("feed the axolotl", "Done.")
+    home.services.wait_for_log("1 sentence triggers")
+
+    def heard(text):
+        with Client(OTHER_PORT) as client:
+            return words(client.transcribe(speak(text)))
+
+    with start_another(home, "a-wrong-token") as service:
+        service.wait_for_log("refused the token")
+        service.wait_for_log("asr: ready on")
+        assert "Using the names from before" in service.log
+        assert "a-wrong-token" not in service.log
+        for text in ("feed the axolotl", "turn off the eco bee light", "turn on the mezzanine lights"):
+            assert home.kitchen.call(heard, f"{text}.") == text
