@@ -11,15 +11,17 @@ class Stopwatch:
     """It starts at the first sentence: waiting for a language model to write one is not the voice's time."""
 
     def __init__(self) -> None:
-        self._said: list[str] = []
+        self._written = ""
         self._began = 0.0
         self._first_sound_s: float | None = None
 
-    async def follow(self, pieces: AsyncIterator[str]) -> AsyncIterator[str]:
-        async for piece in pieces:
-            self._began = self._began or time.monotonic()
-            self._said.append(piece.strip())
-            yield piece
+    async def noting(self, texts: AsyncIterator[str]) -> AsyncIterator[str]:
+        async for text in texts:
+            self._written += text
+            yield text
+
+    def start(self) -> None:
+        self._began = self._began or time.monotonic()
 
     def sounded(self) -> None:
         if self._first_sound_s is None:
@@ -27,5 +29,5 @@ class Stopwatch:
 
     def report(self, data_dir: Path, client: str) -> None:
         if self._first_sound_s is not None:
-            text, total_s = reports.clipped(" ".join(self._said)), time.monotonic() - self._began
+            text, total_s = reports.clipped(self._written.strip()), time.monotonic() - self._began
             reports.send(data_dir, reports.Spoken(client, text, self._first_sound_s, total_s))
