@@ -14,6 +14,7 @@ from slow.images import Container, buildah
 from support.command import children
 
 CHECKOUT = "/home/pi/nookvox"
+PI_4 = "cortex-a72"
 PACKAGES = "dbus libasound2-plugins systemd systemd-sysv"
 MOUNTS = 'for each in dev proc sys; do mount --rbind /$each "$0/$each"; done && mount --bind "$1" "$0/srv"'
 QEMU = "mount -t binfmt_misc none /mnt && cat /usr/lib/binfmt.d/qemu-aarch64.conf >/mnt/register"
@@ -26,7 +27,7 @@ class Machine(ExitStack):
         super().__init__()
         container = self.enter_context(Container(image, "--arch", architecture))
         self.root = Path(buildah("mount", container.name))
-        self._env = ["env", "--ignore-environment", "HOME=/root", *container.config["Env"]]
+        self._env = ["env", "--ignore-environment", "HOME=/root", f"QEMU_CPU={PI_4}", *container.config["Env"]]
         self._sound = Path(sound_card.env["PULSE_SERVER"].removeprefix("unix:")).parent
         self._sound.chmod(0o755)
         self._system = None

@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import openai
 import pytest
+import soundfile
 from prometheus_client.parser import text_string_to_metric_families
 
 from nookvox.core.audio import resample, to_samples
@@ -27,7 +28,7 @@ from support.web import Web, nowhere
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
-FIRST, SECOND = "Please turn on the kitchen light.", "What is the weather like today?"
+FIRST, SECOND = "Please turn on the kitchen light.", "Then close the garage door."
 
 
 @pytest.fixture(scope="module")
@@ -82,9 +83,10 @@ def metrics(web):
     return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
 
-def test_it_transcribes_as_json_and_as_text(client, recording):
-    assert words(transcribe(client, recording, language="").text) == words(FIRST + SECOND)
-    assert words(transcribe(client, recording, response_format="text", model="base")) == words(FIRST + SECOND)
+def test_it_transcribes_as_json_and_as_text(client, tmp_path):
+    file = save(tmp_path / "speech.wav", speak(FIRST))
+    assert words(transcribe(client, file, language="").text) == words(FIRST)
+    assert words(transcribe(client, file, response_format="text", model="base")) == words(FIRST)
 
 
 def test_segments_and_subtitles_have_the_times_of_the_speech(client, recording):
@@ -114,6 +116,19 @@ def test_the_usual_formats_are_read_whatever_they_are_called(client, tmp_path, s
     source = save(tmp_path / "speech.wav", speak(FIRST))
     subprocess.run(["ffmpeg", "-v", "error", "-i", source, "-ar", "48000", "-ac", "2", file], check=True)
     assert words(transcribe(client, ("blob", file.read_bytes())).text) == words(FIRST)
+
+
+def test_tags_in_another_encoding_do_no_harm(client, tmp_path):
+    sound = save(tmp_path / "speech.wav", speak(FIRST)).read_bytes()
+    tags = b"LIST\x12\0\0\0INFOINAM\x06\0\0\0caf\xe9\0\0"
+    assert words(transcribe(client, ("café.wav", sound[:36] + tags + sound[36:])).text) == words(FIRST)
+
+
+def test_a_small_file_of_too_many_minutes_is_refused_before_any_of_it_is_transcribed(client, tmp_path):
+    file = tmp_path / "long.flac"
+    soundfile.write(file, np.concatenate([speak(FIRST)[::2], np.zeros(8000 * 1810, np.float32)]), 8000)
+    with pytest.raises(openai.BadRequestError, match="limit of 30 minutes"):
+        transcribe(client, file, stream=True)
 
 
 def test_silence_gives_no_words(client, tmp_path):

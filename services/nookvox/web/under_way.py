@@ -27,9 +27,8 @@ class UnderWay:
             self._requests.remove(answered)
             answered.set_result(None)
 
-    async def drain(self, runner: web.AppRunner) -> None:
-        for site in runner.sites:
-            await site.stop()
+    async def drain(self, listener: asyncio.Server) -> None:
+        listener.close()
         if self._requests:
             _log.info("web: stopping, once %d requests have finished", len(self._requests))
             await asyncio.wait(self._requests, timeout=limits.DRAIN_S)
