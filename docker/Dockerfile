@@ -40,7 +40,7 @@ RUN sh /opt/sources/prepare.sh services
 COPY --from=wheel /wheel /opt/sources/
 RUN /opt/nookvox/bin/pip install --no-cache-dir --no-index /opt/sources/*.whl \
     && /opt/nookvox/bin/nookvox builds install rocm --data-dir /opt/nookvox/share/nookvox
-ENV PATH=/opt/nookvox/bin:$PATH \
+ENV PATH=/opt/nookvox/bin:$PATH HOME=/data \
     XDG_CONFIG_HOME=/etc XDG_CACHE_HOME=/data/cache NOOKVOX_DATA_DIR=/data \
     NOOKVOX_WAKE__URI=tcp://0.0.0.0:10300 NOOKVOX_ASR__URI=tcp://0.0.0.0:10300 NOOKVOX_TTS__URI=tcp://0.0.0.0:10300
 USER 1000:1000

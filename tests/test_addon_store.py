@@ -131,7 +131,8 @@ def test_the_version_has_one_source(manifest, folder):
     assert [wheel.name for wheel in folder.glob("*.whl")] == [f"nookvox-{VERSION}-py3-none-any.whl"]
     places = ["addon", "config", "docker", "satellite", "script", "services", ".github", "README.md"]
     search = ["git", "grep", "--files-with-matches", "--word-regexp", "--fixed-strings", VERSION, "--", *places]
-    assert subprocess.run(search, cwd=ROOT, capture_output=True, text=True).stdout == ""
+    result = subprocess.run(search, cwd=ROOT, capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (1, "")
 
 
 @pytest.mark.parametrize("lock", ["services", "satellite"])

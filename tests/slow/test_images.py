@@ -1,4 +1,4 @@
-"""The images and the add-ons, built and run. The rocm target is left out: its base alone is about 20 GB."""
+"""The images and the add-ons, built and run. The rocm target is left out: its base is too large for a hosted runner."""
 
 import shutil
 import subprocess
