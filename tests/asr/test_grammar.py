@@ -33,10 +33,14 @@ WORDS = ["amber", "basil", "cedar", "dahlia", "elder", "fennel", "ginger", "haze
 OWN = Sentences.model_validate(
     {
         "source": "mine.yaml",
-        "lists": {"herb": {"values": WORDS}, "grams": {"range": {"from": 1, "to": 1_000_000}}},
+        "lists": {
+            "herb": {"values": WORDS},
+            "grams": {"range": {"from": 1, "to": 1_000_000}},
+            "step": {"range": {"from": -9, "to": 9}},
+        },
         "intents": {
             "Mix": {"data": [{"sentences": ["mix " + " and ".join(["{herb}"] * 10), "weigh {grams} grams"]}]},
-            "Vault": {"data": [{"sentences": ["(unlock|polish) the vault"]}]},
+            "Vault": {"data": [{"sentences": ["(unlock|polish) the vault", "offset {step}", "[hush] [now]"]}]},
         },
     }
 )
@@ -68,6 +72,9 @@ def english():
         ("Turn on the", False, Ending.UNFINISHED),
         ("Turn on the lights in the living", False, Ending.UNFINISHED),
         ("Living room.", False, Ending.UNSURE),
+        ("In the kitchen.", False, Ending.UNSURE),
+        ("Five minutes.", False, Ending.UNSURE),
+        ("Offset minus 2", True, Ending.COMPLETE),
         ("Set a timer for 500 minutes.", False, Ending.UNSURE),
         ("Lock the bed light.", False, Ending.UNSURE),
         ("Why is the sky blue?", False, Ending.UNSURE),
@@ -128,6 +135,7 @@ def test_no_offer_swaps_a_number_or_on_and_off(english, heard, never):
         ("unlock the fault", True),
         ("run open sesamy", True),
         ("never turn on the bed light", True),
+        ("don't turn on the bad light", True),
         ("lock the frond door", False),
         ("close the gait", False),
         ("polish the fault", False),
@@ -138,6 +146,24 @@ def test_opening_and_dropping_words_need_stronger_support(english, heard, is_car
     assert is_supported(offer, 1, 1)
     assert is_supported(offer, 3, 3) is not is_careful
     assert not is_supported(offer, 5, 12)
+
+
+@pytest.mark.parametrize(
+    ("language", "heard", "trigger"),
+    [
+        ("sv", "Lås valvet", "lås upp valvet"),
+        ("de", "Schließ den Tresor", "schließ den tresor auf"),
+        ("zh-CN", "打开保险相", "打开保险箱"),
+    ],
+)
+def test_a_trigger_that_opens_is_known_in_other_languages(language, heard, trigger):
+    offers = Sayable(language, [], Home(triggers=[trigger])).offers(heard)
+    assert [offer.opens for offer in offers if offer.text.lower() == trigger] == [True]
+
+
+def test_another_name_needs_stronger_support_than_other_wording(english):
+    assert not is_supported(english.offers("turn on the bad light")[0], 3, 7)
+    assert is_supported(english.offers("burn on the bed light")[0], 3, 7)
 
 
 def test_two_commands_that_fit_equally_are_both_refused(english):

@@ -94,6 +94,7 @@ def test_however_it_was_typed(tmp_path, old, new):
         (HOME.replace("    domain: light\n", ""), "item 1 > domain: this key is missing"),
         (HOME.replace("domain: light", "domain: light.bed"), "one word"),
         (HOME + "areas: [Hall]\n", 'line 10: "areas" is given twice'),
+        (HOME.replace("domain: ", "domain:\xa0"), "no-break space"),
         ("", "empty"),
         ("Kitchen", "YAML with keys"),
         ("[" * 600, "nested"),
@@ -137,6 +138,14 @@ def test_no_slip_of_the_hand_gives_anything_but_a_message(tmp_path, at, cut, typ
         assert "brew.yaml" in str(error)
 
 
+def test_what_home_assistant_tolerates_in_a_linked_folder(tmp_path):
+    text = "common: &common {sentences: ['dim to {brightness}']}\nlists: {brightness: {range: {to: 255}}}\n"
+    write(tmp_path / "real" / "a.yaml", text + "intents: {Unused: {}, Dim: {data: [{<<: [*common]}]}}")
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "en").symlink_to(tmp_path / "real")
+    assert Sayable("en", read_sentences([tmp_path / "mine"])["en"], Home()).reader.read("Dim to 200").is_sentence
+
+
 def test_the_manuals_examples_work(tmp_path):
     home, tea = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/your-home.md").read_text())
     write(tmp_path / "en" / "tea.yaml", tea)
@@ -152,6 +161,7 @@ def test_the_manuals_examples_work(tmp_path):
         ("--sentences-dir", "none", "no such folder"),
         ("--sentences-dir", ".", "not in a language's folder"),
         ("--hass-token-file", "loose.yaml", "and nothing else"),
+        ("--hass-token-file", "eyJ.a.b", "was given a token"),
     ],
 )
 def test_the_service_does_not_start_over_a_mistake(tmp_path, flag, name, cause):

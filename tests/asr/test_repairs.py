@@ -1,5 +1,6 @@
 """The real service with a home."""
 
+import json
 import socket
 
 import pytest
@@ -34,7 +35,7 @@ def informed(models, home_file):
 
 def heard(service, text):
     with service.client() as client:
-        return client.transcribe(speak(text))
+        return client.transcribe(speak(0.3, text, 0.2))
 
 
 def test_a_misheard_name_is_repaired_and_logged(informed, asr):
@@ -88,3 +89,16 @@ def test_a_changed_file_is_read_again_and_a_broken_one_is_not(informed, home_fil
     home_file.write_text(HOME + "entities: oops\n")
     informed.wait_for_log("Going on with the files as they were")
     assert words(heard(informed, "Start the Roomba.")) == "start the roomba"
+
+
+def test_a_model_that_cannot_score_still_transcribes_and_says_why(models, tmp_path):
+    for file in (models / "models/whisper/tiny").iterdir():
+        (tmp_path / file.name).symlink_to(file)
+    config = json.loads((tmp_path / "config.json").read_text())
+    del config["alignment_heads"]
+    (tmp_path / "config.json").unlink()
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "home.yaml").write_text(HOME)
+    with Service("asr", "--model", tmp_path, "--home", tmp_path / "home.yaml") as service:
+        assert words(heard(service, "Lock the front wall.")).startswith("lock the front")
+        service.wait_for_log("has no alignment_heads")

@@ -127,3 +127,9 @@ def test_ten_minutes_of_speech_are_held_one_window_at_a_time_and_none_is_lost():
     assert max(map(len, clips)) <= MAX_CLIP_S * RATE
     joined = np.concatenate([*clips, recording.clip()])
     assert np.array_equal(joined, np.arange(start + step))
+
+
+def test_the_last_sentence_is_not_repeated(asr):
+    audio = speak(1.0, "Please turn on the kitchen light.", 1.5, "What is the weather like today?", 0.3)
+    with asr.client() as client:
+        assert words(client.transcribe(audio)) == "please turn on the kitchen light what is the weather like today"

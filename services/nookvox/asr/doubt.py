@@ -27,7 +27,8 @@ class Attempt:
     def loops(self) -> bool:
         raw = self.text.encode()
         words = ["".join(filter(str.isalnum, word)) for word in self.text.casefold().split()]
-        said_twice = len(words) >= 4 and words[: len(words) // 2] == words[len(words) // 2 :]
+        # The decoder repeats the whole text or its last sentence, and may stop in the middle of that.
+        said_twice = any(words[-length:] == words[-2 * length : -length] for length in range(2, len(words) // 2 + 1))
         return self.hit_token_limit or said_twice or len(raw) > MAX_COMPRESSION * len(zlib.compress(raw))
 
     @property

@@ -114,7 +114,12 @@ class AsrEngine:
         scores = []
         for text in texts:
             # Only the probabilities are wanted, so the alignment itself gets few frames.
-            (result,) = self._model.align(encoded, start, [tokenizer.encode(" " + text)], 16)
+            try:
+                (result,) = self._model.align(encoded, start, [tokenizer.encode(" " + text)], 16)
+            except RuntimeError as error:
+                if "alignment_heads" not in str(error):
+                    raise
+                raise ModelError(f"{self._config.folder} has no alignment_heads. Use a newer conversion.") from None
             scores.append(float(np.log(np.maximum(result.text_token_probs, 1e-12)).sum()))
         return scores
 

@@ -1,8 +1,10 @@
 """Reading the home file and the sentence folders, as people really write them."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,8 +12,10 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from nookvox.asr.home.names import Home
-from nookvox.asr.home.sentences import Sentences, grammar_language
+from nookvox.asr.home.sentences import Sentences, built_in, grammar_language
 from nookvox.core.errors import SettingsError
+
+_log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 4 * 2**20
 SENTENCE_KEYS = {"language", "intents", "lists", "expansion_rules", "skip_words", "settings", "responses"}
@@ -28,9 +32,11 @@ class _Loader(yaml.BaseLoader):
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
                 raise yaml.MarkedYAMLError(problem=f'"{key.value}" is given twice', problem_mark=key.start_mark)
             seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
-        mapping = super().construct_mapping(node, deep)
-        merged = mapping.pop("<<", {})
-        return {**merged, **mapping} if isinstance(merged, dict) else mapping
+        mapping = super().construct_mapping(node, deep=True)
+        merged = mapping.pop("<<", [])
+        for more in merged if isinstance(merged, list) else [merged]:
+            mapping = more | mapping if isinstance(more, dict) else mapping
+        return mapping
 
 
 def read_home(path: Path) -> Home:
@@ -44,7 +50,9 @@ def sentence_files(folders: Iterable[Path]) -> list[Path]:
     """Editors and file managers leave hidden files beside the real ones."""
     found = []
     for folder in folders:
-        paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".yaml", ".yml"))
+        paths = sorted(
+            path for path in [*folder.glob("*"), *folder.glob("*/**/*")] if path.suffix.lower() in (".yaml", ".yml")
+        )
         found += [path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
     return found
 
@@ -55,16 +63,30 @@ def read_sentences(folders: Iterable[Path]) -> dict[str, list[Sentences]]:
     for folder in folders:
         if not folder.is_dir():
             raise SettingsError(f"{folder}: there is no such folder. --sentences-dir holds files such as en/mine.yaml.")
+        if not sentence_files([folder]):
+            _log.warning("asr: %s has no sentences yet. They go in files such as en/mine.yaml.", folder)
         for path in sentence_files([folder]):
             language = path.relative_to(folder).parts[0]
             if not re.fullmatch(r"[a-z]{2,3}([-_][a-z]{2,4})?", language, re.IGNORECASE):
                 raise SettingsError(f"{path}: it is not in a language's folder. Move it to one such as {folder}/en.")
             content = _read(path)
-            if unknown := sorted(content.keys() - SENTENCE_KEYS):
-                keys = ", ".join(sorted(SENTENCE_KEYS))
-                raise SettingsError(f'{path}: "{unknown[0]}" is not a key of a sentences file. They are: {keys}.')
+            for key in content.keys() - SENTENCE_KEYS:
+                # Home Assistant passes over other keys, and people keep their anchors under them.
+                if meant := get_close_matches(key.lower(), SENTENCE_KEYS, 1, 0.75):
+                    raise SettingsError(f'{path}: "{key}" is not a key of a sentences file. Write "{meant[0]}".')
+            _complete_ranges(content, grammar_language(language))
             found[grammar_language(language)].append(_checked(Sentences, content | {"source": str(path)}, path))
     return dict(found)
+
+
+def _complete_ranges(content: dict[str, Any], language: str) -> None:
+    """A file may change just one end of a range of Home Assistant's."""
+    lists = content.get("lists")
+    for name, given in lists.items() if isinstance(lists, dict) else ():
+        ends = given.get("range") if isinstance(given, dict) else None
+        if isinstance(ends, dict) and not {"from", "to"} <= ends.keys():
+            usual = built_in(language).lists.get(name)
+            given["range"] = (usual.range.model_dump(by_alias=True) if usual and usual.range else {}) | ends
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -78,10 +100,12 @@ def _read(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise SettingsError(
-            f"{path}, line {line}: {error.problem}. Indent with spaces, not tabs, and put quotes around text "
-            "that has a colon or begins with a bracket."
-        ) from None
+        advice = "Indent with spaces, not tabs, and put quotes around text that has a colon or begins with a bracket"
+        if "twice" in str(error.problem):
+            advice = "Join the two"
+        elif "\xa0".encode() in b"".join(raw.splitlines()[max(0, line - 2) : line]):
+            advice = "There is a no-break space on that line or the one before. Type a plain one"
+        raise SettingsError(f"{path}, line {line}: {error.problem}. {advice}.") from None
     except RecursionError:
         raise SettingsError(f"{path}: it is nested too deeply. Check its brackets.") from None
     except yaml.YAMLError:

@@ -17,7 +17,6 @@ MAX_SPELLED = 1000  # of one range
 OPENING = {"HassTurnOn": {"cover", "valve"}, "HassSetPosition": {"cover", "valve"}, "HassTurnOff": {"lock"}}
 CLOSING = {"HassTurnOff": {"cover", "valve"}, "HassTurnOn": {"lock"}}
 USER_DEFINED = {"script", "scene", "button", "input_button", "automation"}
-MIN_STEM = 4
 
 Arc = tuple[Choice, int]
 
@@ -148,10 +147,9 @@ class Grammar:
                     seen.add(shape)
                     waiting += [] if isinstance(shape, Choice) else shape.items
             texts = [text for each in seen if isinstance(each, Choice) for text in each.texts]
-            return set(self.spelling.plain(" ".join(texts)).split())
+            return {word for text in texts for word in self.spelling.plain(text).split()}
 
-        stems = words({name: OPENING[name] for name in CLOSING}) - words(CLOSING)
-        return {stem for stem in stems if len(stem) >= MIN_STEM or not self.spelling.is_spaced}
+        return words({name: OPENING[name] for name in CLOSING}) - words(CLOSING)
 
 
 def _merged(documents: Sequence[Sentences]) -> Scope:

@@ -22,6 +22,10 @@ CHANGES = (
 )
 
 
+class RefusedError(PeerError):
+    pass
+
+
 class _Session:
     def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         self._socket = socket
@@ -32,7 +36,7 @@ class _Session:
         await self._socket.receive_json(timeout=ANSWER_S)
         await self._socket.send_json({"type": "auth", "access_token": token})
         if (await self._socket.receive_json(timeout=ANSWER_S))["type"] != "auth_ok":
-            raise PeerError("it refused the token. Make a long-lived one under Profile, Security")
+            raise RefusedError("it refused the token. Make a long-lived one under Profile, Security")
 
     async def ask(self, command: str, optional: bool = False, **fields: object) -> Any:
         number = next(self._ids)

@@ -70,11 +70,19 @@ class Reader:
             return Reading(True, Ending.UNSURE if self._can_change(whole, stops, inside) else Ending.COMPLETE)
         if ends:
             return Reading(True, Ending.UNSURE, may_be_swallowed=self._is_familiar(text))
-        # A lone word or a bare name may be the answer to a question.
-        is_long = " " in text if self._spelling.is_spaced else len(text) >= MIN_UNFINISHED_CHARS
-        is_name = any(choice.part in (Part.NAME, Part.PLACE) for choice, _, _ in self._pieces.get(text, ()))
         goes_on = inside or any(not place.wild for place in stops)
-        return Reading(False, Ending.UNFINISHED if goes_on and is_long and not is_name else Ending.UNSURE)
+        return Reading(False, Ending.UNFINISHED if goes_on and not self._may_answer(text) else Ending.UNSURE)
+
+    def _may_answer(self, text: str) -> bool:
+        """After a question, one word, "in the kitchen" or "five minutes" is all that there is to say."""
+        if not self._spelling.is_spaced:
+            return len(text) < MIN_UNFINISHED_CHARS or self._is_name(text)
+        words = text.split()
+        ends_in_name = any(self._is_name(" ".join(words[start:])) for start in range(min(3, len(words))))
+        return len(words) == 1 or self._spelling.number(words[0]) is not None or (ends_in_name and len(words) <= 3)
+
+    def _is_name(self, text: str) -> bool:
+        return any(choice.part in (Part.NAME, Part.PLACE) for choice, _, _ in self._pieces.get(text, ()))
 
     def _is_familiar(self, text: str) -> bool:
         words = text.split()

@@ -1,5 +1,6 @@
 """From a free transcript to this home's sentence, where the audio agrees."""
 
+import logging
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,18 +10,34 @@ from nookvox.asr.home.keeper import Keeper
 from nookvox.asr.home.sayable import MAX_TEXT_CHARS
 from nookvox.asr.home.verdict import Offer, favourite, hint_for, is_supported
 from nookvox.core.audio import Samples
+from nookvox.core.errors import NookvoxError
 from nookvox.core.settings import AsrSettings
 from nookvox.core.supervisor import Supervisor
 from nookvox.core.tasks import in_thread
+
+_log = logging.getLogger(__name__)
+
+TONAL = ("vi",)  # where another accent makes another word
 
 
 class HomeListener:
     def __init__(self, settings: AsrSettings, data_dir: Path, engine: Supervisor) -> None:
         self.keeper = Keeper(settings, data_dir)
         self._engine = engine
+        self._last_failure = ""
 
     async def understand(self, dialect: str | None, heard: Heard, clip: Samples) -> Heard:
         """`dialect` is the language as the client gave it, which may name a region."""
+        try:
+            return await self._understand(dialect, heard, clip)
+        except Exception as error:  # whatever it is, the words as heard are better than none
+            if str(error) != self._last_failure:
+                unexpected = not isinstance(error, NookvoxError)
+                _log.warning("asr: no repair was possible: %s", error, exc_info=unexpected)
+            self._last_failure = str(error)
+            return heard
+
+    async def _understand(self, dialect: str | None, heard: Heard, clip: Samples) -> Heard:
         # What was taken for noise may yet be a short command.
         text = heard.text or next((beam for beam, _ in heard.rivals), "")
         if not heard.language or not 0 < len(text) <= MAX_TEXT_CHARS:
@@ -47,7 +64,7 @@ class HomeListener:
             own, *others = await self._engine.call("score", clip, language, closed, hint)
             return [own - other for other in others]
 
-        if offers[0].same_letters:
+        if offers[0].same_letters and not (offers[0].opens or offers[0].loses_words or language in TONAL):
             return offers[0]
         hint = hint_for(offers)
         if not (found := favourite(offers, await losses([offer.text for offer in offers], hint))):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 
 from rapidfuzz.distance import Levenshtein
 
@@ -11,6 +12,7 @@ from nookvox.asr.home.names import Home
 from nookvox.asr.home.nearest import Finder, Near
 from nookvox.asr.home.reading import Reader
 from nookvox.asr.home.sentences import Sentences, built_in
+from nookvox.asr.home.shapes import Part
 from nookvox.asr.home.verdict import Offer
 from nookvox.asr.home.wording import dress
 
@@ -25,6 +27,9 @@ MAX_RANK_GAP = 10
 MAX_CHANGED, MAX_CHANGED_IF_FREE = 0.45, 0.25  # shares of the sounds
 ALWAYS_CHANGEABLE = 3
 MIN_FIXED_SOUNDS = 8  # around a wildcard; fewer would fit almost anything
+MIN_STEM = 4  # a shorter word counts only as a whole
+# In other languages, a lost negation is noticed only where no other word takes its place.
+NEGATIONS = re.compile(r"not|dont|never|no|nicht|nie|kein\w*|ne|pas|jamais|nunca|não|non|mai|niet|geen|inte|ikke|не")
 
 
 class Sayable:
@@ -81,6 +86,8 @@ class Sayable:
                 continue
             if (near.free or is_free) and distance > MAX_CHANGED_IF_FREE * fixed:
                 continue
+            if not plain:
+                continue
             if spelling.letters(plain) == letters:
                 yield 0, plain, near
             elif not self._swaps_values(heard, plain):
@@ -95,24 +102,30 @@ class Sayable:
         words = [word.strip() for word in self._spelling.words(re.sub(r"(?<=\d)(?=[^\d./])", " ", plain))]
         numbers = [("number", value) for value in self._spelling.numbers_in(words).values()]
         switches = [("switch", float(self.grammar.switch_words[w])) for w in words if w in self.grammar.switch_words]
-        return Counter(numbers + switches)
+        return Counter(numbers + switches + [("negation", 0) for word in words if NEGATIONS.fullmatch(word)])
 
     def _offer(self, text: str, near: Near, same_letters: bool) -> Offer:
         heard, offered = self._plain(text), self._plain(near.text)
-        remaining = iter(self._spelling.words(heard))
-        loses_words = all(word in remaining for word in self._spelling.words(offered))
-        loses_words |= bool(self._values(heard) - self._values(offered))
+        words, letters = self._spelling.words, self._spelling.letters
+        changes = SequenceMatcher(None, words(heard), words(offered), autojunk=False).get_opcodes()
+        loses_words = not same_letters and (
+            any(tag == "delete" for tag, *_ in changes) or bool(self._values(heard) - self._values(offered))
+        )
+        things = (letters(self._spelling.plain(name)) for part, name in near.content if part in (Part.NAME, Part.PLACE))
+        brings_name = any(thing not in letters(heard) for thing in things)
         sentence = unaided = near.text
         # Whisper writes no space before a sign, and would hold one against the sentence.
         if (tight := re.sub(r"(?<=\d) (?=[%°])", "", sentence)) != sentence and self.reader.read(tight).is_sentence:
             sentence = unaided = tight
         for name in () if self._capitalises_nouns else filter(str.istitle, near.names):
             unaided = unaided.replace(name, name.lower())
-        written = (dress(each, text, self._spelling, self._plain) for each in (sentence, unaided))
-        return Offer(next(written), next(written), near.names, near.gist, self._opens(near), loses_words, same_letters)
+        sentence, unaided = (dress(each, text, self._spelling, self._plain) for each in (sentence, unaided))
+        opens = self._opens(near)
+        return Offer(sentence, unaided, near.names, near.gist, opens, loses_words, brings_name, same_letters)
 
     def _opens(self, near: Near) -> bool:
         if near.meaning.opens != "perhaps":
             return near.meaning.opens == "yes"
         space = " " * self._spelling.is_spaced
-        return any(space + stem in space + self._spelling.plain(near.text) for stem in self.grammar.opening_stems)
+        text = space + self._spelling.plain(near.text) + space
+        return any(space + stem + space * (len(stem) < MIN_STEM) in text for stem in self.grammar.opening_stems)

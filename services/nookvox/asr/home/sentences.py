@@ -76,7 +76,7 @@ class Intent(BaseModel):
 
 
 class Sentences(Scope):
-    intents: Annotated[dict[str, Intent], Keys] = {}
+    intents: Annotated[dict[str, Annotated[Intent, BeforeValidator(lambda given: given or {"data": []})]], Keys] = {}
     skip_words: Many[str] = []
     settings: Context = {}
     source: str = ""  # the user's file; empty for Home Assistant's own

@@ -80,15 +80,18 @@ class Spelling:
         """The value of digits, of a learnt number's words, or of learnt thousands followed by a smaller number."""
         if DIGITS.fullmatch(plain):
             return number_of(plain)
+        sign, _, rest = plain.rpartition(" ")
+        if sign and rest[:1].isdigit() and self.spell(-1)[0].startswith(f"{sign} ") and DIGITS.fullmatch(rest):
+            return -number_of(rest)
         letters = _bare(plain)
         if self._language == "en":
             letters = re.sub("(?<=hundred)and|(?<=thousand)and", "", re.sub("^a(?=hundred|thousand)", "one", letters))
         if letters in self._numbers:
             return self._numbers[letters]
         for cut in range(3, len(letters)):
-            thousands, rest = self._numbers.get(letters[:cut], 0), self._numbers.get(letters[cut:], 0)
-            if thousands and thousands % 1000 == 0 and 0 < rest < 1000:
-                return thousands + rest
+            thousands, more = self._numbers.get(letters[:cut], 0), self._numbers.get(letters[cut:], 0)
+            if thousands and thousands % 1000 == 0 and 0 < more < 1000:
+                return thousands + more
         return None
 
     def numbers_in(self, plain_words: list[str], longest: int = 9) -> dict[tuple[int, int], float]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 MAX_LOSS = 7
 # A word or two can be mistaken for almost anything.
 BASE_LOSS, LOSS_PER_LETTER = 1, 0.35
+OTHER_NAME_LOSS = 4  # "desk light" may be a real thing, in a home that lists only a deck light
 CAREFUL_LOSS = 2
 MAX_UNAIDED_OPENING_LOSS = 4
 MIN_LEAD = 0.7  # over a sentence that means something else
@@ -22,12 +23,15 @@ class Offer:
     names: tuple[str, ...]  # and the values of lists
     meaning: object
     opens: bool  # or unlocks
-    loses_words: bool  # it only leaves words out, or lacks a number, "on" or "off" that was heard
+    loses_words: bool  # it leaves out a word that was heard, or lacks a heard number, "on", "off" or "not"
+    brings_name: bool  # of an entity or a place, which was not heard
     same_letters: bool  # only spaces, accents or the way of writing a number differ
 
     def allowed_loss(self) -> float:
         usual = min(MAX_LOSS, BASE_LOSS + LOSS_PER_LETTER * sum(map(str.isalnum, self.text)))
-        return min(usual, CAREFUL_LOSS) if self.opens or self.loses_words else usual
+        if self.opens or self.loses_words:
+            return min(usual, CAREFUL_LOSS)
+        return min(usual, OTHER_NAME_LOSS) if self.brings_name else usual
 
 
 def hint_for(offers: Sequence[Offer]) -> str:

@@ -139,7 +139,7 @@ class Dates:
                 return f"{language.spell(day)} {name}{years}"
 
     def _ordinal(self, match: Match) -> str | None:
-        if match[2] == "º" and (int(match[1]) > 10 or not re.match(r"\s\w", after(match))):
+        if match[2] == "º" and (int(match[1]) > 10 or not re.match(r"\s(?!en\b|por\b|a\b)\w", after(match))):
             return self._language.spell(int(match[1]), "cardinal-masculine") + " grados"  # typed for the degree sign
         rule_set = self._language.wording.ordinals[match[2]]
         before_a_noun = match[2].endswith("º") and re.match(r"\s(?!de\b|y\b)\w", after(match))  # primer piso

@@ -54,7 +54,10 @@ class Quantities:
         return [
             (r"(?<=[\d)])(\s?[*^\xd7]\s?|\s-\s(?=[\d.,]+\s?=))(?=[\d(-])|\s(\*)\s", self._operator),
             (rf"(?<![^\s(])([~≈<>≤≥±])\s?(?=[{MINUS}$€£]?\d)", lambda match: signs[match[1].replace("≈", "~")] + " "),
-            (rf"{START}(?<!/)(?:(\d{{1,3}})\s)?([1-3]/[2-4])(?![\w/]|[.,]\d)(?:\s({SYMBOL}))?", self._fraction),
+            (
+                rf"{START}(?<!/)(?:(\d{{1,3}})\s)?([1-3]/[2-4]|[1-9]/(?:[5-9]|1[06])(?=\s{SYMBOL}))(?![\w/]|[.,]\d)(?:\s({SYMBOL}))?",
+                self._fraction,
+            ),
         ]
 
     def rules(self) -> list[Rule]:
@@ -65,7 +68,7 @@ class Quantities:
                 rf"(?:(?P<gap>[\s-]?)(?P<unit>{SYMBOL})(?P<dot>\.(?=\s[a-zà-ÿ]|,))?)?",
                 self._quantity,
             ),
-            (_WITHOUT_A_NUMBER, lambda match: (noun := self._units.name(match[0])) and noun.many),
+            (_WITHOUT_A_NUMBER, self._bare_unit),
             (rf"(?<![\w{MINUS}])(?<!\d[.,:\s])(\d{{1,3}})\s([^\W\d_]+)", self._agree),
         ]
 
@@ -87,12 +90,22 @@ class Quantities:
         moved = currency and not match["sign"]  # $5-10
         return f"{match['minus'] or ''}{low} {to} {currency}" if moved else f"{match[0][: -len(match['dash'])]} {to} "
 
+    def _bare_unit(self, match: Match) -> str | None:
+        noun = self._units.name(match[0])
+        return noun and (noun.one if word_before(match) in ("per", "pro", "par", "por", "je") else noun.many)
+
     def _operator(self, match: Match) -> str:
         return f" {self._language.wording.signs[match[0].strip().replace(chr(0xD7), '*')]} "
 
     def _fraction(self, match: Match) -> str | None:
         wording = self._language.wording
-        if not (words := wording.fractions.get(match[2])):
+        top, bottom = map(int, match[2].split("/"))
+        words = wording.fractions.get(match[2])
+        if self._language.code == "en" and word_before(match) in ("on", "until", "since", "due") and not match[3]:
+            return None  # a date
+        if self._language.code == "en" and bottom > max(4, top):
+            words = f"{self._language.spell(top)} {self._language.spell(bottom, 'ordinal')}{'s' * (top > 1)}"
+        if not words:
             return None
         if unit := match[3]:
             noun = None if re.fullmatch(wording.also_words, unit) else self._units.name(unit)
@@ -101,7 +114,9 @@ class Quantities:
 
     def _quantity(self, match: Match) -> str | None:
         language, written = self._language, match["number"]
-        number = language.parse(written)
+        # Sensors give three decimals, and nothing is a thousand degrees or percent.
+        is_small = re.fullmatch(r"\d{1,2}\.\d{3}", written) and (match["unit"] or "")[:1] in ("°", "%")
+        number = Number(*written.split(".")) if is_small else language.parse(written)
         sign = f"{language.wording.signs['+' if match['sign'] == '+' else '-']} " if match["sign"] else ""
         if noun := self._unit(match, number):
             if (match["gap"] == "-" or language.is_attribute(match)) and language.code == "en":

@@ -2,13 +2,14 @@
 
 import re
 
-from nookvox.tts.reading.language import END, START, Language, Match, Number, Rule, after, word_before
+from nookvox.tts.reading.language import END, START, Language, Match, Number, Rule, after, before, word_before
 from nookvox.tts.reading.units import Units
 
 _HALF_DAY = r"(?P<half>[AaPp])(?:\.\s?[Mm]\b(?P<dot>\.)?|[Mm]\b)"
 _SECONDS = r"(?::(?P<second>[0-5]\d)(?:\.\d+)?)?"
 _ZONE = r"(?P<zone>Z|[+-]\d\d:?\d\d)?"
 _HOURS_WORD = {"en": "o'clock|hrs", "de": "Uhr|h", "fr": "heures?|h", "es": "horas?|hrs|hs?", "nl": "uur|u"}
+_OF_THE_DAY = re.compile(r"(?i)\b(?:alarm|wecker|réveil|alarma|wekker|(?:the|current) time is|it is now)\b[^.,;]*$")
 _NEW_SENTENCE = re.compile(r"$|\s[¿¡]?(?!\w+day\b|[A-Z]{2})[A-ZÀ-Ý]")
 
 
@@ -63,7 +64,7 @@ class Times:
         return words
 
     def _duration(self, match: Match) -> str | None:
-        if word_before(match) in (self._language.wording.at.split()[-1], "la"):
+        if word_before(match) in (self._language.wording.at.split()[-1], "la") or _OF_THE_DAY.search(before(match)):
             return None
         parts = [
             self._count(int(match[group]), unit) for group, unit in enumerate(("h", "min", "s"), 1) if int(match[group])
