@@ -40,6 +40,8 @@ def home(models, hub, tmp_path_factory):
         (MODELS / model).mkdir(exist_ok=True)
         (folder / model).symlink_to(MODELS / model)
     env = hub.env | {"HF_HOME": str(folder / "hub")} | machines.described(machines.NO_DRIVER, folder)
+    (folder / "home.yaml").write_text("entities: [{name: Tado, domain: climate}]")
+    env["NOOKVOX_ASR__HOME"] = str(folder / "home.yaml")
     with closing(PipedMicrophone(folder / "microphone")) as microphone:
         flags = ["--mic-command", microphone.command, "--snd-command", "sh -c 'cat > /dev/null'", "--duck-volume", "1"]
         with AllRoles(
@@ -130,12 +132,13 @@ def test_markup_in_a_transcript_its_repair_and_the_reply_shows_as_text(page, hom
     hass.hang_up()
 
 
-def test_another_satellites_command_is_shown_here_and_to_no_wyoming_peer(page, home):
+def test_another_satellites_command_and_its_repair_are_shown_here_and_to_no_wyoming_peer(page, home):
     with Client(home.port_of("asr")) as peer, Client(home.port_of("asr")) as hass:
-        assert "kitchen" in hass.transcribe(speak(SENTENCE))
-        expect(page.locator(".turn").first).to_contain_text(re.compile("Client 127.0.0.1.*kitchen", re.DOTALL))
+        assert "Tado" in hass.transcribe(speak("What's the temperature of the Tado?"))
+        shown = re.compile("Client 127.0.0.1.*of the Tado.*Repaired from .*temperature", re.DOTALL)
+        expect(page.locator(".turn").first).to_contain_text(shown)
         peer.send("describe")
-        assert "kitchen" not in str(peer.read(partials=True))
+        assert "temperature" not in str(peer.read(partials=True))
 
 
 def test_a_model_is_downloaded_with_progress_and_removed(page, home, hub):
