@@ -31,6 +31,6 @@ class Ending(Enum):
 class Heard:
     text: str
     language: str | None
-    unrepaired: str | None = None
+    unrepaired: str | None = None  # the text as first heard, set only when a repair changed it
     rivals: tuple[tuple[str, float], ...] = ()  # the decoder's beams, with their log probabilities
     ending: Ending = Ending.UNSURE

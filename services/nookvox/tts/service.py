@@ -22,6 +22,7 @@ from nookvox.tts.contract import Speaker, TtsConfig
 from nookvox.tts.library import VoiceLibrary
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.reader import Reader, conventions
+from nookvox.tts.stopwatch import Stopwatch
 from nookvox.tts.synthesizer import Listener, Synthesizer
 
 CHUNK_BYTES = 4096
@@ -31,14 +32,18 @@ READ_CHARACTERS = 200  # at a time, so that a long text delays neither its own f
 class TtsService(Service):
     role = "tts"
 
-    def __init__(self, settings: Settings, plans: Sequence[Plan]) -> None:
+    def __init__(self, settings: Settings, plans: Sequence[Plan], notes: Sequence[str] = ()) -> None:
         self._settings = settings
         self._library = VoiceLibrary(settings)
         self._pronunciations = Pronunciations(settings.tts.pronunciations)
         labels = [f"{self._library.default.name} on {plan.device}" for plan in plans]
         self._engine = Supervisor(
             self.role,
-            [Candidate(label, partial(self._launch, label, plan)) for label, plan in zip(labels, plans, strict=True)],
+            [
+                Candidate(label, partial(self._launch, label, plan), plan.active(self._library.default.name))
+                for label, plan in zip(labels, plans, strict=True)
+            ],
+            notes,
         )
         self._synthesizer = Synthesizer(self._engine, settings.tts.sentence_silence)
 
@@ -98,11 +103,14 @@ class TtsService(Service):
         reader = Reader(await in_thread(partial(conventions, speaker.language)), self._pronunciations)
         audio_format = await self._synthesizer.audio_format(speaker)
         await client.send(fields.audio_start(audio_format))
-        listener = Listener()
-        async for piece in _pieces(reader, texts):
+        listener, stopwatch = Listener(), Stopwatch()
+        async for piece in _pieces(reader, stopwatch.noting(texts)):
+            stopwatch.start()
             async for pcm in self._synthesizer.speak(speaker, piece, listener):
+                stopwatch.sounded()
                 for start in range(0, len(pcm), CHUNK_BYTES):
                     await client.send(fields.audio_chunk(audio_format, pcm[start : start + CHUNK_BYTES]))
+        stopwatch.report(self._settings.data_dir, client.connection.name)
         await client.send(AudioStop())
 
 

@@ -1,0 +1,92 @@
+"""The web role, put together from its settings."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+
+from aiohttp import web
+from pydantic import ValidationError
+
+from nookvox.core import reports
+from nookvox.core.client import Connector
+from nookvox.core.settings import Settings
+from nookvox.core.tasks import Background
+from nookvox.web import errors, names
+from nookvox.web.access import Gate, add_headers
+from nookvox.web.history import History
+from nookvox.web.listener import listening
+from nookvox.web.live import Live
+from nookvox.web.monitoring import Monitoring
+from nookvox.web.page_routes import FILES, PageRoutes
+from nookvox.web.roles import Roles
+from nookvox.web.shelf import Shelf
+from nookvox.web.speech import Speech
+from nookvox.web.transcriptions import Transcriptions
+
+_log = logging.getLogger(__name__)
+
+OPEN_PATHS = (*FILES, "/page/hello", "/healthz")
+
+Listeners = list[Callable[[reports.Report], None]]
+
+
+@asynccontextmanager
+async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> AsyncIterator[None]:
+    """`neighbours` are the roles in this process."""
+    background = Background()
+    app, listeners = _application(settings, Roles(settings, neighbours), background)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(background.stop)
+        where = await stack.enter_async_context(listening(app, settings.web.uri))
+        try:
+            inbox = stack.enter_context(reports.inbox(settings.data_dir))
+        except OSError as error:
+            _log.warning("web: no turns or stage times, as %s takes no socket: %s.", settings.data_dir, error.strerror)
+        else:
+            loop = asyncio.get_running_loop()
+            loop.add_reader(inbox, _receive, inbox, listeners)
+            stack.callback(loop.remove_reader, inbox)
+        _log.info("web: ready on %s", where)
+        yield
+
+
+def _application(settings: Settings, roles: Roles, background: Background) -> tuple[web.Application, Listeners]:
+    gate, history, shelf = Gate(settings), History(settings), Shelf(settings, roles, background)
+    monitoring, transcriptions, speech = Monitoring(roles), Transcriptions(roles), Speech(roles)
+    page = PageRoutes(settings, gate, roles, history, shelf)
+    app = web.Application(
+        middlewares=[errors.as_json, gate.middleware(OPEN_PATHS)], client_max_size=errors.MAX_JSON_BYTES
+    )
+    app.on_response_prepare.append(add_headers)
+    app.add_routes(
+        [
+            web.post("/v1/audio/transcriptions", transcriptions.create),
+            web.post("/v1/audio/speech", speech.create),
+            web.get("/v1/models", partial(names.list_models, roles)),
+            web.post("/tts", speech.create_as_localai),
+            web.get("/healthz", monitoring.healthz),
+            web.get("/metrics", monitoring.metrics),
+            *(web.get(path, page.file) for path in FILES),
+            web.get("/page/hello", page.hello),
+            web.get("/page/live", Live(roles, history, shelf).serve, allow_head=False),
+            web.post("/page/satellite", page.command),
+            web.post("/page/turns", page.keep_turns),
+            web.post("/page/transcribe", transcriptions.try_out),
+            web.get("/page/models", page.models),
+            web.post("/page/models", page.change_models),
+            web.post("/page/network", page.network),
+        ]
+    )
+    return app, [history.add, monitoring.add]
+
+
+def _receive(inbox: socket.socket, listeners: Listeners) -> None:
+    # A role of another release may report what this one does not know.
+    with suppress(BlockingIOError, ValidationError):
+        while True:
+            report = reports.FORMAT.validate_json(inbox.recv(reports.MAX_BYTES))
+            for listener in listeners:
+                listener(report)
