@@ -39,7 +39,7 @@ def heard(service, text):
 
 
 def test_a_misheard_name_is_repaired_and_logged(informed, asr):
-    command = "What's the temperature of the Tado?"
+    command = "Turn off the Tado."
     unaided = heard(asr, command)
     assert words(unaided) != words(command)
     repaired = heard(informed, command)

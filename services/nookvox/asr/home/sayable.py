@@ -107,10 +107,9 @@ class Sayable:
     def _offer(self, text: str, near: Near, same_letters: bool) -> Offer:
         heard, offered = self._plain(text), self._plain(near.text)
         words, letters = self._spelling.words, self._spelling.letters
-        changes = SequenceMatcher(None, words(heard), words(offered), autojunk=False).get_opcodes()
-        loses_words = not same_letters and (
-            any(tag == "delete" for tag, *_ in changes) or bool(self._values(heard) - self._values(offered))
-        )
+        steps = SequenceMatcher(None, words(heard), words(offered), autojunk=False).get_opcodes()
+        changes = [tag for tag, *_ in steps if tag != "equal"]
+        loses_words = not same_letters and ("delete" in changes or bool(self._values(heard) - self._values(offered)))
         things = (letters(self._spelling.plain(name)) for part, name in near.content if part in (Part.NAME, Part.PLACE))
         brings_name = any(thing not in letters(heard) for thing in things)
         sentence = unaided = near.text
@@ -121,7 +120,9 @@ class Sayable:
             unaided = unaided.replace(name, name.lower())
         sentence, unaided = (dress(each, text, self._spelling, self._plain) for each in (sentence, unaided))
         opens = self._opens(near)
-        return Offer(sentence, unaided, near.names, near.gist, opens, loses_words, brings_name, same_letters)
+        return Offer(
+            sentence, unaided, near.names, near.gist, opens, loses_words, brings_name, len(changes), same_letters
+        )
 
     def _opens(self, near: Near) -> bool:
         if near.meaning.opens != "perhaps":

@@ -11,6 +11,7 @@ MAX_LOSS = 7
 # A word or two can be mistaken for almost anything.
 BASE_LOSS, LOSS_PER_LETTER = 1, 0.35
 OTHER_NAME_LOSS = 4  # "desk light" may be a real thing, in a home that lists only a deck light
+LOSS_PER_OTHER_CHANGE = 2.5
 CAREFUL_LOSS = 2
 MAX_UNAIDED_OPENING_LOSS = 4
 MIN_LEAD = 0.7  # over a sentence that means something else
@@ -25,13 +26,15 @@ class Offer:
     opens: bool  # or unlocks
     loses_words: bool  # it leaves out a word that was heard, or lacks a heard number, "on", "off" or "not"
     brings_name: bool  # of an entity or a place, which was not heard
+    changes: int  # separate places
     same_letters: bool  # only spaces, accents or the way of writing a number differ
 
     def allowed_loss(self) -> float:
         usual = min(MAX_LOSS, BASE_LOSS + LOSS_PER_LETTER * sum(map(str.isalnum, self.text)))
         if self.opens or self.loses_words:
             return min(usual, CAREFUL_LOSS)
-        return min(usual, OTHER_NAME_LOSS) if self.brings_name else usual
+        for_name = OTHER_NAME_LOSS + LOSS_PER_OTHER_CHANGE * max(0, self.changes - 1)
+        return min(usual, for_name) if self.brings_name else usual
 
 
 def hint_for(offers: Sequence[Offer]) -> str:
