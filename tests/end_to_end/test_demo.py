@@ -11,7 +11,8 @@ from support.speech import save, speak, words
 def test_a_recording_goes_through_the_satellite_and_all_three_services(data_dir, tmp_path, asr):
     question = save(tmp_path / "question.wav", speak(0.3, "Hey Jarvis.", 0.4, "Set a timer for five minutes."))
 
-    result = nookvox("demo", "--input", question, "--output", tmp_path / "reply.wav", "--data-dir", data_dir)
+    flags = ["--noise-scale", "0", "--noise-w-scale", "0", "--data-dir", data_dir]
+    result = nookvox("demo", "--input", question, "--output", tmp_path / "reply.wav", *flags)
 
     assert result.returncode == 0, result.stderr
     assert "Wake word:  Hey Jarvis" in result.stdout
