@@ -46,7 +46,7 @@ ensure_uv() {
     "$python" -c 'import ensurepip' 2>/dev/null ||
         apt_install "Python" python3 python3-venv ca-certificates ||
         die "$python is missing, or has no venv module. Install it, or name another Python in PYTHON."
-    say "installing uv in .tools/uv"
+    say "installing uv in ${TOOLS#"$ROOT"/}/uv"
     "$python" -m venv --clear "$TOOLS/uv" || die "$python cannot make a virtual environment. Name another in PYTHON."
     "$TOOLS/uv/bin/pip" install --quiet --disable-pip-version-check --require-hashes --requirement requirements/uv.txt ||
         die "uv could not be installed. Check the network, then run this again."
@@ -72,7 +72,7 @@ choose_python() {
             die "PYTHON is $PYTHON, which is not Python 3.11 to 3.14. Name another, or unset it."
         real_python "$PYTHON"
     elif ! find_python "$PYTHON_RANGE"; then
-        say "this system has no Python 3.11 to 3.14; downloading 3.13 to .tools/python"
+        say "this system has no Python 3.11 to 3.14; downloading 3.13 to ${TOOLS#"$ROOT"/}/python"
         download_python 3.13 ||
             die "Python could not be downloaded. Install Python 3.11 to 3.14 yourself, and name it in PYTHON."
     fi
