@@ -14,6 +14,7 @@ from nookvox.core.supervisor import Supervisor
 from nookvox.core.vad import VoiceDetector
 
 EARLY_PAUSE_S = 0.15  # decoding starts this far into a pause, and is thrown away if more speech comes
+EAGER_PAUSE_S = 0.09  # in its place, where the decode is what the end of the turn waits for
 COMPLETE_PAUSE_S = 0.25
 UNFINISHED_PAUSE_S = 2
 # Home Assistant leaves the end of the utterance to us, and with it these two limits.
@@ -64,7 +65,8 @@ class Utterance:
             self.drop_work()
             if (clip := self._recording.take_clip()) is not None:
                 self._clips.append(clip)
-        pausing = speech.pause_s >= EARLY_PAUSE_S and self._arrivals.live_for(EARLY_PAUSE_S)
+        early_s = EAGER_PAUSE_S if self._end_by_meaning else EARLY_PAUSE_S
+        pausing = speech.pause_s >= early_s and self._arrivals.live_for(EARLY_PAUSE_S)
         if pausing and not self._early and not self.has_backlog:
             self._early = asyncio.create_task(self._decode(self._everything_waiting(), is_all=True))
 

@@ -8,9 +8,9 @@ import math
 
 from nookvox.tts.contract import VoiceFacts
 
-MIN_FRAMES = 14
+MIN_FRAMES = 16
 MAX_SLICE_S = 0.25  # of work: another client's reply waits for one slice at most
-SAFETY = 0.55  # share of the buffered sound that the next slice may take to render
+SAFETY = 0.6  # share of the buffered sound that the next slice may take to render
 SMOOTHING = 0.3
 
 

@@ -164,9 +164,10 @@ class Finder:
                 options[choice] = _Options(texts[: len(runs)], len(known) + np.arange(len(runs)))
             elif choice.numbers:
                 rows = [len(runs) + n for n, number in enumerate(numbers.values()) if number in choice.numbers]
+                others = [n for n, text in enumerate(usual.texts) if int(text) not in numbers.values()]
                 options[choice] = _Options(
-                    [texts[row] for row in rows] + usual.texts,
-                    np.concatenate([len(known) + np.array(rows, np.intp), usual.rows]),
+                    [texts[row] for row in rows] + [usual.texts[n] for n in others],
+                    np.concatenate([len(known) + np.array(rows, np.intp), usual.rows[others]]),
                 )
         return np.concatenate([known, own]), options
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from nookvox.asr.contract import Ending, Heard
 from nookvox.asr.home.keeper import Keeper
 from nookvox.asr.home.sayable import MAX_TEXT_CHARS
-from nookvox.asr.home.verdict import Offer, favourite, hint_for, is_supported
+from nookvox.asr.home.verdict import Offer, favourite, hint_for, is_supported, needs_second_opinion
 from nookvox.core.audio import Samples
 from nookvox.core.errors import NookvoxError
 from nookvox.core.settings import AsrSettings
@@ -49,7 +49,7 @@ class HomeListener:
             return replace(heard, ending=reading.ending) if heard.text else heard
         offers = await in_thread(partial(sayable.offers, text, heard.rivals, is_free=reading.is_sentence))
         if not heard.text:
-            offers = [replace(offer, loses_words=True) for offer in offers if not offer.opens]
+            offers = [replace(offer, is_delicate=True) for offer in offers if not offer.opens]
         chosen = await self._choose(offers, text, heard.language, clip) if offers else None
         if not chosen or chosen.text == heard.text:
             return replace(heard, ending=reading.ending)
@@ -64,11 +64,11 @@ class HomeListener:
             own, *others = await self._engine.call("score", clip, language, closed, hint)
             return [own - other for other in others]
 
-        if offers[0].same_letters and not (offers[0].opens or offers[0].loses_words or language in TONAL):
+        if offers[0].same_letters and not (offers[0].opens or offers[0].is_delicate or language in TONAL):
             return offers[0]
         hint = hint_for(offers)
         if not (found := favourite(offers, await losses([offer.text for offer in offers], hint))):
             return None
         offer, loss = found
-        (unaided,) = await losses([offer.unaided_text], "") if hint else (loss,)
+        (unaided,) = await losses([offer.unaided_text], "") if hint and needs_second_opinion(offer, loss) else (loss,)
         return offer if is_supported(offer, loss, unaided) else None

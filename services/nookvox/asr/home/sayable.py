@@ -77,7 +77,7 @@ class Sayable:
 
     def _near(self, heard: str, is_free: bool) -> Iterator[tuple[int, str, Near]]:
         spelling = self._spelling
-        letters, sounds = spelling.letters(heard), spelling.sounds(heard)
+        letters, sounds, values = spelling.letters(heard), spelling.sounds(heard), self._values(heard)
         for near in self._finder.nearest(heard, SEARCHED, max(ALWAYS_CHANGEABLE, int(MAX_CHANGED * len(sounds)))):
             plain = spelling.plain(near.text)
             distance = Levenshtein.distance(sounds, spelling.sounds(plain))
@@ -90,13 +90,8 @@ class Sayable:
                 continue
             if spelling.letters(plain) == letters:
                 yield 0, plain, near
-            elif not self._swaps_values(heard, plain):
+            elif not _swaps(values, self._values(plain)):
                 yield distance + Levenshtein.distance(letters, spelling.letters(plain)), plain, near
-
-    def _swaps_values(self, heard: str, offered: str) -> bool:
-        """A number, an "on" or an "off" may be found in a misheard word, but never gives way to another."""
-        before, after = self._values(heard), self._values(offered)
-        return bool({kind for kind, _ in before - after} & {kind for kind, _ in after - before})
 
     def _values(self, plain: str) -> Counter[tuple[str, float]]:
         words = [word.strip() for word in self._spelling.words(re.sub(r"(?<=\d)(?=[^\d./])", " ", plain))]
@@ -109,7 +104,10 @@ class Sayable:
         words, letters = self._spelling.words, self._spelling.letters
         steps = SequenceMatcher(None, words(heard), words(offered), autojunk=False).get_opcodes()
         changes = [tag for tag, *_ in steps if tag != "equal"]
-        loses_words = not same_letters and ("delete" in changes or bool(self._values(heard) - self._values(offered)))
+        before, after = self._values(heard), self._values(offered)
+        is_delicate = not same_letters and (
+            "delete" in changes or bool(before - after) or any(kind == "number" for kind, _ in after - before)
+        )
         things = (letters(self._spelling.plain(name)) for part, name in near.content if part in (Part.NAME, Part.PLACE))
         brings_name = any(thing not in letters(heard) for thing in things)
         sentence = unaided = near.text
@@ -121,7 +119,7 @@ class Sayable:
         sentence, unaided = (dress(each, text, self._spelling, self._plain) for each in (sentence, unaided))
         opens = self._opens(near)
         return Offer(
-            sentence, unaided, near.names, near.gist, opens, loses_words, brings_name, len(changes), same_letters
+            sentence, unaided, near.names, near.gist, opens, is_delicate, brings_name, len(changes), same_letters
         )
 
     def _opens(self, near: Near) -> bool:
@@ -130,3 +128,8 @@ class Sayable:
         space = " " * self._spelling.is_spaced
         text = space + self._spelling.plain(near.text) + space
         return any(space + stem + space * (len(stem) < MIN_STEM) in text for stem in self.grammar.opening_stems)
+
+
+def _swaps(before: Counter[tuple[str, float]], after: Counter[tuple[str, float]]) -> bool:
+    """A number, an "on" or an "off" may be found in a misheard word, but never gives way to another."""
+    return bool({kind for kind, _ in before - after} & {kind for kind, _ in after - before})

@@ -11,6 +11,7 @@ from hassil.util import fold_case
 from unicode_rbnf.engine import RbnfError
 
 UNSPACED = ("zh", "ja", "th")
+BEGINNING = 4
 DIGITS = re.compile(r"-?[0-9]{1,12}(?:\.[0-9]{1,3})?")
 
 _SILENT = re.compile(r"['\u2019\u02bc\u00ad]|(?<=\d)[.,](?=\d{3}(?!\d))")
@@ -47,6 +48,7 @@ class Spelling:
         self._language = language
         self.is_spaced = language.partition("-")[0] not in UNSPACED
         self._numbers: dict[str, float] = {}
+        self._beginnings: set[str] = set()  # most words are ruled out by their first letters
 
     def plain(self, text: str) -> str:
         """Lower case, without punctuation: what Home Assistant would take for the same."""
@@ -75,11 +77,16 @@ class Spelling:
         for number in numbers:
             for words in self.spell(number):
                 self._numbers.setdefault(_bare(words), number)
+                self._beginnings.add(_bare(words)[:BEGINNING])
 
     def number(self, plain: str) -> float | None:
         """The value of digits, of a learnt number's words, or of learnt thousands followed by a smaller number."""
         if DIGITS.fullmatch(plain):
             return number_of(plain)
+        head = _bare(plain[: 2 * BEGINNING + 2])
+        could_begin = (head[:length] in self._beginnings for length in range(1, BEGINNING + 1))
+        if not (plain[-1:].isdigit() or head.startswith(("ahun", "atho")) or any(could_begin)):
+            return None
         sign, _, rest = plain.rpartition(" ")
         if sign and rest[:1].isdigit() and self.spell(-1)[0].startswith(f"{sign} ") and DIGITS.fullmatch(rest):
             return -number_of(rest)

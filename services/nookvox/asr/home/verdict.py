@@ -14,6 +14,7 @@ OTHER_NAME_LOSS = 4  # "desk light" may be a real thing, in a home that lists on
 LOSS_PER_OTHER_CHANGE = 2.5
 CAREFUL_LOSS = 2
 MAX_UNAIDED_OPENING_LOSS = 4
+CLEAR_WIN = -3  # a name that was not said gains less than this from being read
 MIN_LEAD = 0.7  # over a sentence that means something else
 
 
@@ -24,14 +25,14 @@ class Offer:
     names: tuple[str, ...]  # and the values of lists
     meaning: object
     opens: bool  # or unlocks
-    loses_words: bool  # it leaves out a word that was heard, or lacks a heard number, "on", "off" or "not"
+    is_delicate: bool  # it drops a word, "on", "off" or "not", or loses or gains a number
     brings_name: bool  # of an entity or a place, which was not heard
     changes: int  # separate places
     same_letters: bool  # only spaces, accents or the way of writing a number differ
 
     def allowed_loss(self) -> float:
         usual = min(MAX_LOSS, BASE_LOSS + LOSS_PER_LETTER * sum(map(str.isalnum, self.text)))
-        if self.opens or self.loses_words:
+        if self.opens or self.is_delicate:
             return min(usual, CAREFUL_LOSS)
         for_name = OTHER_NAME_LOSS + LOSS_PER_OTHER_CHANGE * max(0, self.changes - 1)
         return min(usual, for_name) if self.brings_name else usual
@@ -47,6 +48,10 @@ def favourite(offers: Sequence[Offer], hinted_losses: Sequence[float]) -> tuple[
     (best, loss), *others = sorted(zip(offers, hinted_losses, strict=True), key=lambda pair: pair[1])
     in_doubt = any(other.meaning != best.meaning and theirs - loss < MIN_LEAD for other, theirs in others)
     return None if in_doubt or loss > 2 * best.allowed_loss() else (best, loss)
+
+
+def needs_second_opinion(offer: Offer, hinted_loss: float) -> bool:
+    return offer.opens or offer.is_delicate or hinted_loss > CLEAR_WIN
 
 
 def is_supported(offer: Offer, hinted_loss: float, unaided_loss: float) -> bool:
