@@ -2,16 +2,22 @@
 
 import io
 import wave
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from itertools import chain, groupby
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
 from nookvox.core.audio import SPEECH_RATE_HZ, PcmFormat, Samples
 from nookvox.core.errors import SoundError, missing_module
 
+if TYPE_CHECKING:
+    from av import AudioFrame
+    from av.container import InputContainer
+
 WHOLE_RECORDING = "Give a whole WAV, FLAC, MP3 or Ogg recording."
+LOWEST_RATE_HZ = 4000  # at a rate of a few Hz, one frame would be resampled to gigabytes
 
 
 def read_audio(path: Path, rate_hz: int = SPEECH_RATE_HZ) -> Generator[Samples, None, None]:
@@ -38,13 +44,31 @@ def decode_audio(
         with av.open(file, "r", options={"protocol_whitelist": "none", **options}, **any_tags) as container:
             if not container.streams.audio:
                 raise SoundError(f"{name}: it holds no sound. Give a WAV, FLAC, MP3 or Ogg recording.")
-            resampler = av.AudioResampler("fltp", rate=rate_hz)
-            for frame in container.decode(audio=0):
-                yield from (part.to_ndarray().mean(axis=0, dtype=np.float32) for part in resampler.resample(frame))
-            yield from (part.to_ndarray().mean(axis=0, dtype=np.float32) for part in resampler.resample(None))
+            # Files that were joined can change their format midway.
+            runs = groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name))
+            for (its_rate_hz, *_), frames in runs:
+                if its_rate_hz < LOWEST_RATE_HZ:
+                    raise SoundError(f"{name}: a rate of {its_rate_hz} Hz is too low for speech. Record at 16000 Hz.")
+                resampler = av.AudioResampler("fltp", rate=rate_hz)
+                for frame in chain(frames, [None]):
+                    yield from (part.to_ndarray().mean(axis=0, dtype=np.float32) for part in resampler.resample(frame))
     except (av.FFmpegError, OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise SoundError(f"{name}: {cause}. {WHOLE_RECORDING}") from None
+
+
+def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
+    """MP3 files often hold tags or padding between and after their frames, which every player passes over."""
+    import av
+
+    stream, has_begun = container.streams.audio[0], False
+    for packet in container.demux(stream):
+        try:
+            yield from stream.decode(packet)
+            has_begun = True
+        except av.InvalidDataError:
+            if not (has_begun and stream.codec_context.name.startswith("mp3")):
+                raise
 
 
 def write_wav(path: Path, pcm: bytes, audio_format: PcmFormat) -> None:
