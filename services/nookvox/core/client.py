@@ -10,7 +10,7 @@ from wyoming.event import Event
 from wyoming.info import Describe
 from wyoming.tts import Synthesize, SynthesizeVoice
 
-from nookvox.core import fields
+from nookvox.core import fields, limits
 from nookvox.core.audio import SPEECH_FORMAT, PcmFormat, Samples, to_pcm
 from nookvox.core.errors import PeerError, RefusedError, RequestError
 from nookvox.core.tasks import first_of
@@ -47,7 +47,7 @@ def offered_kinds(info: dict[str, Any]) -> list[str]:
     return [kind for kind in ("satellite", *SERVICE_KINDS) if info.get(kind)]
 
 
-async def send_audio(connection: Connection, audio: AsyncIterable[Samples]) -> None:
+async def send_audio(connection: Connection, audio: AsyncIterable[Samples], stall_s: float | None = None) -> None:
     await connection.send(fields.audio_start(SPEECH_FORMAT))
     sent = 0
     async for samples in audio:
@@ -56,8 +56,8 @@ async def send_audio(connection: Connection, audio: AsyncIterable[Samples]) -> N
             chunk = fields.audio_chunk(SPEECH_FORMAT, to_pcm(samples))
             chunk.timestamp = 1000 * sent // SPEECH_FORMAT.rate
             sent += len(samples)
-            await connection.send(chunk)
-    await connection.send(AudioStop())
+            await connection.send(chunk, stall_s)
+    await connection.send(AudioStop(), stall_s)
 
 
 async def answer_to_audio(connection: Connection, audio: AsyncIterable[Samples], answer: str, limit_s: float) -> Event:
@@ -65,7 +65,8 @@ async def answer_to_audio(connection: Connection, audio: AsyncIterable[Samples],
 
     async def upload() -> Event:
         try:
-            await send_audio(connection, audio)
+            # It reads nothing while it works on what it has, which on a slow host can take minutes.
+            await send_audio(connection, audio, max(limit_s, limits.STALL_S))
         except PeerError:
             await asyncio.sleep(1)  # the service's own `error` event says more, if it sent one
             raise

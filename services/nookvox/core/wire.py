@@ -150,13 +150,14 @@ class Connection:
         if not self._writer.is_closing():
             self._writer.write(encode(event if isinstance(event, Event) else event.event()))
 
-    async def send(self, event: Eventable | Event) -> None:
+    async def send(self, event: Eventable | Event, stall_s: float | None = None) -> None:
         self.post(event)
+        stall_s = stall_s or limits.STALL_S
         try:
-            async with asyncio.timeout(limits.STALL_S):
+            async with asyncio.timeout(stall_s):
                 await self._writer.drain()
         except TimeoutError:
-            raise PeerError(f"{self.name} has read nothing for {limits.STALL_S} s.") from None
+            raise PeerError(f"{self.name} has read nothing for {stall_s:g} s.") from None
         except OSError as error:
             raise PeerError(f"{self.name} went away ({describe_error(error)}).") from None
 

@@ -36,12 +36,14 @@ class Recognition:
         return "" if self.language in UNSPACED_LANGUAGES else " "
 
     async def whole(self) -> str:
-        return await self._transcribe(self._seconds())
+        await self._measure()
+        return await self._transcribe(self._decode(1))
 
     async def segments(self) -> AsyncGenerator[Segment, None]:
         async def audio(piece: Piece) -> AsyncIterator[Samples]:
             yield piece.samples
 
+        await self._measure()
         async for piece in self._pieces():
             if text := await self._transcribe(audio(piece)):
                 yield Segment(round(piece.start_s, 3), round(piece.end_s, 3), text)
@@ -60,21 +62,22 @@ class Recognition:
         from nookvox.core.vad import VoiceDetector
 
         detector, cutter = VoiceDetector(), Cutter()
-        async for samples in self._seconds():
+        async for samples in self._decode(1):
             for piece in cutter.add(samples, await asyncio.to_thread(detector.hear, samples)):
                 yield piece
         for piece in cutter.finish():
             yield piece
 
-    async def _seconds(self) -> AsyncIterator[Samples]:
-        """Decoded twice and never held whole: a small file can hold hours, and its header can be wrong."""
+    async def _measure(self) -> None:
+        """Decoded twice and never held whole: a small file can hold hours, and its header can be wrong.
+
+        This comes before the request, as on a slow host it outlasts the service's wait for the first audio.
+        """
         async for samples in self._decode(COUNTING_STEP_S):
             self.duration_s += len(samples) / SPEECH_RATE_HZ
             if self.duration_s > limits.MAX_AUDIO_S:
                 minutes = limits.MAX_AUDIO_S // 60
                 raise RequestError(f"the audio is over the limit of {minutes} minutes. Send it in parts.")
-        async for samples in self._decode(1):
-            yield samples
 
     async def _decode(self, step_s: int) -> AsyncIterator[Samples]:
         self._upload.file.seek(0)
