@@ -185,6 +185,21 @@ def test_it_works_below_a_prefix_in_the_dark_on_a_phone_and_by_keyboard(browser,
             expect(page.locator("#level-text")).to_contain_text("muted" if muted else "dB")
 
 
+def test_a_held_arrow_key_loses_no_step(page, home):
+    for label, end in (("Volume", "75"), ("Threshold for Okay Nabu", "0.25")):
+        slider = page.get_by_label(label)
+        before = slider.input_value()
+        slider.fill("100" if label == "Volume" else "0.5")
+        slider.focus()
+        for _ in range(25):
+            page.keyboard.press("ArrowLeft", delay=10)
+        assert slider.input_value() == end
+        if label == "Volume":
+            wait_until(lambda: state(home)["volume"] == 75, "the last step to arrive")
+        slider.fill(before)
+    expect(page.get_by_role("button", name="Reset to")).to_be_hidden()
+
+
 ATTEMPTS = """async (url) => {
     await fetch(url + "page/satellite", {method: "POST", mode: "no-cors", body: '{"command": "mute"}'}).catch(() => {});
     const frame = Object.assign(document.createElement("iframe"), {src: url});

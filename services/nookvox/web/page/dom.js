@@ -37,6 +37,21 @@ export function drawList(list, items, draw) {
   drawn.set(list, now);
 }
 
+const ECHO_MS = 1000;
+
+/** Send a slider's changes, and give the function that sets it. A step that comes back late must not pull it back. */
+export function connectSlider(slider, send) {
+  const sent = [];
+  slider.addEventListener("change", async () => {
+    sent.push(slider.valueAsNumber);
+    await send(slider.valueAsNumber);
+    setTimeout(() => sent.shift(), ECHO_MS);
+  });
+  return (value, force) => {
+    if (force || !sent.includes(value)) slider.value = value;
+  };
+}
+
 /** Run the work, and put its failure into the element with this id. */
 export async function attempt(id, work) {
   $(id).textContent = "";

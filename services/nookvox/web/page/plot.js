@@ -1,6 +1,6 @@
 // One wake word: its score over the last seconds, against its threshold, with the room's loudness behind it.
 
-import { el, setText } from "./dom.js";
+import { connectSlider, el, setText } from "./dom.js";
 
 export const SPAN_MS = 20000;
 export const STEP_MS = 80;
@@ -60,9 +60,15 @@ export class WordPlot {
     this.slider = el("input", {
       type: "range", min: 0.01, max: 1, step: 0.01, "aria-label": `Threshold for ${phrase}`,
       input: () => this.showThreshold(),
-      change: () => choose(name, this.slider.valueAsNumber),
     });
-    this.reset = el("button.link", { click: () => (this.slider.focus(), choose(name, null)) });
+    this.setSlider = connectSlider(this.slider, (value) => choose(name, value));
+    this.reset = el("button.link", {
+      click: () => {
+        this.slider.focus();
+        this.setSlider(this.usual, true);
+        choose(name, null);
+      },
+    });
     const picture = el("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none" }, Object.values(this.paths));
     const plot = el("div.plot", { role: "img", "aria-label": `Plot of the score for ${phrase}` }, el("div", picture, this.bar));
     const keys = [el("span.key.score", "Score"), el("span.key.limit", "Threshold"), el("span.key.room", "Loudness")];
@@ -76,8 +82,9 @@ export class WordPlot {
     );
   }
 
-  show({ threshold, usual }) {
-    if (threshold !== this.threshold) this.slider.value = this.threshold = threshold;
+  show({ threshold, usual }, force) {
+    if (force || threshold !== this.threshold) this.setSlider(threshold, force);
+    Object.assign(this, { threshold, usual });
     this.reset.hidden = threshold === usual;
     this.reset.textContent = `Reset to ${usual.toFixed(2)}`;
     this.showThreshold();

@@ -1,7 +1,7 @@
 // The satellite's state, its microphone, and its controls.
 
-import { ask } from "./api.js";
-import { $, attempt, setText } from "./dom.js";
+import { request } from "./api.js";
+import { $, attempt, connectSlider, setText } from "./dom.js";
 import { STEP_MS, Trace, WordPlot } from "./plot.js";
 import { showMicrophoneProblem, showMuted } from "./verdict.js";
 
@@ -9,6 +9,7 @@ const PHASES = {
   idle: "Standing by", listening: "Listening", transcribing: "Transcribing",
   thinking: "Thinking", speaking: "Speaking", ringing: "Timer ringing",
 };
+const ANSWER_MS = 10000;
 const FLOOR_DB = -80;
 const ZEROS_DB = -100;
 const CLIPPING_DB = -0.5;
@@ -20,8 +21,12 @@ const plots = new Map();
 let levels = [];
 let levelAt = 0;
 let state = null;
+let sending = Promise.resolve();
 
-const send = (body) => attempt("satellite-error", () => ask("page/satellite", body).catch(putBack));
+const command = (body) => request("page/satellite", body, AbortSignal.timeout(ANSWER_MS)).then((answer) => answer.json());
+// One at a time, so that the last step of a slider is also the last to arrive.
+const send = (body) => (sending = sending.then(() => attempt("satellite-error", () => command(body).catch(putBack))));
+const setVolume = connectSlider($("volume"), (percent) => send({ command: "volume", percent }));
 const share = (db) => Math.min(1, Math.max(0, 1 - db / FLOOR_DB));
 
 function putBack(error) {
@@ -42,7 +47,7 @@ export function show(now, force = false) {
   $("trigger").disabled = now.muted || !now.can_trigger;
   $("mute").checked = now.muted;
   showMuted(now.muted);
-  if (now.volume !== before?.volume) $("volume").value = now.volume;
+  if (now.volume !== before?.volume) setVolume(now.volume, force);
   showVolume();
   showWords(now.words, force);
   if (now.muted || now.problem) forgetLevels();
@@ -67,10 +72,7 @@ function showWords(words, force) {
     for (const word of words) plots.set(word.name, new WordPlot(word, choose));
     $("words").replaceChildren(...[...plots.values()].map((plot) => plot.node));
   }
-  for (const word of words) {
-    if (force) plots.get(word.name).threshold = null;
-    plots.get(word.name).show(word);
-  }
+  for (const word of words) plots.get(word.name).show(word, force);
   $("no-scores").hidden = words.length > 0 || state.muted;
 }
 
@@ -112,4 +114,3 @@ $("trigger").addEventListener("click", () => send({ command: "trigger" }));
 $("stop").addEventListener("click", () => send({ command: "stop" }));
 $("mute").addEventListener("change", () => send({ command: $("mute").checked ? "mute" : "unmute" }));
 $("volume").addEventListener("input", showVolume);
-$("volume").addEventListener("change", () => send({ command: "volume", percent: $("volume").valueAsNumber }));
