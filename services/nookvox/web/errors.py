@@ -1,5 +1,6 @@
 """Every failure leaves as a sentence, in the shape of OpenAI's errors."""
 
+import asyncio
 import logging
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ValidationError
 
+from nookvox.core import limits
 from nookvox.core.errors import ModelError, NookvoxError, RefusedError, RequestError, SoundError
 
 _log = logging.getLogger(__name__)
@@ -57,6 +59,13 @@ async def as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
         _log.debug("web: %s %s: %d %s", request.method, request.rel_url.raw_path, failure.status, failure)
         headers = {"WWW-Authenticate": "Bearer"} if failure.status == 401 else None
         return web.json_response(failure.body(), status=failure.status, headers=headers)
+
+
+async def checked_json(model: type[M], request: web.Request) -> M:
+    try:
+        return checked(model, await asyncio.wait_for(request.read(), limits.STALL_S))
+    except TimeoutError:
+        raise ApiError(408, "stalled", f"the body did not arrive within {limits.STALL_S} s. Send it again.") from None
 
 
 def checked(model: type[M], content: bytes | Mapping[str, str]) -> M:

@@ -24,15 +24,22 @@ async def check_whisper(name: str, roles: Roles) -> None:
     if DEFAULT_WHISPER.fullmatch(name.lower()):
         return
     running = (await roles.status("asr")).models
-    if running and not {name, whisper.canonical_name(name.lower().removeprefix("whisper-"))} & set(running):
+    known = {*running, *filter(None, map(whisper.canonical_name, running))}
+    if running and not {name, whisper.canonical_name(name.lower().removeprefix("whisper-"))} & known:
         message = f'the model "{name}" is not running. Ask for whisper-1 or {running[0]}, or change --model.'
         raise ApiError(404, "model_not_found", message, "model")
 
 
-def chosen_voice(*names: str | None) -> str | None:
+def chosen_voice(offered: list[str], *names: str | None) -> str | None:
     """The first that is one of Piper's. LocalAI calls a voice by its file, or puts "voice-" before it."""
-    ours = (name for name in names if name and not DEFAULT_VOICE.fullmatch(name.lower()))
-    return next((name.removeprefix("voice-").removesuffix(".onnx") for name in ours), None)
+    for name in filter(None, names):
+        stem = name.removesuffix(".onnx")
+        # A user's own voice can have any name, also one of OpenAI's.
+        if own := next((each for each in (stem, stem.lower()) if each in offered), None):
+            return own
+        if not DEFAULT_VOICE.fullmatch(name.lower()):
+            return stem.removeprefix("voice-")
+    return None
 
 
 async def list_models(roles: Roles, _: web.Request) -> web.Response:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from nookvox.core.about import VERSION
 from nookvox.core.settings import Settings
 from nookvox.web.access import Gate
-from nookvox.web.errors import checked
+from nookvox.web.errors import checked_json
 from nookvox.web.history import History
 from nookvox.web.roles import Roles
 from nookvox.web.shelf import Shelf
@@ -66,17 +66,18 @@ class PageRoutes:
         return web.json_response({"admitted": True, "version": VERSION, "max_upload_bytes": MAX_UPLOAD_BYTES})
 
     async def command(self, request: web.Request) -> web.Response:
-        return web.json_response(await self._roles.satellite.ask(checked(_Command, await request.read()).model_dump()))
+        command = await checked_json(_Command, request)
+        return web.json_response(await self._roles.satellite.ask(command.model_dump()))
 
     async def keep_turns(self, request: web.Request) -> web.Response:
-        self._history.keep(checked(_Switch, await request.read()).on)
+        self._history.keep((await checked_json(_Switch, request)).on)
         return web.json_response({})
 
     async def models(self, _: web.Request) -> web.Response:
         return web.json_response(await self._shelf.rows())
 
     async def change_models(self, request: web.Request) -> web.Response:
-        wish = checked(_ModelAction, await request.read())
+        wish = await checked_json(_ModelAction, request)
         if wish.action == "download":
             self._shelf.download(wish.kind, wish.name)
         else:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from nookvox.core.errors import PeerError
 from nookvox.core.settings import Settings
 from nookvox.core.uri import Tcp, from_this_host, parse_uri
 from nookvox.core.wire import Connection, connect
+from nookvox.models import whisper
 from nookvox.web.satellite_client import SatelliteClient
 
 SERVICES = ("wake", "asr", "tts")
@@ -34,6 +35,7 @@ class Status:
     where: str = ""
     is_on_this_host: bool = True
     models: list[str] = field(default_factory=list)  # what it offers
+    in_use: str | None = None  # the plan's model, as the data folder names it
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Roles:
         self._places = {role: _place(settings, neighbours, role) for role in SERVICES}
         self._one_at_a_time = {role: asyncio.Lock() for role in ("satellite", *SERVICES)}
         self._starting = set(neighbours)  # unlike a port, a connector in this process answers before its service works
+        self._seen: set[str] = set()
         self._known: dict[str, tuple[float, Status]] = {}
 
     async def connect(self, role: str) -> Connection:
@@ -72,6 +75,11 @@ class Roles:
             # Whoever has just read "ready" in the log must not be told otherwise.
             if status is None or status.state == "starting" or time.monotonic() - asked_at > FRESH_S:
                 status = await (self._ask_satellite() if role == "satellite" else self._ask_service(role))
+                # One that has crashed must not pass for one that was never wanted.
+                if status.state != "absent":
+                    self._seen.add(role)
+                elif role in self._seen:
+                    status = replace(status, state="failing")
                 self._known[role] = time.monotonic(), status
             return status
 
@@ -92,7 +100,10 @@ class Roles:
         except ValidationError:
             health = Health(True, "another program's Wyoming service")
         state: State = "ok" if health.healthy else "starting" if health.detail == NOT_STARTED else "failing"
-        return status(state, health, models=_names(info[role]))
+        in_use = health.plan.model if health.plan else None
+        if in_use and role == "asr":
+            in_use = whisper.canonical_name(in_use) or in_use
+        return status(state, health, models=_names(info[role]), in_use=in_use)
 
     async def _ask_satellite(self) -> Status:
         status = partial(Status, "satellite")

@@ -60,7 +60,7 @@ class Shelf:
         if slot not in store.installed(self._data_dir, kind):
             raise RequestError(f'"{name[:100]}" is not a downloaded model, so nothing was removed.')
         status = await self._roles.status(ROLE_OF[kind])
-        if status.is_on_this_host and status.health.plan and status.health.plan.model == name.rpartition("/")[2]:
+        if status.is_on_this_host and status.in_use == name.rpartition("/")[2]:
             raise RequestError(f"{name} is in use. Choose another in the settings first.")
         try:
             await in_thread(slot.remove)

@@ -14,7 +14,7 @@ from nookvox.core import client, limits
 from nookvox.core.audio import Decoder
 from nookvox.core.setting_types import NameOrNumber
 from nookvox.web import names
-from nookvox.web.errors import checked
+from nookvox.web.errors import checked_json
 from nookvox.web.roles import Roles
 from nookvox.web.streaming import Message, stream, stream_events
 
@@ -62,13 +62,13 @@ class Speech:
         self._roles = roles
 
     async def create(self, request: web.Request) -> web.StreamResponse:
-        wish = checked(_Speech, await request.read())
+        wish = await checked_json(_Speech, request)
         if wish.stream_format == "sse":
             return await stream_events(request, _deltas(self._audio(wish)))
         return await stream(request, wish.content_type, self._audio(wish))
 
     async def create_as_localai(self, request: web.Request) -> web.StreamResponse:
-        wish = checked(_LocalAiSpeech, await request.read())
+        wish = await checked_json(_LocalAiSpeech, request)
         if wish.stream:
             return await stream(request, wish.content_type, self._audio(wish))
         content = bytearray()
@@ -82,7 +82,8 @@ class Speech:
     async def _audio(self, wish: _Speech) -> AsyncGenerator[bytes, None]:
         from nookvox.web.encoder import RATE_HZ, Encoder  # FFmpeg takes memory that a satellite seldom needs
 
-        voice = SynthesizeVoice(names.chosen_voice(wish.voice, wish.model), wish.language, wish.speaker)
+        offered = (await self._roles.status("tts")).models
+        voice = SynthesizeVoice(names.chosen_voice(offered, wish.voice, wish.model), wish.language, wish.speaker)
         encoder, decoder = Encoder(wish.response_format, wish.speed), None
         with await self._roles.connect("tts") as connection:
             async for source, pcm in client.synthesize(

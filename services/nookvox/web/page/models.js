@@ -90,7 +90,7 @@ let lastPlans = "";
 export function showServices(services) {
   const here = (role) => services.find((each) => each.role === role && each.is_on_this_host && each.health.plan);
   const served = Object.entries(KINDS).filter(([, { role }]) => here(role));
-  inUse = Object.fromEntries(served.map(([kind, { role }]) => [kind, here(role).health.plan.model]));
+  inUse = Object.fromEntries(served.map(([kind, { role }]) => [kind, here(role).in_use]));
   $("models-card").hidden = !served.length;
   // A service that has started, or changed its model, may have downloaded one.
   const plans = JSON.stringify([inUse, served.map(([, { role }]) => [here(role).state, here(role).models.length])]);
