@@ -23,10 +23,10 @@ services:
     # 29 is the group audio on Debian, Ubuntu and Raspberry Pi OS.
     group_add: ["${AUDIO_GID:-29}"]
     environment:
-      NOOKVOX_SATELLITE__NAME: ""
+      NOOKVOX_SATELLITE__NAME: ${NOOKVOX_SATELLITE__NAME:-}
       # Part of a name from: docker compose --file docker/compose.satellite.yaml run --rm satellite doctor satellite
-      NOOKVOX_SATELLITE__MIC_DEVICE: ""
-      NOOKVOX_SATELLITE__SND_DEVICE: ""
+      NOOKVOX_SATELLITE__MIC_DEVICE: ${NOOKVOX_SATELLITE__MIC_DEVICE:-}
+      NOOKVOX_SATELLITE__SND_DEVICE: ${NOOKVOX_SATELLITE__SND_DEVICE:-}
       # The services may be on this host too, with their page on 10800.
       NOOKVOX_WEB__URI: tcp://127.0.0.1:10801
 

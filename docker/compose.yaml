@@ -17,12 +17,12 @@ services:
     tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    # Any setting can go here. An empty one is left as it is.
+    # Give these in docker/.env, as NAME=value. An empty one is left as it is.
     environment:
-      NOOKVOX_ASR__MODEL: ""
+      NOOKVOX_ASR__MODEL: ${NOOKVOX_ASR__MODEL:-}
       # To learn the home's names. Names that end in .local do not work in a container, so give an IP address.
-      NOOKVOX_ASR__HASS_API: ""
-      NOOKVOX_ASR__HASS_TOKEN: ""
+      NOOKVOX_ASR__HASS_API: ${NOOKVOX_ASR__HASS_API:-}
+      NOOKVOX_ASR__HASS_TOKEN: ${NOOKVOX_ASR__HASS_TOKEN:-}
     volumes:
       - models:/data
 

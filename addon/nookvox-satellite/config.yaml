@@ -24,7 +24,7 @@ options:
   follow_up: true
   debug: false
 schema:
-  name: str(1,100)
+  name: str
   wake_word_name: [str]
   threshold: float(0.01,1)
   mic_volume_multiplier: float(0.1,100)

@@ -5,10 +5,12 @@ import signal
 import socket
 from contextlib import closing
 from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import pytest
 from wyoming.event import Event
 
+from nookvox.cli import serve
 from nookvox.core import limits, server
 from nookvox.core.wire import connect, encode
 from rig.process import Process
@@ -96,11 +98,19 @@ def test_an_http_request_finishes_too_and_a_second_signal_does_not_wait(data_dir
         process.send_signal(signal.SIGINT)
 
         process.wait_for_log("web: stopping, once 1")
+        process.wait_for_log("services: stopping, once 1")
+        with pytest.raises(ConnectionRefusedError):
+            Client(port)
         http.send(body[10:])
         assert len(http.getresponse().read()) > 1000
-        process.wait_for_log("services: stopping, once 1")
         assert process.stop(limits.DRAIN_S / 2) == 0
     assert "Traceback" not in process.log
+
+
+@pytest.mark.parametrize(("other_role", "is_fed"), [("wake", False), ("asr", True), ("tts", True)])
+def test_a_dead_microphone_does_not_get_other_rooms_services_restarted(other_role, is_fed):
+    services = [SimpleNamespace(role="satellite", audio_flows=False), SimpleNamespace(role=other_role)]
+    assert serve._audio_flows(services) is is_fed
 
 
 def test_an_address_for_no_service_is_refused():

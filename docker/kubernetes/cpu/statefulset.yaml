@@ -35,10 +35,10 @@ spec:
           imagePullPolicy: IfNotPresent
           args: [run, wake, asr, tts, --no-zeroconf]
           env:
-            - { name: NOOKVOX_ASR__MODEL, value: auto }
+            - { name: NOOKVOX_ASR__MODEL, value: base }
           ports:
             - { name: wyoming, containerPort: 10300 }
-          # nookvox fits its threads and its model to the limits.
+          # nookvox fits its threads to the limits.
           resources:
             requests: { cpu: "1", memory: 1Gi }
             limits: { cpu: "4", memory: 3Gi }

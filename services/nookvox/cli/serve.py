@@ -10,13 +10,15 @@ from functools import partial
 from nookvox.cli.hosting import build_services, hosted, needs_extra, web_beside
 from nookvox.core import systemd
 from nookvox.core.addresses import is_loopback
-from nookvox.core.server import Server, Service
+from nookvox.core.server import Drain, Server, Service
 from nookvox.core.settings import Settings
 from nookvox.core.shared_endpoint import SharedEndpoint, members
 from nookvox.core.tasks import all_of
 from nookvox.core.uri import Tcp
 
 _log = logging.getLogger(__name__)
+
+QUICK_DRAIN_S = 0.1
 
 
 async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> int:
@@ -41,7 +43,14 @@ async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> None
             )
         finally:
             if drain_web:
-                await drain_web()
+                await _drain(drain_web, [each for each in servers + shared if each.service.role != "satellite"])
+
+
+async def _drain(drain_web: Drain, servers: Sequence[Server]) -> None:
+    """If HTTP requests take their time, the other ports close meanwhile, so that one deadline holds for all."""
+    web = asyncio.ensure_future(drain_web())
+    await asyncio.wait([web], timeout=QUICK_DRAIN_S)
+    await asyncio.gather(web, *(server.drain() for server in servers if not web.done()))
 
 
 def _share(settings: Settings, servers: Sequence[Server], uris: dict[str, str]) -> tuple[list[Server], dict[str, str]]:
@@ -72,6 +81,8 @@ async def _build(settings: Settings, roles: Sequence[str], forget: bool) -> list
 
 def _audio_flows(services: Sequence[Service]) -> bool:
     """A restart may mend a microphone. It would do nothing for an engine, which has a supervisor of its own."""
+    if any(service.role in ("asr", "tts") for service in services):
+        return True  # other rooms depend on this process
     return all(getattr(service, "audio_flows", True) for service in services)
 
 

@@ -112,6 +112,7 @@ class Server:
         self._handlers = Background()
         self._clients: dict[Client, asyncio.Task[None]] = {}
         self._strangers: set[str] = set()
+        self._has_drained = False
 
     async def bind(self, uri: str) -> None:
         """Claim the address before models load, so that a clash shows at once. Nothing is accepted until `open`."""
@@ -147,6 +148,9 @@ class Server:
 
     async def drain(self) -> None:
         """Take no more clients, and let the requests that are under way finish. Other connections just end."""
+        if self._has_drained:
+            return
+        self._has_drained = True
         await self._admit_the_last()
         if busy := sum(client.in_request for client in self._clients):
             _log.info("%s: stopping, once %d requests have finished", self.service.role, busy)

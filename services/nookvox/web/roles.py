@@ -126,7 +126,9 @@ def _place(settings: Settings, neighbours: Mapping[str, Connector], role: str) -
     uri = elsewhere or str(from_this_host(getattr(settings, role).uri))
     address = parse_uri(uri)
     is_here = not isinstance(address, Tcp) or is_loopback(address.host) or not elsewhere
-    return _Place(partial(connect, uri, f"the {role} service"), uri, bool(named), bool(elsewhere), is_here)
+    # The satellite add-on only guesses that the other add-on is installed.
+    is_expected = bool(named or (elsewhere and not settings.web.ingress))
+    return _Place(partial(connect, uri, f"the {role} service"), uri, bool(named), is_expected, is_here)
 
 
 def _names(programs: Any) -> list[str]:
