@@ -18,6 +18,12 @@ PI_4 = "cortex-a72"
 PACKAGES = "dbus libasound2-plugins systemd systemd-sysv"
 MOUNTS = 'for each in dev proc sys; do mount --rbind /$each "$0/$each"; done && mount --bind "$1" "$0/srv"'
 QEMU = "mount -t binfmt_misc none /mnt && cat /usr/lib/binfmt.d/qemu-aarch64.conf >/mnt/register"
+# qemu shows programs the host's /proc/cpuinfo, and onnxruntime crashes on finding an x86 there.
+QEMU += ' && mount --bind "$0/cpuinfo" "$0/proc/cpuinfo"'
+PI_4_CORE = (
+    "processor\t: {}\nFeatures\t: fp asimd evtstrm crc32 cpuid\nCPU implementer\t: 0x41\nCPU architecture: 8\n"
+    "CPU variant\t: 0x0\nCPU part\t: 0xd08\nCPU revision\t: 3\n\n"
+)
 
 
 class Machine(ExitStack):
@@ -86,6 +92,7 @@ class Machine(ExitStack):
 
     def _chroot(self, emulate):
         """From Linux 6.7, a user namespace can have an emulator of its own, which leaves the host's alone."""
+        self.write("/cpuinfo", "".join(map(PI_4_CORE.format, range(os.cpu_count()))))
         holder = self.enter_context(Process(["unshare", "--user", "--mount", "sleep", "infinity"]))
         proc = Path(f"/proc/{holder.pid}")
         wait_until(lambda: (proc / "comm").read_text() == "sleep\n", "the namespace")
