@@ -1,5 +1,6 @@
 """What can be said in a home, and which sentences a misheard text may become."""
 
+import gc
 import random
 
 import pytest
@@ -202,13 +203,21 @@ def any_sentence(grammar, chance):
     return " ".join(text.split())
 
 
-def test_every_language_reads_its_own_sentences_and_finds_them_again():
-    for language in get_languages():
-        sayable, chance = Sayable(language, [], HOME), random.Random(language)
-        sentences = [any_sentence(sayable.grammar, chance) for _ in range(4)]
-        assert all(sayable.reader.read(sentence).is_sentence for sentence in sentences), (language, sentences)
-        longest = max(sentences, key=len)
-        assert sayable.offers(longest[:-1] + longest[-1] * 2), (language, longest)
+@pytest.fixture
+def without_collection():
+    """Collecting cycles would go through all of the test run's objects again and again."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.parametrize("language", get_languages())
+def test_every_language_reads_its_own_sentences_and_finds_them_again(language, without_collection):
+    sayable, chance = Sayable(language, [], HOME), random.Random(language)
+    sentences = [any_sentence(sayable.grammar, chance) for _ in range(4)]
+    assert [sentence for sentence in sentences if not sayable.reader.read(sentence).is_sentence] == []
+    longest = max(sentences, key=len)
+    assert sayable.offers(longest[:-1] + longest[-1] * 2)
 
 
 @pytest.mark.parametrize("language", ["en", "de", "es"])

@@ -59,11 +59,12 @@ def test_wake_word_and_command_in_one_breath_over_the_chime(home):
 
 
 def test_the_wake_word_cuts_a_long_reply_short_and_the_new_command_runs(home):
-    home.hass.add_reply("tell me a story", STORY)
+    home.hass.add_reply("tell me (a|the) story", STORY)
     home.hass.call_service("light.turn_off", entity_id="light.ceiling_light")
     speaking, played = home.next("ReplyBegan"), home.next("Played: now idle")
     home.card.say(speak("Okay Nabu.", 0.5, "Tell me a story."))
     speaking()
+    assert "lighthouse" in home.satellite.log
 
     with home.card.record() as speaker:
         home.card.say(speak(1.5, "Okay Nabu."))

@@ -17,6 +17,8 @@ WORD_TAIL_S = 0.45  # speech that ends this soon after the detection is the wake
 REPLY_TAIL_S = 0.3  # the same for a reply's echo, in a turn with no wake word
 LEAD_FRAMES = 12  # sent from before the speech, which the detector is late to notice
 GAP_FRAMES = 8
+# The last of an interrupted reply is still on its way through the speaker, and is no longer cancelled.
+ECHO_TAIL_S, ECHO_GAP_FRAMES = 0.6, 4
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Command:
         self._detector = VoiceDetector()
         self._speech = SpeechTracker(opening_s=REPLY_TAIL_S)
         self._first_frame = 0
+        over_echo = waking is not None and waking.over_echo
+        self._tail_s, self._gap_frames = (ECHO_TAIL_S, ECHO_GAP_FRAMES) if over_echo else (WORD_TAIL_S, GAP_FRAMES)
         self._begun = False
 
     def hear(self, samples: Samples) -> list[Event]:
@@ -54,12 +58,12 @@ class Command:
             if len(self._held) < waking.detected_at + LOOK_AHEAD_S * SPEECH_RATE_HZ:
                 return []
             start = command_start(self._held, waking.detected_at, waking.phrase, waking.over_echo)
-            self._speech = SpeechTracker(opening_s=(waking.detected_at - start) / SPEECH_RATE_HZ + WORD_TAIL_S)
+            self._speech = SpeechTracker(opening_s=(waking.detected_at - start) / SPEECH_RATE_HZ + self._tail_s)
             self._waking, self._held = None, self._held[start:]
             samples = self._held
         for is_speech in self._detector.hear(samples):
             gap = self._speech.frames - self._speech.end
-            if is_speech and gap >= GAP_FRAMES and not self._speech.has_spoken:
+            if is_speech and gap >= self._gap_frames and not self._speech.has_spoken:
                 self._first_frame = self._speech.frames - min(LEAD_FRAMES, gap - 2)
             self._speech.add([is_speech])
         if self._speech.has_spoken:

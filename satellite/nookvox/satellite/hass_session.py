@@ -44,6 +44,7 @@ class HassSession:
         self._replies = ReplySorter(lambda: connection.post(Played()))
         self._inbox: Feed[WyomingEvent] | None = None
         self._one_turn = asyncio.Lock()  # a cancelled turn's last word must go out before the next one's first
+        self._turn: _Turn | None = None
         self._run_is_over = True
         self._run_began = asyncio.Event()
         self._abandoned = False  # the user has walked away from the live run
@@ -56,6 +57,9 @@ class HassSession:
         self.detects_voice = False
 
     def receive(self, event: WyomingEvent) -> None:
+        # A cancelled turn takes some steps of the loop to unwind, and its reply must not slip in meanwhile.
+        if self._turn and self._turn.task and self._turn.task.cancelling():
+            self._walk_away()
         match event.type:
             case "audio-start" if time.monotonic() < self._unwanted_until:
                 self._unwanted_until = 0
@@ -119,16 +123,23 @@ class HassSession:
             # A standing request's inbox may already hold the run's next events.
             inbox = self._inbox if self._request_stands and self._inbox else await self._start_run(word)
             self._run_is_over = False
-            turn = _Turn(inbox, post)
+            turn = self._turn = _Turn(inbox, post)
             try:
                 await first_of(turn.follow(), self._upload(audio))
             except asyncio.CancelledError:
-                self._abandoned = not turn.replying and not self._run_is_over
-                if turn.answered and not turn.replying and not self._replies.is_open:
-                    self._unwanted_until = time.monotonic() + REPLY_S
-                if not turn.heard:
-                    self.connection.post(AudioStop())  # or the run would wait for more audio for ever
+                self._walk_away()
                 raise
+            finally:
+                self._turn = None
+
+    def _walk_away(self) -> None:
+        turn, self._turn = self._turn, None
+        if turn:
+            self._abandoned = not turn.replying and not self._run_is_over
+            if turn.answered and not turn.replying and not self._replies.is_open:
+                self._unwanted_until = time.monotonic() + REPLY_S
+            if not turn.heard:
+                self.connection.post(AudioStop())  # or the run would wait for more audio for ever
 
     async def _start_run(self, word: str | None) -> Feed[WyomingEvent]:
         """The command's audio waits in its feed meanwhile."""
@@ -163,6 +174,7 @@ class _Turn:
     def __init__(self, inbox: Feed[WyomingEvent], post: Post) -> None:
         self._inbox = inbox
         self._post = post
+        self.task = asyncio.current_task()
         self.heard = self.answered = self.replying = False
 
     async def follow(self) -> None:
