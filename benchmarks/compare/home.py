@@ -22,6 +22,8 @@ from support.command import data_dir_with_models
 from support.speech import speak, words
 
 SATELLITE_PORT = 10700
+# In Home Assistant's grammar these name a kind of device, so a room may follow.
+CAN_GO_ON = ("Open the garage door.", "Turn off the lamp.", "Close the kitchen window.")
 PAUSED = ("Turn on the lights", 0.5, "in the kitchen.")
 # For the peers, the satellite waits so long that Home Assistant's own silence detection always ends the command.
 SATELLITE_FLAGS = {"ours": [], "informed": [], "peer": ["--end-silence-seconds", "5"]}
@@ -111,10 +113,12 @@ def rows(result: Result) -> Iterator[Row]:
             "wyoming-faster-whisper\nand wyoming-piper",
         )
         yield faster("End of speech to first reply sound, through Home Assistant", *medians_ms(turns), 3, chart)
-    informed = [{"ours": turn["informed"], "peer": turn["peer"]} for turn in turns]
-    if any(all(turn[side]["seconds"] is not None for side in SIDES) for turn in informed):
-        chart = "The same, with the home's names", "wyoming-faster-whisper\nand wyoming-piper"
-        yield faster("The same for a complete command, with the home's names", *medians_ms(informed), 5, chart)
+    timed = [turn for turn in turns if None not in (turn["informed"]["seconds"], turn["peer"]["seconds"])]
+    informed = {turn["command"]: {"ours": turn["informed"], "peer": turn["peer"]} for turn in timed}
+    if complete := [pair for command, pair in informed.items() if command not in CAN_GO_ON]:
+        chart = "The same for a complete command, with the home's names", "wyoming-faster-whisper\nand wyoming-piper"
+        yield faster("The same, with the home's names", *medians_ms(informed.values()))
+        yield faster(f"Of those, the {len(complete)} that cannot be continued", *medians_ms(complete), 5, chart)
     whole = words(f"{PAUSED[0]} {PAUSED[2]}")
     yield never(f'"{PAUSED[0]}" cut at a {PAUSED[1]} s pause, of 1', int(words(result["paused"] or "") != whole))
     missed = (sum(turn[side]["seconds"] is None for turn in turns) for side in SIDES)

@@ -14,7 +14,8 @@ from nookvox.core.supervisor import Supervisor
 from nookvox.core.vad import VoiceDetector
 
 EARLY_PAUSE_S = 0.15  # decoding starts this far into a pause, and is thrown away if more speech comes
-EAGER_PAUSE_S = 0.09  # in its place, where the decode is what the end of the turn waits for
+# In its place, where the end of the turn waits for the decode. Any sooner, and the silence in a "t" would start one.
+EAGER_PAUSE_S = 0.12
 COMPLETE_PAUSE_S = 0.25
 UNFINISHED_PAUSE_S = 2
 # Home Assistant leaves the end of the utterance to us, and with it these two limits.
