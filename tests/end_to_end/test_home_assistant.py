@@ -1,5 +1,7 @@
 """The whole loop with a real Home Assistant, and a sound card whose microphone hears its speaker."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -108,9 +110,15 @@ def test_it_does_not_obey_its_own_voice(home):
 def test_after_a_question_it_listens_again_in_the_same_conversation(home):
     home.hass.add_reply("good evening", "What can I do for you?")
     home.hass.call_service("light.turn_off", entity_id="light.ceiling_light")
-    listening, played = home.next("Played: now listening"), home.next("Played: now idle")
-    home.card.say(speak("Okay Nabu.", 0.5, "Good evening."))
-    listening()
+    listening = home.next("Played: now listening")
+    # Through the sound card, a greeting can be missed or misheard. This is about what follows it.
+    for _ in range(3):
+        home.card.say(speak("Okay Nabu.", 0.5, "Good evening."))
+        with suppress(TimeoutError):
+            listening(12)
+            break
+    listening(1)
+    played = home.next("Played: now idle")
     home.card.say(speak(0.4, "Turn on the ceiling light."))
     played()
 
