@@ -90,7 +90,7 @@ class AsrService(Service):
 
     async def start(self) -> None:
         if self._settings.knows_home:
-            from nookvox.asr.home.repair import HomeListener  # 20 MB that others need not pay for
+            from nookvox.asr.home.repair import HomeListener  # its libraries load only where there is a home
 
             self._home = HomeListener(self._settings, self._data_dir, self._engine)
             await self._home.keeper.start()

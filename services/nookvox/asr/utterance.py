@@ -11,6 +11,7 @@ from nookvox.core import limits
 from nookvox.core.audio import Samples
 from nookvox.core.errors import RequestError
 from nookvox.core.supervisor import Supervisor
+from nookvox.core.transcripts import separator
 from nookvox.core.vad import VoiceDetector
 
 EARLY_PAUSE_S = 0.15  # decoding starts this far into a pause, and is thrown away if more speech comes
@@ -22,7 +23,6 @@ UNFINISHED_PAUSE_S = 2
 NO_SPEECH_S = 8
 MAX_LIVE_S = 25
 LIVE_WINDOW_S = 0.5
-UNSPACED_LANGUAGES = ("zh", "ja", "yue")
 
 Understand = Callable[[Heard, Samples], Awaitable[Heard]]
 
@@ -145,4 +145,4 @@ class Utterance:
                 self._language = part.language
 
     def _joined(self, texts: list[str]) -> str:
-        return ("" if self._language in UNSPACED_LANGUAGES else " ").join(filter(None, texts))
+        return separator(self._language).join(filter(None, texts))

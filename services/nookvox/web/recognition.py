@@ -10,6 +10,7 @@ from nookvox.core.audio import NO_SAMPLES, SPEECH_RATE_HZ, Samples
 from nookvox.core.audio_files import decode_audio
 from nookvox.core.client import Connector
 from nookvox.core.errors import RequestError
+from nookvox.core.transcripts import separator
 from nookvox.web.pieces import Cutter, Piece
 from nookvox.web.subtitles import Segment
 from nookvox.web.uploads import Upload
@@ -18,7 +19,6 @@ from nookvox.web.uploads import Upload
 CONTAINERS = "wav,w64,aiff,caf,flac,mp3,aac,ogg,mov,matroska,mpeg,amr,asf"
 ANSWER_S = 300
 COUNTING_STEP_S = 30
-UNSPACED_LANGUAGES = ("zh", "ja", "yue")
 
 
 class Recognition:
@@ -33,7 +33,7 @@ class Recognition:
 
     @property
     def space(self) -> str:
-        return "" if self.language in UNSPACED_LANGUAGES else " "
+        return separator(self.language)
 
     async def whole(self) -> str:
         await self._measure()
