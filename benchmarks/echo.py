@@ -24,10 +24,10 @@ import numpy as np
 from echo_listener import REPLY_AT, Listener, hearing_in, listener_for, through
 from echo_room import Room, count, mixed, sounding_span
 
-from nookvox.core.audio import NO_SAMPLES, SPEECH_RATE_HZ, Samples, resample
-from nookvox.core.audio_files import read_audio
+from nookvox.core.audio.files import read_audio
+from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, Samples, resample
 from nookvox.core.errors import NookvoxError
-from nookvox.core.settings import SatelliteSettings, WakeSettings
+from nookvox.core.settings.schema import SatelliteSettings, WakeSettings
 from nookvox.models.wake_words import phrase_of
 from rig.tools import MODELS
 from support.command import VOICE, nookvox

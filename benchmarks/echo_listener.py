@@ -8,14 +8,14 @@ from functools import cache
 
 from echo_room import Room, count, mixed
 
-from nookvox.core.audio import Framer, Samples
-from nookvox.core.settings import SatelliteSettings, WakeSettings
+from nookvox.core.audio.pcm import Framer, Samples
+from nookvox.core.settings.schema import SatelliteSettings, WakeSettings
 from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
-from nookvox.satellite.ears import OWN_VOICE_S
-from nookvox.satellite.hearing import Heard, Hearing
+from nookvox.satellite.capture.pipeline import Heard, Hearing
 from nookvox.satellite.service import OWN_VOICE_THRESHOLD
+from nookvox.satellite.wakeword.monitor import OWN_VOICE_S
 from nookvox.wake.contract import STEP_SAMPLES, WakeConfig
-from nookvox.wake.engine import WakeEngine
+from nookvox.wake.engines.engine import WakeEngine
 from nookvox.wake.trigger import Trigger
 from rig.tools import MODELS
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nookvox.core.audio import SPEECH_RATE_HZ, Samples
+from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples
 
 RT60_S = (0.3, 0.6)
 PLAYBACK_DELAY_S = (0.05, 0.25)

@@ -9,8 +9,8 @@ import pytest
 import yaml
 from PIL import Image
 
-from nookvox.cli.addon_settings import OPTION_SECTIONS, addon_settings
 from nookvox.core import limits
+from nookvox.hosting.addon_settings import OPTION_SECTIONS, addon_settings
 from rig.process import environment
 from rig.tools import ROOT
 

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from nookvox.core.settings_loader import load_settings
+from nookvox.core.settings.loader import load_settings
 from rig.tools import ROOT
 from support.generated_docs import current_files
 

@@ -8,4 +8,4 @@ RUN /opt/nookvox/bin/pip install --no-cache-dir --no-index /opt/sources/*.whl
 ENV PATH=/opt/nookvox/bin:$PATH XDG_CONFIG_HOME=/etc XDG_CACHE_HOME=/data/cache
 HEALTHCHECK --timeout=30s --start-period=2m CMD ["nookvox", "health", "tcp://127.0.0.1:10700"]
 # Only root can read the options. It gives that up straight after.
-CMD ["python", "-P", "-m", "nookvox.cli.addon", "satellite", "--user", "nookvox"]
+CMD ["python", "-P", "-m", "nookvox.hosting.addon", "satellite", "--user", "nookvox"]

@@ -11,7 +11,7 @@ import soxr
 
 from nookvox.asr.contract import MAX_CLIP_S
 from nookvox.asr.recording import Recording
-from nookvox.core.audio import to_pcm
+from nookvox.core.audio.pcm import to_pcm
 from support.speech import RATE, speak, words
 
 COMMAND, WORDS = "Turn on the kitchen light.", "turn on the kitchen light"

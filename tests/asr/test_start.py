@@ -4,10 +4,10 @@ import pytest
 
 from hardware import machines
 from nookvox.asr.contract import AsrConfig
-from nookvox.asr.engine import AsrEngine
+from nookvox.asr.engines.whisper.engine import AsrEngine
 from nookvox.asr.service import AsrService
 from nookvox.core.errors import EngineError, ModelError
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
 from nookvox.hardware.plan import Plan
 from nookvox.models.whisper import ensure_whisper
 from support.command import Service, nookvox

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nookvox.cli.choose_sound import lasting_name, with_satellite_settings
 from nookvox.core.errors import SettingsError
+from nookvox.doctor.choose_sound import lasting_name, with_satellite_settings
 from rig.process import environment
 from rig.tools import ROOT
 from support.speech import speak, words
 
 EXAMPLE = (ROOT / "config/nookvox.toml").read_text()
-COMMAND = [sys.executable, "-m", "nookvox.cli.choose_sound"]
+COMMAND = [sys.executable, "-m", "nookvox.doctor.choose_sound"]
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from hardware import machines
-from nookvox.cli.doctor import redacted
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
+from nookvox.doctor.report import redacted
 from nookvox.models.store import Slot
 from support.command import nookvox
 

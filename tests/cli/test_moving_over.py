@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from nookvox.cli.flags import settings_from
-from nookvox.cli.moving_over import TABLE, translate, with_their_models
+from nookvox.cli.legacy_flags import TABLE, translate, with_their_models
 from nookvox.cli.parser import build_parser
 from support.command import VOICE, Service, nookvox
 from support.speech import VOICE_FILE, speak, words

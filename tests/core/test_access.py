@@ -5,7 +5,7 @@ import socket
 import pytest
 from wyoming.event import Event, read_event, write_event
 
-from nookvox.core.addresses import may_connect
+from nookvox.core.net.addresses import may_connect
 from support.command import NOOKVOX
 
 # From a range that is reserved for documentation, so neither private nor anyone's.

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nookvox.core.audio import Decoder, Framer, PcmFormat, to_pcm, to_samples
+from nookvox.core.audio.pcm import Decoder, Framer, PcmFormat, to_pcm, to_samples
 
 formats = st.builds(PcmFormat, st.integers(8000, 192_000), st.integers(1, 4), st.integers(1, 16))
 cuts = st.lists(st.integers(0, 4000), max_size=6).map(lambda places: [0, *sorted(places), None])

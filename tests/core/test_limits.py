@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from nookvox.core import limits
-from nookvox.core.server import Client
+from nookvox.core.wyoming.server import Client
 from rig.waiting import wait_until
 from support.processes import frozen
 from support.speech import speak, words

@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nookvox.core.errors import SettingsError
-from nookvox.core.settings import SECTIONS, Settings
-from nookvox.core.settings_loader import load_settings
+from nookvox.core.settings.loader import load_settings
+from nookvox.core.settings.schema import SECTIONS, Settings
 from support.command import nookvox
 
 CLEAN = """\

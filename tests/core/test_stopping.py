@@ -10,9 +10,10 @@ from types import SimpleNamespace
 import pytest
 from wyoming.event import Event
 
-from nookvox.cli import serve
-from nookvox.core import limits, server
-from nookvox.core.wire import connect, encode
+from nookvox.core import limits
+from nookvox.core.wyoming import server
+from nookvox.core.wyoming.wire import connect, encode
+from nookvox.hosting import serve
 from rig.process import Process
 from rig.waiting import wait_until
 from support.client import Client

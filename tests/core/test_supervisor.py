@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 
 from nookvox.core.errors import EngineError
-from nookvox.core.launch import Launch
-from nookvox.core.supervisor import Candidate, Supervisor
+from nookvox.core.workers.launch import Launch
+from nookvox.core.workers.supervisor import Candidate, Supervisor
 from rig.tools import ROOT
 
 

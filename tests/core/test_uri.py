@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nookvox.core.uri import Tcp, Unix, parse_uri
+from nookvox.core.net.uri import Tcp, Unix, parse_uri
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from wyoming.event import Event, write_event
 
 from nookvox.core import limits
 from nookvox.core.errors import RequestError
-from nookvox.core.wire import Reader, encode, read_event
+from nookvox.core.wyoming.wire import Reader, encode, read_event
 
 MALFORMED = [
     (b"hello\n", "not a JSON object"),

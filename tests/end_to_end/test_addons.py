@@ -8,8 +8,8 @@ import urllib.request
 
 import pytest
 
-from nookvox.cli.addon_settings import addon_settings, read_options
 from nookvox.core.errors import SettingsError
+from nookvox.hosting.addon_settings import addon_settings, read_options
 from nookvox.models.wake_words import bundled_folder
 from rig.home_assistant import HomeAssistant
 from rig.network import Network

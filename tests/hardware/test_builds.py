@@ -15,7 +15,7 @@ import pytest
 
 from hardware import machines as m
 from nookvox.cli.builds import install_build, list_builds, remove_build
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
 from nookvox.hardware import recipes
 from nookvox.hardware.builds import MANIFEST, installed_build, installed_builds, previous_folder
 from nookvox.hardware.machine import MACHINE_VARIABLE

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from hardware import machines as m
-from nookvox.hardware.floor import below_floor, check_floor
+from nookvox.hardware.cpu_check import below_floor, check_floor
 
 
 def verdict(machine):
@@ -34,7 +34,7 @@ def test_a_virtual_machine_is_told_its_fix_with_the_standard_library_alone(tmp_p
     program = (
         "import sys\n"
         "before = set(sys.modules)\n"
-        "from nookvox.hardware.floor import check_floor\n"
+        "from nookvox.hardware.cpu_check import check_floor\n"
         "try: check_floor()\n"
         "except Exception as error: print(error)\n"
         "print({name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from hardware import machines as m
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
 from nookvox.hardware.plan import Build
 from nookvox.hardware.planner import make_report
 

@@ -5,8 +5,8 @@ import pytest
 from hardware import machines as m
 from nookvox.cli.probe import show_probe
 from nookvox.core.errors import SettingsError
-from nookvox.core.settings import Settings
-from nookvox.core.settings_loader import load_settings
+from nookvox.core.settings.loader import load_settings
+from nookvox.core.settings.schema import Settings
 from nookvox.hardware.machine import MACHINE_VARIABLE
 from nookvox.hardware.probe import probe
 

@@ -5,12 +5,13 @@ import asyncio
 import numpy as np
 import pytest
 
-from nookvox.core.settings import Settings
-from nookvox.core.wire import read_event
-from nookvox.satellite import machine, waker
-from nookvox.satellite.events import Woke
-from nookvox.satellite.machine import Phase
+from nookvox.core.settings.schema import Settings
+from nookvox.core.wyoming.wire import read_event
 from nookvox.satellite.service import SatelliteService
+from nookvox.satellite.turn import machine
+from nookvox.satellite.turn.events import Woke
+from nookvox.satellite.turn.machine import Phase
+from nookvox.satellite.wakeword import service_detector as waker
 from support.speech import speak
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from wyoming.event import Event
 
-from nookvox.core.settings import SatelliteSettings
-from nookvox.satellite.hass_replies import ReplySorter
-from nookvox.satellite.hearing import Hearing
+from nookvox.core.settings.schema import SatelliteSettings
+from nookvox.satellite.capture.pipeline import Hearing
+from nookvox.satellite.links.wyoming.replies import ReplySorter
 from support.speech import RATE, speak
 
 

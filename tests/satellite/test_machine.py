@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nookvox.satellite import events as on
-from nookvox.satellite.machine import Phase, Policy, State, step
+from nookvox.satellite.turn import events as on
+from nookvox.satellite.turn.machine import Phase, Policy, State, step
 from support.generated_docs import SAMPLE_EVENTS
 
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nookvox.satellite.builtin import MAX_TIMER_S, NUMBERS, respond
-from nookvox.satellite.phrases import asks_a_question, is_stop
+from nookvox.satellite.links.direct.builtin import MAX_TIMER_S, NUMBERS, respond
+from nookvox.satellite.turn.phrases import asks_a_question, is_stop
 
 NOW = datetime(2026, 3, 22, 19, 5)
 

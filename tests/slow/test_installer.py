@@ -63,7 +63,7 @@ def test_the_life_of_an_installation(sound_card, models):
         assert_wakes(machine, sound_card)
 
         set_version(machine, "99.1")
-        broken = machine.path(f"{CHECKOUT}/services/nookvox/cli/serve.py")
+        broken = machine.path(f"{CHECKOUT}/services/nookvox/hosting/serve.py")
         whole = broken.read_text()
         broken.write_text("raise SystemExit('broken on purpose')")
         output = machine.run(INSTALL, status=1)

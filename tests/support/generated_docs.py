@@ -7,9 +7,9 @@ from collections import defaultdict
 from typing import Literal, get_args, get_origin
 
 from nookvox.cli.flags import own_fields, shown_default
-from nookvox.core.settings import SECTIONS, Settings
-from nookvox.satellite import events as on
-from nookvox.satellite.machine import State, step
+from nookvox.core.settings.schema import SECTIONS, Settings
+from nookvox.satellite.turn import events as on
+from nookvox.satellite.turn.machine import State, step
 from rig.tools import ROOT
 
 SAMPLE_EVENTS = [

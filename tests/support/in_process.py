@@ -3,9 +3,9 @@
 import asyncio
 import threading
 
-from nookvox.cli.hosting import build_services
-from nookvox.core.server import Server
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
+from nookvox.core.wyoming.server import Server
+from nookvox.hosting.services import build_services
 from rig.tools import MODELS
 from rig.waiting import wait_until
 from support.client import Client

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nookvox.core.errors import SettingsError
-from nookvox.core.settings_loader import load_settings
+from nookvox.core.settings.loader import load_settings
 from nookvox.models.voices import catalogue
 from nookvox.tts.text import MAX_PIECE_CHARACTERS
 from support.reading import pieces, reader, spoken

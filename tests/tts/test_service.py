@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from nookvox.tts.engine_network import MAX_DECODED_FRAMES, load_network
+from nookvox.tts.engines.piper.network import MAX_DECODED_FRAMES, load_network
 from support.command import VOICE
 from support.processes import peak_memory_mb, worker_of
 from support.speech import VOICE_FILE, piper

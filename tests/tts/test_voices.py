@@ -6,7 +6,7 @@ import pytest
 
 from nookvox.models.store import Slot
 from nookvox.models.voices import REPOSITORY, catalogue
-from nookvox.tts.graph import split
+from nookvox.tts.engines.piper.graph import split
 from support import voices
 from support.command import VOICE, Service, nookvox
 from support.hub import Hub

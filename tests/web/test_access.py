@@ -8,8 +8,8 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from nookvox.web.access import INGRESS_ADDRESS
+from nookvox.web.api.uploads import MAX_UPLOAD_BYTES
 from nookvox.web.listener import MAX_CONNECTIONS
-from nookvox.web.uploads import MAX_UPLOAD_BYTES
 from rig.waiting import wait_until
 from support.command import NOOKVOX, nookvox
 from support.web import Web, fetch, nowhere

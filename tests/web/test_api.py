@@ -16,8 +16,8 @@ import pytest
 import soundfile
 from prometheus_client.parser import text_string_to_metric_families
 
-from nookvox.core.audio import resample, to_samples
-from nookvox.core.audio_files import decode_audio
+from nookvox.core.audio.files import decode_audio
+from nookvox.core.audio.pcm import resample, to_samples
 from rig.tools import require
 from rig.waiting import wait_until
 from support.command import VOICE, Service, data_dir_with_models, nookvox

@@ -5,17 +5,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nookvox.core import reports
+from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES
 from nookvox.core.errors import RequestError
-from nookvox.core.reports import Spoken, Transcribed, Turn
-from nookvox.core.settings import Settings
-from nookvox.core.speech import FRAME_S, FRAME_SAMPLES
-from nookvox.satellite.notices import Notice
-from nookvox.satellite.turn_timer import TurnTimer
-from nookvox.web.history import History
-from nookvox.web.pieces import Cutter
-from nookvox.web.subtitles import Segment, srt, vtt
-from nookvox.web.turns import MAX_TURNS, Turns
+from nookvox.core.ipc import reports
+from nookvox.core.ipc.reports import Spoken, Transcribed, Turn
+from nookvox.core.settings.schema import Settings
+from nookvox.satellite.control.turn_reports import TurnTimer
+from nookvox.satellite.turn.notices import Notice
+from nookvox.web.api.pieces import Cutter
+from nookvox.web.api.subtitles import Segment, srt, vtt
+from nookvox.web.dashboard.history import History
+from nookvox.web.dashboard.turns import MAX_TURNS, Turns
 
 HASS = "the client 192.168.1.2"
 

@@ -13,12 +13,12 @@ from aiohttp.test_utils import TestClient, TestServer
 from wyoming.event import Event, async_read_event, async_write_event
 
 from nookvox.core import limits
-from nookvox.core.about import HEALTH_KEY
-from nookvox.core.audio_files import decode_audio
-from nookvox.core.control_socket import home_folder, socket_address
+from nookvox.core.audio.files import decode_audio
 from nookvox.core.errors import SoundError
-from nookvox.core.settings import Settings
+from nookvox.core.ipc.control_socket import home_folder, socket_address
+from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
+from nookvox.core.wyoming.info import HEALTH_KEY
 from nookvox.web import roles
 from nookvox.web.service import _application
 from rig.tools import require

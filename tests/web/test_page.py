@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hardware import machines
-from nookvox.core import reports
+from nookvox.core.ipc import reports
 from rig.tools import MODELS
 from rig.waiting import wait_until
 from support.browser import chromium, visit

@@ -5,10 +5,10 @@ Any host on the network can advertise itself. Once a service is chosen, the room
 
 import logging
 
-from nookvox.core.discover import discover, locate
 from nookvox.core.errors import PeerError
-from nookvox.core.wire import Connection, connect
-from nookvox.satellite.memory import Memory
+from nookvox.core.net.discover import discover, locate
+from nookvox.core.wyoming.wire import Connection, connect
+from nookvox.satellite.state_store import Memory
 
 _log = logging.getLogger(__name__)
 

@@ -7,35 +7,35 @@ from functools import partial
 
 from wyoming.info import Info, Satellite, WakeModel, WakeProgram
 
-from nookvox.core import reports
-from nookvox.core.about import Health, artifact
-from nookvox.core.addresses import is_loopback
-from nookvox.core.client import Connector
-from nookvox.core.control_socket import home_folder
 from nookvox.core.errors import PeerError, SettingsError
-from nookvox.core.server import Client, Service
-from nookvox.core.settings import SatelliteSettings, Settings
-from nookvox.core.uri import Tcp, parse_uri
-from nookvox.core.wire import Connection, connect
+from nookvox.core.ipc import reports
+from nookvox.core.ipc.control_socket import home_folder
+from nookvox.core.net.addresses import is_loopback
+from nookvox.core.net.uri import Tcp, parse_uri
+from nookvox.core.settings.schema import SatelliteSettings, Settings
+from nookvox.core.wyoming.client import Connector
+from nookvox.core.wyoming.info import Health, artifact
+from nookvox.core.wyoming.server import Client, Service
+from nookvox.core.wyoming.wire import Connection, connect
 from nookvox.models.wake_words import installed_words, phrase_of
-from nookvox.satellite.control import Control
-from nookvox.satellite.direct_link import DirectLink
+from nookvox.satellite.capture.microphone import Microphone, ProgramMicrophone
+from nookvox.satellite.control.hooks import EventService, Hooks
+from nookvox.satellite.control.server import Control
+from nookvox.satellite.control.turn_reports import TurnTimer
+from nookvox.satellite.devices.sound_program import microphone_command, speaker_command
 from nookvox.satellite.directory import Directory
-from nookvox.satellite.ears import Detectors
-from nookvox.satellite.events import Event, TimerRang
-from nookvox.satellite.handlers import BuiltinHandler, ConversationHandler, Handler, WyomingHandler
-from nookvox.satellite.hass_link import HassLink
-from nookvox.satellite.hooks import EventService, Hooks
-from nookvox.satellite.memory import Memory
-from nookvox.satellite.microphone import Microphone, ProgramMicrophone
-from nookvox.satellite.notices import Notice
-from nookvox.satellite.runtime import Edges, Runtime
-from nookvox.satellite.sound_program import microphone_command, speaker_command
-from nookvox.satellite.speaker import ProgramSpeaker, Speaker
-from nookvox.satellite.timers import Timers
-from nookvox.satellite.tuning import Tuning
-from nookvox.satellite.turn_timer import TurnTimer
-from nookvox.satellite.waker import ServiceWaker
+from nookvox.satellite.links.direct.handlers import BuiltinHandler, ConversationHandler, Handler, WyomingHandler
+from nookvox.satellite.links.direct.link import DirectLink
+from nookvox.satellite.links.wyoming.link import HassLink
+from nookvox.satellite.playback.speaker import ProgramSpeaker, Speaker
+from nookvox.satellite.state_store import Memory
+from nookvox.satellite.turn.events import Event, TimerRang
+from nookvox.satellite.turn.notices import Notice
+from nookvox.satellite.turn.runtime import Edges, Runtime
+from nookvox.satellite.turn.timers import Timers
+from nookvox.satellite.wakeword.monitor import Detectors
+from nookvox.satellite.wakeword.service_detector import ServiceWaker
+from nookvox.satellite.wakeword.thresholds import Tuning
 
 _log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 
 from nookvox.core.errors import NookvoxError
-from nookvox.core.supervisor import Candidate, Supervisor
+from nookvox.core.workers.supervisor import Candidate, Supervisor
 from nookvox.hardware.measured import SpeedRecord
 from nookvox.hardware.plan import Plan
 

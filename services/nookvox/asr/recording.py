@@ -5,8 +5,8 @@ from itertools import groupby
 import numpy as np
 
 from nookvox.asr.contract import MAX_CLIP_S
-from nookvox.core.audio import NO_SAMPLES, Samples
-from nookvox.core.speech import FRAME_S, FRAME_SAMPLES, SpeechTracker
+from nookvox.core.audio.pcm import NO_SAMPLES, Samples
+from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES, SpeechTracker
 
 # The detector is late for soft beginnings and early for soft endings.
 LEAD_FRAMES = 16

@@ -14,16 +14,18 @@ from wyoming.info import AsrModel, AsrProgram, Info
 
 from nookvox.asr.auto_model import settle
 from nookvox.asr.contract import AsrConfig, Heard
-from nookvox.asr.languages import WHISPER_SPELLINGS, whisper_language
+from nookvox.asr.engines.whisper.languages import WHISPER_SPELLINGS, whisper_language
 from nookvox.asr.utterance import Understand, Utterance
-from nookvox.core import fields, limits, reports
-from nookvox.core.about import Health, artifact
+from nookvox.core import limits
 from nookvox.core.errors import PeerError, RequestError, SettingsError
-from nookvox.core.launch import Launch
-from nookvox.core.server import Client, Service
-from nookvox.core.settings import Settings
-from nookvox.core.supervisor import Candidate, Supervisor
+from nookvox.core.ipc import reports
+from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background, first_of
+from nookvox.core.workers.launch import Launch
+from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.wyoming import fields
+from nookvox.core.wyoming.info import Health, artifact
+from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.measured import SpeedRecord
 from nookvox.hardware.plan import Plan
 from nookvox.models.whisper import ensure_whisper
@@ -86,7 +88,9 @@ class AsrService(Service):
             self._settings.initial_prompt,
             self._settings.whisper_task,
         )
-        return Launch(str(plan), "nookvox.asr.engine:AsrEngine", config, "asr", plan.environment, START_LIMIT_S)
+        return Launch(
+            str(plan), "nookvox.asr.engines.whisper.engine:AsrEngine", config, "asr", plan.environment, START_LIMIT_S
+        )
 
     async def start(self) -> None:
         if self._settings.knows_home:

@@ -8,11 +8,11 @@ from nookvox.asr.contract import Ending, Heard
 from nookvox.asr.liveness import Arrivals
 from nookvox.asr.recording import Recording
 from nookvox.core import limits
-from nookvox.core.audio import Samples
+from nookvox.core.audio.pcm import Samples
+from nookvox.core.audio.vad import VoiceDetector
 from nookvox.core.errors import RequestError
-from nookvox.core.supervisor import Supervisor
 from nookvox.core.transcripts import separator
-from nookvox.core.vad import VoiceDetector
+from nookvox.core.workers.supervisor import Supervisor
 
 EARLY_PAUSE_S = 0.15  # decoding starts this far into a pause, and is thrown away if more speech comes
 # In its place, where the end of the turn waits for the decode. Any sooner, and the silence in a "t" would start one.

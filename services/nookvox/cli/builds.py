@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
 from nookvox.hardware import installer
 from nookvox.hardware.builds import BUILD_NAMES, installed_builds
 from nookvox.hardware.obstacles import VENDORS, install_command

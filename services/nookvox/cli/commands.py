@@ -6,10 +6,10 @@ import logging
 from collections.abc import Sequence
 
 from nookvox.cli.flags import PREFIX, settings_from
-from nookvox.cli.moving_over import translate, with_their_models
+from nookvox.cli.legacy_flags import translate, with_their_models
 from nookvox.cli.parser import ROLES, SERVICES, build_parser
 from nookvox.core.errors import SettingsError
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
 
 ONE_OFF_COMMANDS = ("demo", "transcribe", "say", "doctor")
 
@@ -59,7 +59,7 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
 
             return control(settings, arguments.uri, arguments.action, getattr(arguments, "percent", None))
         case "doctor", _:
-            from nookvox.cli.doctor import doctor
+            from nookvox.doctor.report import doctor
 
             return asyncio.run(doctor(settings, arguments.roles or ROLES))
         case "probe", _:
@@ -81,7 +81,7 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
                 return builds.install_build(settings, arguments.name, arguments.source, arguments.piper)
             return builds.list_builds(settings) if action == "list" else builds.remove_build(settings, arguments.name)
         case command, _:
-            from nookvox.cli.serve import serve
+            from nookvox.hosting.serve import serve
 
             roles = list(dict.fromkeys(arguments.roles or ROLES)) if command == "run" else [command]
             if command == "run" and getattr(arguments, PREFIX + "uri") and not set(roles) & set(SERVICES):

@@ -3,9 +3,9 @@
 import json
 import socket
 
-from nookvox.core.control_socket import home_folder, socket_address
 from nookvox.core.errors import PeerError, RequestError
-from nookvox.core.settings import Settings
+from nookvox.core.ipc.control_socket import home_folder, socket_address
+from nookvox.core.settings.schema import Settings
 
 ANSWER_S = 5
 

@@ -10,23 +10,23 @@ from pathlib import Path
 import numpy as np
 from wyoming.tts import SynthesizeVoice
 
-from nookvox.cli.hosting import build_services, hosted, needs_extra
-from nookvox.core import client
-from nookvox.core.audio import NO_SAMPLES, SPEECH_RATE_HZ, PcmFormat, Samples, resample, to_samples
-from nookvox.core.audio_files import read_audio, write_wav
+from nookvox.core.audio.files import read_audio, write_wav
+from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, PcmFormat, Samples, resample, to_samples
+from nookvox.core.audio.speech import FRAME_S, SpeechTracker
 from nookvox.core.errors import NookvoxError, SoundError
-from nookvox.core.server import Server
-from nookvox.core.settings import DEFAULT_VOICE, SatelliteSettings, Settings
-from nookvox.core.speech import FRAME_S, SpeechTracker
-from nookvox.core.wire import connect
+from nookvox.core.settings.schema import DEFAULT_VOICE, SatelliteSettings, Settings
+from nookvox.core.wyoming import client
+from nookvox.core.wyoming.server import Server
+from nookvox.core.wyoming.wire import connect
+from nookvox.hosting.services import build_services, hosted, needs_extra
 from nookvox.models.wake_words import installed_words, phrase_of
 
 with needs_extra("all"):
-    from nookvox.core.vad import VoiceDetector
-    from nookvox.satellite import events
-    from nookvox.satellite.machine import Phase, State
+    from nookvox.core.audio.vad import VoiceDetector
+    from nookvox.satellite.playback.speaker import Chunks
     from nookvox.satellite.service import SatelliteService
-    from nookvox.satellite.speaker import Chunks
+    from nookvox.satellite.turn import events
+    from nookvox.satellite.turn.machine import Phase, State
 
 QUESTION = "What time is it?"
 CHUNK_SAMPLES = 640

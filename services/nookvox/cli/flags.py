@@ -8,8 +8,8 @@ from typing import Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from nookvox.core.settings import SECTIONS, Settings
-from nookvox.core.settings_loader import Layer, flag_name, load_settings
+from nookvox.core.settings.loader import Layer, flag_name, load_settings
+from nookvox.core.settings.schema import SECTIONS, Settings
 
 PREFIX = "setting:"
 # These belong to one endpoint, so a command that runs several has no flag for them.

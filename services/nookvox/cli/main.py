@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from nookvox.core.errors import NookvoxError
-from nookvox.hardware.floor import check_floor
+from nookvox.hardware.cpu_check import check_floor
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

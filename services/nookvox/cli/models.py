@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nookvox.core.errors import ModelError
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
 from nookvox.models import store, voices, wake_words, whisper
 from nookvox.models.store import Slot
 

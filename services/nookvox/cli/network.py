@@ -3,11 +3,11 @@
 import dataclasses
 import json
 
-from nookvox.core.about import HEALTH_KEY
-from nookvox.core.client import describe, offered_kinds
 from nookvox.core.errors import EngineError, SettingsError
-from nookvox.core.settings import Settings
-from nookvox.core.wire import connect
+from nookvox.core.settings.schema import Settings
+from nookvox.core.wyoming.client import describe, offered_kinds
+from nookvox.core.wyoming.info import HEALTH_KEY
+from nookvox.core.wyoming.wire import connect
 
 
 def printable(text: object) -> str:
@@ -16,7 +16,7 @@ def printable(text: object) -> str:
 
 
 async def show_services(settings: Settings, as_json: bool) -> int:
-    from nookvox.core.discover import discover
+    from nookvox.core.net.discover import discover
 
     if not settings.zeroconf:
         raise SettingsError("discover needs zeroconf, which the settings turn off. Add --zeroconf.")

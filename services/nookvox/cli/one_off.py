@@ -8,15 +8,15 @@ from pathlib import Path
 
 from wyoming.tts import SynthesizeVoice
 
-from nookvox.cli.hosting import build_services, hosted
-from nookvox.core import client
-from nookvox.core.audio import PcmFormat, Samples
-from nookvox.core.audio_files import read_audio, write_wav
-from nookvox.core.client import Connector
+from nookvox.core.audio.files import read_audio, write_wav
+from nookvox.core.audio.pcm import PcmFormat, Samples
 from nookvox.core.errors import NookvoxError, RequestError, SoundError
-from nookvox.core.server import Server
-from nookvox.core.settings import Settings
-from nookvox.core.wire import connect
+from nookvox.core.settings.schema import Settings
+from nookvox.core.wyoming import client
+from nookvox.core.wyoming.client import Connector
+from nookvox.core.wyoming.server import Server
+from nookvox.core.wyoming.wire import connect
+from nookvox.hosting.services import build_services, hosted
 
 ANSWER_S = 600  # a voice may have to be downloaded first
 
@@ -90,8 +90,8 @@ async def save(chunks: AsyncIterator[tuple[PcmFormat, bytes]], output: Path) -> 
 
 
 async def _play(settings: Settings, chunks: AsyncIterator[tuple[PcmFormat, bytes]]) -> None:
-    from nookvox.satellite.sound_program import speaker_command
-    from nookvox.satellite.speaker import ProgramSpeaker
+    from nookvox.satellite.devices.sound_program import speaker_command
+    from nookvox.satellite.playback.speaker import ProgramSpeaker
 
     speaker = ProgramSpeaker(speaker_command(settings.satellite))
     try:

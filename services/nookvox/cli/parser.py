@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from nookvox.cli.flags import COMMON_SETTINGS, add_settings, add_shared_uri
-from nookvox.core.about import VERSION
-from nookvox.core.settings import SECTIONS
-from nookvox.core.uri import parse_uri
+from nookvox.core.net.uri import parse_uri
+from nookvox.core.settings.schema import SECTIONS
+from nookvox.core.wyoming.info import VERSION
 
 ROLES = tuple(SECTIONS)
 SERVICES = ("wake", "asr", "tts")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
 from nookvox.hardware.described import report_json
 from nookvox.hardware.machine import Gpu
 from nookvox.hardware.plan import Report

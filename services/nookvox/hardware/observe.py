@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from nookvox.hardware.amd import amd_gpus, find_rocm
-from nookvox.hardware.floor import PYTHON_BITS, read_cpu_flags
+from nookvox.hardware.cpu_check import PYTHON_BITS, read_cpu_flags
 from nookvox.hardware.limits import memory_limit_mb, quota_cores
 from nookvox.hardware.machine import Machine
 from nookvox.hardware.nvidia import nvidia_gpus

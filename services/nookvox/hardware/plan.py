@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nookvox.core.launch import ActivePlan
+from nookvox.core.workers.launch import ActivePlan
 from nookvox.hardware.machine import GpuKind, Machine
 
 

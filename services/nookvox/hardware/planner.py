@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
 from nookvox.hardware import obstacles, sizing
 from nookvox.hardware.environment import cpu_environment, gpu_environment
 from nookvox.hardware.machine import Gpu, Machine

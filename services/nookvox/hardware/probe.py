@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
 from nookvox.hardware import installer
 from nookvox.hardware.builds import installed_builds
 from nookvox.hardware.described import read_machine

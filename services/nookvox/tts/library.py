@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from nookvox.core.errors import ModelError, SettingsError
-from nookvox.core.settings import Settings
+from nookvox.core.settings.schema import Settings
 from nookvox.models import voices
 from nookvox.models.store import Slot
 from nookvox.models.voices import Voice

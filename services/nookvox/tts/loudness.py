@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nookvox.core.audio import Samples
+from nookvox.core.audio.pcm import Samples
 
 SAMPLE_PEAK = 0.7  # leaves room for sentences that are louder than the sample
 MAX_GAIN = 8

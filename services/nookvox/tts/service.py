@@ -9,14 +9,15 @@ from wyoming.event import Event
 from wyoming.info import Info, TtsProgram, TtsVoice, TtsVoiceSpeaker
 from wyoming.tts import SynthesizeStopped
 
-from nookvox.core import fields, limits
-from nookvox.core.about import Health, artifact
+from nookvox.core import limits
 from nookvox.core.errors import PeerError, RequestError
-from nookvox.core.launch import Launch
-from nookvox.core.server import Client, Service
-from nookvox.core.settings import Settings
-from nookvox.core.supervisor import Candidate, Supervisor
+from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import all_of, in_thread
+from nookvox.core.workers.launch import Launch
+from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.wyoming import fields
+from nookvox.core.wyoming.info import Health, artifact
+from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.plan import Plan
 from nookvox.tts.contract import Speaker, TtsConfig
 from nookvox.tts.library import VoiceLibrary
@@ -58,7 +59,7 @@ class TtsService(Service):
             noise_scale=ours.noise_scale,
             noise_w_scale=ours.noise_w_scale,
         )
-        return Launch(label, "nookvox.tts.engine:TtsEngine", config, "tts", plan.environment)
+        return Launch(label, "nookvox.tts.engines.piper.engine:TtsEngine", config, "tts", plan.environment)
 
     async def start(self) -> None:
         await all_of(self._engine.start(), in_thread(partial(conventions, self._library.default.language)))

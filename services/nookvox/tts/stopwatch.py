@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from nookvox.core import reports
+from nookvox.core.ipc import reports
 
 
 class Stopwatch:

@@ -7,8 +7,8 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from nookvox.core.audio import PcmFormat
-from nookvox.core.supervisor import Supervisor
+from nookvox.core.audio.pcm import PcmFormat
+from nookvox.core.workers.supervisor import Supervisor
 from nookvox.tts.contract import Latent, Speaker
 from nookvox.tts.pacing import Pace
 

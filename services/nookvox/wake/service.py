@@ -10,16 +10,16 @@ from wyoming.event import Event
 from wyoming.info import Info, WakeModel, WakeProgram
 from wyoming.wake import Detection, NotDetected
 
-from nookvox.core import fields
-from nookvox.core.about import Health, artifact
-from nookvox.core.audio import Framer, Samples
+from nookvox.core.audio.pcm import Framer, Samples
 from nookvox.core.errors import EngineError, RequestError, SettingsError
-from nookvox.core.launch import ActivePlan, Launch
-from nookvox.core.server import Client, Service
-from nookvox.core.settings import Settings
-from nookvox.core.supervisor import Candidate, Supervisor
+from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
-from nookvox.core.wake_tuning import SCORES, TUNE, Tune
+from nookvox.core.workers.launch import ActivePlan, Launch
+from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.wyoming import fields
+from nookvox.core.wyoming.extensions import SCORES, TUNE, Tune
+from nookvox.core.wyoming.info import Health, artifact
+from nookvox.core.wyoming.server import Client, Service
 from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
 from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, WakeConfig
 from nookvox.wake.trigger import Trigger
@@ -86,7 +86,7 @@ class WakeService(Service):
         config = WakeConfig(self._settings.engine, paths, bundled_folder(), settings.data_dir / "cache")
         plan = ActivePlan(", ".join(word.name for word in self._default_words), "cpu")
         label = f"{plan.model} on {plan.device}"
-        launch = Launch(label, "nookvox.wake.engine:WakeEngine", config, "wake", call_limit_s=CALL_LIMIT_S)
+        launch = Launch(label, "nookvox.wake.engines.engine:WakeEngine", config, "wake", call_limit_s=CALL_LIMIT_S)
         self._engine = Supervisor(self.role, [Candidate(label, lambda: launch, plan)])
         self._stream_numbers = itertools.count()
         self._background = Background()

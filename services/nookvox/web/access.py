@@ -6,10 +6,10 @@ from collections.abc import Collection
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from nookvox.core.addresses import is_loopback, may_connect
 from nookvox.core.errors import SettingsError
-from nookvox.core.settings import Settings
-from nookvox.core.uri import Tcp, parse_uri
+from nookvox.core.net.addresses import is_loopback, may_connect
+from nookvox.core.net.uri import Tcp, parse_uri
+from nookvox.core.settings.schema import Settings
 from nookvox.web.errors import ApiError
 
 INGRESS_ADDRESS = "172.30.32.2"

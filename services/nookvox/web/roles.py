@@ -9,13 +9,13 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from nookvox.core.about import HEALTH_KEY, NOT_STARTED, Health
-from nookvox.core.addresses import is_loopback
-from nookvox.core.client import Connector, describe
 from nookvox.core.errors import PeerError
-from nookvox.core.settings import Settings
-from nookvox.core.uri import Tcp, from_this_host, parse_uri
-from nookvox.core.wire import Connection, connect
+from nookvox.core.net.addresses import is_loopback
+from nookvox.core.net.uri import Tcp, from_this_host, parse_uri
+from nookvox.core.settings.schema import Settings
+from nookvox.core.wyoming.client import Connector, describe
+from nookvox.core.wyoming.info import HEALTH_KEY, NOT_STARTED, Health
+from nookvox.core.wyoming.wire import Connection, connect
 from nookvox.models import whisper
 from nookvox.web.satellite_client import SatelliteClient
 

@@ -7,9 +7,9 @@ from contextlib import aclosing, closing, suppress
 from pathlib import Path
 from typing import Any
 
-from nookvox.core.control_socket import home_folder, socket_address
 from nookvox.core.errors import PeerError, RequestError
-from nookvox.core.settings import Settings
+from nookvox.core.ipc.control_socket import home_folder, socket_address
+from nookvox.core.settings.schema import Settings
 
 ANSWER_S = 5
 

@@ -10,22 +10,23 @@ from functools import partial
 from aiohttp import web
 from pydantic import ValidationError
 
-from nookvox.core import reports
-from nookvox.core.client import Connector
-from nookvox.core.server import Drain
-from nookvox.core.settings import Settings
+from nookvox.core.ipc import reports
+from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
-from nookvox.web import errors, names
+from nookvox.core.wyoming.client import Connector
+from nookvox.core.wyoming.server import Drain
+from nookvox.web import errors
 from nookvox.web.access import Gate, add_headers
-from nookvox.web.history import History
+from nookvox.web.api import names
+from nookvox.web.api.monitoring import Monitoring
+from nookvox.web.api.speech import Speech
+from nookvox.web.api.transcriptions import Transcriptions
+from nookvox.web.dashboard.history import History
+from nookvox.web.dashboard.live import Live
+from nookvox.web.dashboard.model_manager import Shelf
+from nookvox.web.dashboard.routes import FILES, PageRoutes
 from nookvox.web.listener import listening
-from nookvox.web.live import Live
-from nookvox.web.monitoring import Monitoring
-from nookvox.web.page_routes import FILES, PageRoutes
 from nookvox.web.roles import Roles
-from nookvox.web.shelf import Shelf
-from nookvox.web.speech import Speech
-from nookvox.web.transcriptions import Transcriptions
 
 _log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ import aiohttp
 
 from nookvox.asr.home.names import MAX_NAME_CHARS, MAX_NAMES, Entity, Home
 from nookvox.core.errors import PeerError
-from nookvox.core.wire import describe_error
+from nookvox.core.wyoming.wire import describe_error
 
 ANSWER_S = 30
 SETTLE_S = 1  # changes come in bursts

@@ -14,7 +14,7 @@ from nookvox.asr.home.names import Home
 from nookvox.asr.home.sayable import Sayable
 from nookvox.asr.home.sentences import Sentences, grammar_language
 from nookvox.core.errors import NookvoxError, SettingsError
-from nookvox.core.settings import AsrSettings
+from nookvox.core.settings.schema import AsrSettings
 from nookvox.core.stored import DamagedFileError, Stored
 from nookvox.core.tasks import Background, in_thread
 

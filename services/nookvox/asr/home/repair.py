@@ -9,11 +9,11 @@ from nookvox.asr.contract import Ending, Heard
 from nookvox.asr.home.keeper import Keeper
 from nookvox.asr.home.sayable import MAX_TEXT_CHARS
 from nookvox.asr.home.verdict import Offer, favourite, hint_for, is_supported, needs_second_opinion
-from nookvox.core.audio import Samples
+from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import NookvoxError
-from nookvox.core.settings import AsrSettings
-from nookvox.core.supervisor import Supervisor
+from nookvox.core.settings.schema import AsrSettings
 from nookvox.core.tasks import in_thread
+from nookvox.core.workers.supervisor import Supervisor
 
 _log = logging.getLogger(__name__)
 

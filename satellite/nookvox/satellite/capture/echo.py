@@ -1,0 +1,130 @@
+"""Subtract the satellite's own voice from the microphone, and leave everything else as it is.
+
+WebRTC's canceller also turns down whatever is said over the echo, which is just the wake word that we need to hear.
+This one only subtracts. In each frequency band, the echo is a short filter on the last frames that were played, found
+by least squares. Frames in which something else is heard count for less, so talking over it does no harm. A small
+speaker flattens its peaks, so a share of the sound's cube, found in the same way, counts as played too.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from nookvox.core.audio.pcm import Samples
+
+Spectra = NDArray[np.complex64]  # bands by frames
+
+STEP_SAMPLES = 1280
+HOP_SAMPLES = 256
+WINDOW_SAMPLES = 1024
+LATENCY_SAMPLES = WINDOW_SAMPLES - HOP_SAMPLES
+BANDS = 256  # up to 4 kHz, where the wake word models stop listening; the rest is dropped
+TAPS = 18  # 290 ms of the room's response
+EARLY_TAPS = 2  # of those, before the direct sound
+MAX_DELAY_FRAMES = 40  # 640 ms from the player to the microphone, as with Bluetooth
+HISTORY_FRAMES = 125  # 2 s, from which the delay is found
+CLEAR_PEAK = 1.5  # times the median, for a delay to count as found
+MEMORY = 0.98  # per step: about four seconds
+SMOOTHING = 0.3
+CUBE_DOUBT = 1.0  # keeps the cube's share near zero until there is an echo to learn from
+DAMPING, MIN_DAMPING = 1e-4, 3e-2  # keep bands in which little is played from fitting noise
+DAMPING_GROWTH = 1.5  # from tap to tap, as a room's response fades
+
+_FRAMES = STEP_SAMPLES // HOP_SAMPLES
+_WINDOW = (np.hanning(WINDOW_SAMPLES + 1)[:-1] * np.sqrt(8 / 3 * HOP_SAMPLES / WINDOW_SAMPLES)).astype(np.float32)
+
+
+class _Analysis:
+    def __init__(self, kept_frames: int) -> None:
+        self._audio = np.zeros(LATENCY_SAMPLES, np.float32)
+        self.spectra: Spectra = np.zeros((BANDS, kept_frames), np.complex64)
+
+    def add(self, step: Samples) -> None:
+        self._audio = np.concatenate([self._audio[-LATENCY_SAMPLES:], step])
+        frames = sliding_window_view(self._audio, WINDOW_SAMPLES)[::HOP_SAMPLES] * _WINDOW
+        self.spectra = np.concatenate([self.spectra[:, _FRAMES:], np.fft.rfft(frames)[:, :BANDS].T], axis=1)
+
+
+class EchoFilter:
+    """For one stretch of playback. It learns the room anew each time, within about a second."""
+
+    latency_samples = LATENCY_SAMPLES
+
+    def __init__(self) -> None:
+        self._heard = _Analysis(HISTORY_FRAMES)
+        self._played = _Analysis(HISTORY_FRAMES + MAX_DELAY_FRAMES + TAPS)
+        self._cubed = _Analysis(HISTORY_FRAMES + MAX_DELAY_FRAMES + TAPS)
+        self._cubed_share = 0.0
+        self._cube_sums = np.zeros(2)
+        self._steps = 0
+        self._delay_frames = 0
+        self._covariance = np.zeros((BANDS, TAPS, TAPS), np.complex128)
+        self._correlation = np.zeros((BANDS, TAPS, 1), np.complex128)
+        self._filter = np.zeros((BANDS, TAPS, 1), np.complex64)
+        self._overlap = np.zeros(LATENCY_SAMPLES, np.float32)
+
+    def process(self, heard: Samples, played: Samples) -> Samples:
+        """One step of each; what is played must not lag its echo. The result is `latency_samples` late."""
+        self._heard.add(heard)
+        self._played.add(played)
+        self._cubed.add(played**3)
+        self._steps += 1
+        steps_per_search = 3 if self._steps * _FRAMES < HISTORY_FRAMES // 2 else 12
+        delay_frames = self._delay_frames if self._steps % steps_per_search else self._find_delay()
+        if abs(delay_frames - self._delay_frames) > 1:
+            self._delay_frames = delay_frames
+            self._filter[:] = 0
+            for _ in range(2):  # the first fit tells which frames hold only echo
+                self._learn(min(HISTORY_FRAMES, self._steps * _FRAMES), memory=0)
+        else:
+            self._learn(_FRAMES, MEMORY)
+        return self._synthesize(self._residual(_FRAMES))
+
+    def _find_delay(self) -> int:
+        """The lag at which the phases of the two agree best."""
+        heard, played = (
+            spectra / (np.abs(spectra) + 1e-9) for spectra in (self._heard.spectra[::3], self._played.spectra[::3])
+        )
+        lagged = sliding_window_view(played[:, TAPS:], HISTORY_FRAMES, axis=1)[:, ::-1]
+        agreement = (np.abs(lagged @ heard.conj()[..., None]) ** 2).sum(axis=(0, 2))
+        if agreement.max() < CLEAR_PEAK * np.median(agreement):
+            return self._delay_frames
+        return max(0, int(agreement.argmax()) - EARLY_TAPS)
+
+    def _inputs(self, frames: int, plain: float = 1, cubed: float | None = None) -> Spectra:
+        """Bands by frames by taps."""
+        end = self._played.spectra.shape[1] - self._delay_frames
+        recent = np.s_[:, end - frames - TAPS + 1 : end]
+        share = self._cubed_share if cubed is None else cubed
+        return sliding_window_view(plain * self._played.spectra[recent] + share * self._cubed.spectra[recent], TAPS, 1)
+
+    def _residual(self, frames: int) -> Spectra:
+        return self._heard.spectra[:, -frames:] - (self._inputs(frames) @ self._filter)[..., 0]
+
+    def _learn(self, frames: int, memory: float) -> None:
+        inputs = np.ascontiguousarray(self._inputs(frames))
+        power = np.abs(self._residual(frames)) ** 2
+        # Dividing by the error's size turns squares into absolute values, which outliers sway far less.
+        error = np.sqrt(power + SMOOTHING * power.mean(axis=1, keepdims=True) + 1e-9)
+        weighted = (inputs.conj() / error[..., None]).transpose(0, 2, 1)
+        self._covariance = memory * self._covariance + weighted @ inputs
+        self._correlation = memory * self._correlation + weighted @ self._heard.spectra[:, -frames:, None]
+        damping = DAMPING * np.trace(self._covariance, axis1=1, axis2=2).real[:, None, None] / TAPS + MIN_DAMPING
+        damping = damping * np.diag(DAMPING_GROWTH ** np.arange(TAPS)[::-1])
+        self._filter = np.linalg.solve(self._covariance + damping, self._correlation).astype(np.complex64)
+        self._learn_distortion(frames, error, memory)
+
+    def _learn_distortion(self, frames: int, error: NDArray[np.float32], memory: float) -> None:
+        echo, of_cube = ((self._inputs(frames, *shares) @ self._filter)[..., 0] / error for shares in ((1, 0), (0, 1)))
+        # Whatever the cube has in common with the sound itself, the filter has already taken.
+        own = of_cube - echo * (np.vdot(echo, of_cube).real / (np.vdot(echo, echo).real + 1e-9))
+        left = self._heard.spectra[:, -frames:] / error - echo
+        self._cube_sums = memory * self._cube_sums + [np.vdot(own, left).real, np.vdot(own, own).real]
+        self._cubed_share = float(self._cube_sums[0] / (self._cube_sums[1] + CUBE_DOUBT))
+
+    def _synthesize(self, spectra: Spectra) -> Samples:
+        audio = np.concatenate([self._overlap, np.zeros(STEP_SAMPLES, np.float32)])
+        for index, frame in enumerate(np.fft.irfft(spectra.T, WINDOW_SAMPLES) * _WINDOW):
+            audio[index * HOP_SAMPLES :][:WINDOW_SAMPLES] += frame
+        self._overlap = audio[STEP_SAMPLES:]
+        return audio[:STEP_SAMPLES]

@@ -1,0 +1,1 @@
+"""Sound devices, through PortAudio or the user's own programs."""

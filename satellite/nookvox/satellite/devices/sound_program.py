@@ -1,0 +1,147 @@
+"""A child process that records or plays: our PyAudio helper, or the user's own command."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import os
+import shlex
+import signal
+import sys
+from dataclasses import dataclass
+from typing import Self
+
+from nookvox.core.audio.pcm import SPEECH_FORMAT, PcmFormat
+from nookvox.core.errors import SoundError
+from nookvox.core.settings.schema import SatelliteSettings
+
+_log = logging.getLogger(__name__)
+
+START_S = 8
+
+# Marks our streams in PulseAudio and PipeWire, so that ducking leaves them alone.
+OWN_STREAM = "nookvox.own"
+ENVIRONMENT = {"PULSE_PROP": f"{OWN_STREAM}=1", "PIPEWIRE_PROPS": f"{{ {OWN_STREAM} = 1 }}"}
+
+
+@dataclass(frozen=True)
+class SoundCommand:
+    noun: str
+    arguments: tuple[str, ...]
+    audio_format: PcmFormat | None  # None for the PyAudio helper, which announces its own
+
+
+def helper_arguments(*arguments: str) -> tuple[str, ...]:
+    return (sys.executable, "-P", "-m", "nookvox.satellite.devices.portaudio", *arguments)
+
+
+def microphone_command(settings: SatelliteSettings) -> SoundCommand:
+    if settings.mic_command:
+        audio_format = PcmFormat(settings.mic_command_rate, settings.mic_command_width, settings.mic_command_channels)
+        return SoundCommand("microphone", tuple(shlex.split(settings.mic_command)), audio_format)
+    channels = 1 if settings.mic_channel_index is None else max(2, settings.mic_channel_index + 1)
+    return SoundCommand("microphone", helper_arguments("record", settings.mic_device or "", str(channels)), None)
+
+
+def speaker_command(settings: SatelliteSettings) -> SoundCommand:
+    if settings.snd_command:
+        audio_format = PcmFormat(settings.snd_command_rate, settings.snd_command_width, settings.snd_command_channels)
+        return SoundCommand("speaker", tuple(shlex.split(settings.snd_command)), audio_format)
+    return SoundCommand("speaker", helper_arguments("play", settings.snd_device or ""), None)
+
+
+async def list_devices() -> dict[str, dict[str, str]]:
+    """Names by number, for microphones and speakers. Empty if PortAudio is missing or hangs."""
+    program = await SoundProgram.start(SoundCommand("sound", helper_arguments("list"), SPEECH_FORMAT))
+    try:
+        listing = json.loads(await asyncio.wait_for(program.output.readline(), START_S))
+        return {} if "error" in listing else dict(listing)
+    except (TimeoutError, ValueError):
+        return {}
+    finally:
+        await program.stop()
+
+
+class SoundProgram:
+    audio_format: PcmFormat
+
+    def __init__(self, command: SoundCommand, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout
+        self.name = command.arguments[0]
+        self.input, self.output = process.stdin, process.stdout
+        self._noun = command.noun
+        self._process = process
+        self._last_words = ""
+        self._listening = asyncio.create_task(self._listen())
+
+    @classmethod
+    async def start(cls, command: SoundCommand) -> Self:
+        pipe = asyncio.subprocess.PIPE
+        try:
+            # In a group of its own, so that a shell's children end with it.
+            process = await asyncio.create_subprocess_exec(
+                *command.arguments,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                env=ENVIRONMENT | dict(os.environ),
+                start_new_session=True,
+            )
+        except OSError as error:
+            cause = f"cannot run {command.arguments[0]}: {error.strerror}"
+            raise SoundError(f"{command.noun}: {cause}. Install it, or correct the command.") from None
+        self = cls(command, process)
+        try:
+            self.audio_format = command.audio_format or await self._announced_format()
+        except BaseException:
+            await self.stop()
+            raise
+        return self
+
+    def error(self, cause: str) -> SoundError:
+        return SoundError(f"{self._noun}: {cause}")
+
+    async def wait(self) -> None:
+        if await self._process.wait():
+            raise await self.why_ended()
+
+    async def why_ended(self) -> SoundError:
+        await asyncio.wait([self._listening], timeout=1)
+        cause = self._last_words or "it gave no reason"
+        return self.error(
+            f'"{self.name}" stopped ({cause}). Check that the device is plugged in and the sound server is up.'
+        )
+
+    async def stop(self) -> None:
+        if not self._listening.done() or self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self.input.close()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                await self.output.read()
+                await self._process.wait()
+
+    async def _announced_format(self) -> PcmFormat:
+        self.name = "PortAudio"
+        try:
+            async with asyncio.timeout(START_S):
+                # Some ALSA plugins chatter on standard output.
+                while (line := await self.output.readline()) and not line.startswith(b'{"'):
+                    pass
+        except TimeoutError:
+            raise self.error("the sound system does not answer. Restart PulseAudio or PipeWire.") from None
+        if not line:
+            raise await self.why_ended()
+        message = json.loads(line)
+        if "error" in message:
+            raise self.error(message["error"])
+        self.name = message["name"]
+        return PcmFormat(message["rate"], 2, message["channels"])
+
+    async def _listen(self) -> None:
+        """PortAudio lists every ALSA and JACK device that it failed to open; only the last line can matter."""
+        assert self._process.stderr
+        while output := await self._process.stderr.read(65536):
+            if text := output.decode(errors="replace").strip():
+                self._last_words = text.splitlines()[-1].strip()[:200]

@@ -1,0 +1,1 @@
+"""The link to Home Assistant over the Wyoming protocol."""

@@ -1,0 +1,1 @@
+"""Listening for the wake word, and for "stop"."""

@@ -1,0 +1,1 @@
+"""Whisper, on CTranslate2."""

@@ -1,0 +1,186 @@
+"""Command lines written for wyoming-satellite, wyoming-faster-whisper, wyoming-piper and wyoming-openwakeword.
+
+Most of their flags are ours too. TABLE holds all the others.
+"""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nookvox.core.errors import SettingsError
+from nookvox.core.settings.schema import Settings
+
+Values = list[str]
+
+
+@dataclass(frozen=True)
+class Rule:
+    takes: int | str  # values after the flag, as argparse counts them
+    apply: Callable[[str, Values], list[str]]  # from the flag and its values to our own arguments
+
+
+def _note(flag: str, reason: str) -> list[str]:
+    print(f"note: {flag} has no effect here: {reason}.", file=sys.stderr)
+    return []
+
+
+def ignored(reason: str, takes: int | str = 1) -> Rule:
+    return Rule(takes, lambda flag, _: _note(flag, reason))
+
+
+def refused(alternative: str, takes: int | str = 1, *, unless: Sequence[str] = ()) -> Rule:
+    def apply(flag: str, values: Values) -> list[str]:
+        if values and values[0] in unless:
+            return _note(flag, f"nookvox has only {unless[-1]}")
+        raise SettingsError(f"{' '.join([flag, *values[: len(unless)]])}: nookvox cannot do that. {alternative}.")
+
+    return Rule(takes, apply)
+
+
+def renamed(ours: str, takes: int = 1) -> Rule:
+    return Rule(takes, lambda _, values: ["=".join([ours, *values])])
+
+
+def respelt(pattern: str, replacement: str) -> Rule:
+    return Rule(1, lambda flag, values: [f"{flag}={re.sub(pattern, replacement, values[0])}"])
+
+
+def _word_and_pipeline(flag: str, values: Values) -> list[str]:
+    if values[1:]:
+        _note(f'the pipeline "{values[1]}" after {flag}', "Home Assistant uses the one chosen on the device's page")
+    return [f"{flag}={values[0]}"]
+
+
+def _each(flags: str, rule: Rule) -> dict[str, Rule]:
+    return dict.fromkeys(flags.split(), rule)
+
+
+_ALL = {"log-format": ignored("the log has one format"), "version": renamed("--version", 0)}
+_SERVICES = _ALL | {"zeroconf": Rule("?", lambda flag, name: [flag, *(f"--zeroconf-name={each}" for each in name)])}
+_OFFLINE = {"local-files-only": ignored("a model that is on disk is never fetched again", 0)}
+
+TABLE: dict[str, dict[str, Rule]] = {
+    "satellite": _ALL
+    | {
+        "wake-word-name": Rule("+", _word_and_pipeline),
+        "wake-refractory-seconds": renamed("--refractory-seconds"),
+        "timer-canceled-command": renamed("--timer-cancelled-command"),
+        "timer-finished-wav-repeat": ignored("a timer rings until stopped, or for --timer-ring-seconds", 2),
+        "mic-command-samples-per-chunk": ignored("audio is read as it comes"),
+        "mic-seconds-to-mute-after-awake-wav": ignored("the microphone stays open during the chime"),
+        "mic-no-mute-during-awake-wav": ignored("the microphone stays open during the chime", 0),
+        "vad": ignored("the wake word runs on the device, so nothing is streamed before it", 0),
+        "mic-uri": refused("Give the recording program as --mic-command, or use --mic-device"),
+        "snd-uri": refused("Give the playing program as --snd-command, or use --snd-device"),
+        "wake-command": refused("Put the model in a --custom-model-dir, or use --wake-uri"),
+        "debug-recording-dir": refused("It stores no audio; Home Assistant's assist_pipeline has debug_recording_dir"),
+    }
+    | _each("wake-command-rate wake-command-width wake-command-channels", ignored("there is no --wake-command"))
+    | _each(
+        "vad-threshold vad-trigger-level vad-buffer-seconds vad-wake-word-timeout",
+        ignored("the wake word runs on the device, so nothing is streamed before it"),
+    ),
+    "asr": _SERVICES
+    | _OFFLINE
+    | {
+        "model": respelt(r"^(\w+)\.int8$", r"\1"),
+        "compute-type": respelt(r"^default$", "auto"),
+        "vad-endpointing": renamed("--end-silence-seconds"),
+        "vad-filter": ignored("audio without speech is always left out", 0),
+        "vad-clip": ignored("audio without speech is always left out", "*"),
+        "stt-library": refused("It runs Whisper only; choose one with --model", unless=("auto", "faster-whisper")),
+        "sherpa-streaming": refused("It runs Whisper only, and decodes during the speaker's pause", 0),
+    }
+    | _each(
+        "vad-threshold vad-min-speech-ms vad-min-silence-ms vad-clip-threshold vad-clip-pad-ms",
+        ignored("the speech detector has no settings"),
+    )
+    | _each(
+        "hass-refresh-seconds hass-prompt-max-tokens hass-prompt-timeout",
+        ignored("names follow Home Assistant's changes, and are not used as a prompt"),
+    ),
+    "tts": _SERVICES
+    | _OFFLINE
+    | {
+        "noise-w": renamed("--noise-w-scale"),
+        "use-cuda": renamed("--device=cuda", takes=0),
+        "backend": refused("It runs Piper only; choose one of its voices with --voice", unless=("piper",)),
+        "update-voices": ignored("the list of voices comes with nookvox", 0),
+        "auto-punctuation": ignored("a missing full stop needs no help"),
+        "samples-per-chunk": ignored("audio is sent as it is made"),
+        "web-server": refused("For the page, use `nookvox run tts web`. Your own voices go in --custom-voice-dir", 0),
+    }
+    | _each("streaming no-streaming", ignored("each client chooses whether to stream", 0))
+    | _each("piper max-piper-procs", ignored("Piper is built in"))
+    | _each("web-server-host web-server-port web-server-allow", ignored("there is no --web-server"))
+    | _each("omnivoice-steps omnivoice-ref-dir omnivoice-language omnivoice-onnx-repo", ignored("it runs Piper only")),
+    "wake": _SERVICES
+    | _each("model preload-model", ignored("words are loaded when a client asks for them"))
+    | {
+        "models-dir": renamed("--custom-model-dir"),
+        "output-dir": ignored("no audio is stored"),
+        "debug-probability": ignored("--debug logs the score of each detection", 0),
+    },
+}
+
+
+def translate(argv: Sequence[str]) -> tuple[list[str], list[Path]]:
+    """Our own arguments, and the data folders in which the old program may have left models."""
+    if not argv or argv[0] not in TABLE:
+        return list(argv), []
+    role, rules = argv[0], TABLE[argv[0]]
+    reader = argparse.ArgumentParser(
+        prog=f"nookvox {role}", usage="%(prog)s [FLAGS]", add_help=False, allow_abbrev=False
+    )
+    for name, rule in rules.items():
+        if rule.takes == 0:
+            reader.add_argument(f"--{name}", dest=name, action="append_const", const=None)
+        else:
+            reader.add_argument(f"--{name}", dest=name, action="append", nargs=rule.takes)
+    reader.add_argument("--data-dir", action="append", default=[])
+    reader.add_argument("--download-dir", action="append", default=[])
+    found, ours = reader.parse_known_args(argv[1:])
+    if found.version:
+        return ["--version"], []
+    for name, rule in rules.items():
+        for given in getattr(found, name) or []:
+            ours += rule.apply(f"--{name}", [given] if isinstance(given, str) else given or [])
+    folders = found.download_dir + found.data_dir
+    return [role, *ours, *(f"--data-dir={folder}" for folder in folders[:1])], [Path(folder) for folder in folders]
+
+
+def with_their_models(settings: Settings, role: str, folders: Sequence[Path]) -> Settings:
+    """Use the old program's downloads where they lie."""
+    expanded = (Path(os.path.expanduser(folder)) for folder in folders)  # noqa: PTH111  # Path's own can raise
+    folders = [folder.absolute() for folder in expanded if folder.is_dir()]
+    if role == "tts":
+        update = {"custom_voice_dir": [*settings.tts.custom_voice_dir, *folders]}
+        return settings.model_copy(update={"tts": settings.tts.model_copy(update=update)})
+    if role == "asr" and (model := _their_whisper(settings.asr.model, folders)):
+        return settings.model_copy(update={"asr": settings.asr.model_copy(update={"model": str(model)})})
+    return settings
+
+
+def _their_whisper(model: str, folders: Sequence[Path]) -> Path | None:
+    """It keeps models in Hugging Face's cache layout; its early versions in a folder of the model's name."""
+    if Path(model).is_absolute():
+        return None
+    names = ["base-int8", "tiny-int8", "small"] if model == "auto" else [model, f"{model}-int8"]
+    for name in names:
+        endings = (
+            name.replace("/", "--"),
+            f"faster-whisper-{name}",
+            f"faster-{name.replace('distil-', 'distil-whisper-')}",
+        )
+        for folder in folders:
+            cached = [
+                each for each in folder.glob("models--*") if each.name.endswith(tuple(f"--{end}" for end in endings))
+            ]
+            for candidate in [folder / name, *(snapshot for each in cached for snapshot in each.glob("snapshots/*"))]:
+                if (candidate / "model.bin").exists():
+                    return candidate
+    return None

@@ -1,0 +1,1 @@
+"""Audio as samples: conversion, files, and finding the speech in it."""

@@ -1,0 +1,82 @@
+"""Recordings on disk."""
+
+import io
+import wave
+from collections.abc import Generator, Iterator
+from itertools import chain, groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+
+from nookvox.core.audio.pcm import SPEECH_RATE_HZ, PcmFormat, Samples
+from nookvox.core.errors import SoundError, missing_module
+
+if TYPE_CHECKING:
+    from av import AudioFrame
+    from av.container import InputContainer
+
+WHOLE_RECORDING = "Give a whole WAV, FLAC, MP3 or Ogg recording."
+LOWEST_RATE_HZ = 4000  # at a rate of a few Hz, one frame would be resampled to gigabytes
+
+
+def read_audio(path: Path, rate_hz: int = SPEECH_RATE_HZ) -> Generator[Samples, None, None]:
+    """Decode a file piece by piece: WAV, FLAC, MP3, Ogg, and whatever else FFmpeg knows."""
+    try:
+        with path.open("rb") as file:
+            yield from decode_audio(file, str(path), rate_hz)
+    except OSError as error:
+        raise SoundError(f"{path}: {error.strerror}. {WHOLE_RECORDING}") from None
+
+
+def decode_audio(
+    file: BinaryIO, name: str, rate_hz: int = SPEECH_RATE_HZ, **options: str
+) -> Generator[Samples, None, None]:
+    """`options` are FFmpeg's."""
+    try:
+        import av
+    except ImportError as error:
+        raise SoundError(f"{name}: {missing_module(error, 'asr')}") from None
+    # Before release 19, which dropped the argument, a title that is not UTF-8 stops PyAV.
+    any_tags: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+    try:
+        # Given a name, FFmpeg would take "a:b.wav" for a URL; and a playlist must not make it open anything else.
+        with av.open(file, "r", options={"protocol_whitelist": "none", **options}, **any_tags) as container:
+            if not container.streams.audio:
+                raise SoundError(f"{name}: it holds no sound. Give a WAV, FLAC, MP3 or Ogg recording.")
+            # Files that were joined can change their format midway.
+            runs = groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name))
+            for (its_rate_hz, *_), frames in runs:
+                if its_rate_hz < LOWEST_RATE_HZ:
+                    raise SoundError(f"{name}: a rate of {its_rate_hz} Hz is too low for speech. Record at 16000 Hz.")
+                resampler = av.AudioResampler("fltp", rate=rate_hz)
+                for frame in chain(frames, [None]):
+                    yield from (part.to_ndarray().mean(axis=0, dtype=np.float32) for part in resampler.resample(frame))
+    except (av.FFmpegError, OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise SoundError(f"{name}: {cause}. {WHOLE_RECORDING}") from None
+
+
+def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
+    """MP3 files often hold tags or padding between and after their frames, which every player passes over."""
+    import av
+
+    stream, has_begun = container.streams.audio[0], False
+    for packet in container.demux(stream):
+        try:
+            yield from stream.decode(packet)
+            has_begun = True
+        except av.InvalidDataError:
+            if not (has_begun and stream.codec_context.name.startswith("mp3")):
+                raise
+
+
+def write_wav(path: Path, pcm: bytes, audio_format: PcmFormat) -> None:
+    content = io.BytesIO()
+    with wave.open(content, "wb") as wav:
+        wav.setparams((audio_format.channels, audio_format.width, audio_format.rate, 0, "NONE", ""))
+        wav.writeframes(pcm)
+    try:
+        path.write_bytes(content.getvalue())
+    except OSError as error:
+        raise SoundError(f"{path}: {error.strerror}. Choose another --output.") from None

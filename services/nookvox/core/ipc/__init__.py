@@ -1,0 +1,1 @@
+"""Local sockets between the roles on one host."""

@@ -1,0 +1,66 @@
+"""Announce a service over zeroconf for as long as it runs."""
+
+import asyncio
+import logging
+import secrets
+from pathlib import Path
+
+from filelock import FileLock
+from zeroconf import IPVersion
+from zeroconf.asyncio import AsyncServiceInfo, AsyncZeroconf
+
+from nookvox.core.net.addresses import reachable_addresses
+from nookvox.core.net.discover import SERVICE_TYPE
+from nookvox.core.stored import Stored
+
+_log = logging.getLogger(__name__)
+
+ADDRESS_CHECK_S = 5
+
+
+class Identity(Stored):
+    id: str
+
+
+def instance_name(data_dir: Path, role: str, port: int) -> str:
+    """Home Assistant knows a service by this name. Host names and MAC addresses change with every container."""
+    path = data_dir / "identity.json"
+    with FileLock(data_dir / "locks" / "identity"):
+        identity = Identity.load(path)
+        if identity is None:
+            identity = Identity(id=secrets.token_hex(4))
+            identity.save(path)
+    return f"nookvox-{role}-{identity.id}-{port}"
+
+
+async def advertise(name: str, port: int, address: str | None) -> None:
+    """Run until cancelled, then withdraw. With no address given, follow this host's own as they change."""
+    warned = False
+    while True:
+        addresses = reachable_addresses()
+        try:
+            if not addresses:
+                raise OSError("this host has no network address yet")
+            # Closing says goodbye, and the next round opens sockets on the interfaces as they then are.
+            async with AsyncZeroconf(ip_version=IPVersion.V4Only) as zeroconf:
+                await _register(zeroconf, name, port, [address] if address else addresses)
+                warned = False
+                while reachable_addresses() == addresses:
+                    await asyncio.sleep(ADDRESS_CHECK_S)
+        except OSError as error:
+            if not warned:
+                _log.warning("Cannot advertise %s: %s. Trying again; it can still be added by address.", name, error)
+            warned = True
+            await asyncio.sleep(ADDRESS_CHECK_S)
+
+
+async def _register(zeroconf: AsyncZeroconf, name: str, port: int, addresses: list[str]) -> None:
+    # A host name of our own: the machine's belongs to its mDNS daemon, and a copied data folder must not share one.
+    server = f"nookvox-{secrets.token_hex(4)}.local."
+    info = AsyncServiceInfo(SERVICE_TYPE, f"{name}.{SERVICE_TYPE}", port, parsed_addresses=addresses, server=server)
+    await zeroconf.async_register_service(info, allow_name_change=True)
+    if info.get_name() != name:
+        _log.warning(
+            "Another host already uses the name %s. If this data folder is a copy, delete identity.json in it.", name
+        )
+    _log.info("Advertising %s at %s, port %d", info.get_name(), ", ".join(addresses), port)

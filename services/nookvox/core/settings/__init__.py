@@ -1,0 +1,1 @@
+"""The settings: their schema, the types of their values, and loading them."""

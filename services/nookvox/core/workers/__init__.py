@@ -1,0 +1,1 @@
+"""Worker processes, which run the engines, and their supervisor."""

@@ -1,0 +1,59 @@
+"""The inside of a worker process: build one engine, then run its methods on request."""
+
+import ctypes
+import pickle
+import pkgutil
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from nookvox.core.errors import EngineError, NookvoxError, missing_module
+from nookvox.core.workers.launch import LENGTH, Outcome
+
+PR_SET_PDEATHSIG = 1
+
+
+class _Host:
+    def __init__(self) -> None:
+        self._engine: object = None
+        self._extra = "all"
+
+    def run(self, method: str, arguments: tuple[Any, ...]) -> object:
+        try:
+            if method == "__init__":
+                engine, config, self._extra = arguments
+                self._engine = pkgutil.resolve_name(engine)(config)
+                return None
+            return getattr(self._engine, method)(*arguments)
+        except ImportError as error:
+            raise EngineError(missing_module(error, self._extra)) from None
+
+
+def _attempt(work: Callable[[], object]) -> Outcome:
+    try:
+        return "ok", work()
+    except NookvoxError as error:
+        return "refused", error
+    except Exception as error:
+        traceback.print_exc()
+        return "broke", " ".join(f"{type(error).__name__}: {error}".split())[:500]
+
+
+def main() -> None:
+    if sys.platform == "linux":
+        # An engine that hangs would never notice that its service is gone.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    host = _Host()
+    with socket.socket(fileno=int(sys.argv[1])) as channel, channel.makefile("rb") as requests:
+        while header := requests.read(LENGTH.size):
+            request = pickle.loads(requests.read(LENGTH.unpack(header)[0]))
+            reply = pickle.dumps(_attempt(partial(host.run, *request)), pickle.HIGHEST_PROTOCOL)
+            channel.sendall(LENGTH.pack(len(reply)) + reply)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""One worker process, seen from outside."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import pickle
+import signal
+import socket
+import sys
+import time
+from typing import Any, Self
+
+from nookvox.core.errors import EngineError, NookvoxError
+from nookvox.core.workers.launch import LENGTH, Launch
+
+_log = logging.getLogger(__name__)
+
+# Engines get their models from us and must never fetch or report anything. numpy's own threads only get in their way.
+ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1", "OPENBLAS_NUM_THREADS": "1"}
+# By default OpenMP threads spin a hundred times longer while they wait for each other, which makes Whisper several
+# times slower as soon as another program wants a core.
+DEFAULTS = {"GOMP_SPINCOUNT": "3000"}
+
+# The heaviest call takes about 25 self-tests' time.
+SELF_TESTS_PER_CALL = 60
+
+
+class WorkerLostError(EngineError):
+    """The process died, or hung and was killed."""
+
+
+class CallBrokeError(EngineError):
+    """The engine raised an exception that it did not plan for. The process lives."""
+
+
+class WorkerProcess:
+    def __init__(
+        self,
+        launch: Launch,
+        process: asyncio.subprocess.Process,
+        channel: tuple[asyncio.StreamReader, asyncio.StreamWriter],
+    ) -> None:
+        self.launch = launch
+        self._process = process
+        self._reader, self._writer = channel
+        self._limit_s = launch.start_limit_s
+        self._last_words = ""
+        self._listening = asyncio.create_task(self._listen())
+
+    @classmethod
+    async def start(cls, launch: Launch) -> Self:
+        """A process whose engine is loaded and has passed its self-test."""
+        ours, theirs = socket.socketpair()
+        with theirs:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "nookvox.core.workers.main", str(theirs.fileno()), launch.engine),
+                pass_fds=[theirs.fileno()],
+                env={**DEFAULTS, **os.environ, **ENVIRONMENT, **launch.environment},
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.STDOUT,
+                start_new_session=True,  # Ctrl-C is for the service, which stops its workers in order
+            )
+        self = cls(launch, process, await asyncio.open_unix_connection(sock=ours))
+        try:
+            await self.call("__init__", launch.engine, launch.config, launch.extra)
+            began = time.monotonic()
+            await self.call("self_test")
+        except BaseException:
+            await self.stop()
+            raise
+        slow_call_s = SELF_TESTS_PER_CALL * (time.monotonic() - began)
+        self._limit_s = max(launch.call_limit_s, min(slow_call_s, 10 * launch.call_limit_s))
+        return self
+
+    async def call(self, method: str, *arguments: object) -> Any:
+        """Run one method. Calls must not overlap."""
+        request = pickle.dumps((method, arguments), pickle.HIGHEST_PROTOCOL)
+        try:
+            async with asyncio.timeout(self._limit_s):
+                self._writer.write(LENGTH.pack(len(request)) + request)
+                (length,) = LENGTH.unpack(await self._reader.readexactly(LENGTH.size))
+                kind, value = pickle.loads(await self._reader.readexactly(length))
+        except TimeoutError:
+            await self.stop()
+            raise WorkerLostError(f"the engine hung for {self._limit_s:.0f} s") from None
+        except (OSError, asyncio.IncompleteReadError):
+            raise WorkerLostError(await self.ended()) from None
+        self._last_words = ""
+        if kind == "ok":
+            return value
+        raise value if isinstance(value, NookvoxError) else CallBrokeError(value)
+
+    async def ended(self) -> str:
+        """Wait for the process to end, and say how it did."""
+        status = await self._process.wait()
+        await asyncio.wait([self._listening], timeout=1)
+        if status == -signal.SIGKILL:
+            return "the engine was killed, perhaps for lack of memory"
+        how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
+        return f"the engine {how}" + (f" after saying: {self._last_words}" if self._last_words else "")
+
+    async def stop(self) -> None:
+        self._writer.transport.abort()
+        with contextlib.suppress(ProcessLookupError):
+            self._process.kill()
+        # A process that is stuck in a GPU driver cannot even be killed.
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._process.wait(), 5)
+
+    async def _listen(self) -> None:
+        assert self._process.stdout
+        while output := await self._process.stdout.read(65536):
+            if text := output.decode(errors="replace").strip():
+                _log.debug("%s: %s", self.launch.label, text)
+                self._last_words = text.splitlines()[-1].strip()[:300]

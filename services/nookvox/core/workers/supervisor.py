@@ -1,0 +1,182 @@
+"""Keeps one engine available: tries its plans in order, restarts it, and steps down when it keeps crashing."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from nookvox.core.errors import EngineError, NookvoxError
+from nookvox.core.tasks import Background, in_thread
+from nookvox.core.workers.launch import ActivePlan, Launch
+from nookvox.core.workers.process import CallBrokeError, WorkerLostError, WorkerProcess
+from nookvox.core.wyoming.info import NOT_STARTED, Health
+
+_log = logging.getLogger(__name__)
+
+CRASHES_TO_STEP_DOWN = 3
+CRASH_MEMORY_S = 600
+FIRST_RETRY_S, LONGEST_RETRY_S = 1, 60
+
+
+@dataclass(frozen=True)
+class Candidate:
+    label: str
+    prepare: Callable[[], Launch]  # may block: it fetches the model, which happens only if this plan is tried
+    plan: ActivePlan | None = None
+
+
+class Supervisor:
+    def __init__(self, role: str, candidates: Sequence[Candidate], notes: Sequence[str] = ()) -> None:
+        self._role = role
+        self._candidates = candidates
+        self._rank = 0
+        self._process: WorkerProcess | None = None
+        self._problem: str | None = NOT_STARTED
+        self._turn = asyncio.Lock()  # first come, first served
+        self._crash_times: deque[float] = deque(maxlen=CRASHES_TO_STEP_DOWN)
+        self._restarts = 0
+        self._queue = 0
+        self._notes = notes
+        self._failures: dict[str, str] = {}  # by label
+        self._background = Background()
+
+    @property
+    def label(self) -> str:
+        return self._candidates[self._rank].label
+
+    def health(self) -> Health:
+        detail = self.label if self._process else self._problem or "the engine is restarting"
+        better = [each.label for each in self._candidates[: self._rank] if each.label in self._failures]
+        notes = (*(f"{label} failed: {self._failures[label]}." for label in better), *self._notes)
+        return Health(
+            bool(self._process), detail, self._restarts, self._queue, self._candidates[self._rank].plan, notes
+        )
+
+    async def start(self) -> None:
+        await self._launch()
+        self._background.start(self._watch())
+
+    async def stop(self) -> None:
+        await self._background.stop()
+        if self._process:
+            await self._process.stop()
+
+    async def switch_to(self, candidate: Candidate) -> None:
+        """Put a plan before the current one. That serves until the new one has passed its self-test."""
+        process = await WorkerProcess.start(await in_thread(candidate.prepare))
+        try:
+            async with self._turn:
+                self._candidates = [*self._candidates[: self._rank], candidate, *self._candidates[self._rank :]]
+                process, self._process, self._problem = self._process or process, process, None
+        finally:
+            if process is not self._process:
+                await process.stop()
+
+    async def call(self, method: str, *arguments: object) -> Any:
+        """Run an engine method, once more if the worker dies under it. A cancelled call gives up its place in line."""
+        if self._problem:
+            raise EngineError(self._problem)
+        self._queue += 1
+        try:
+            await self._turn.acquire()
+            # The worker's answer has to be read even if the caller leaves, or the next caller would get it.
+            answer = asyncio.get_running_loop().create_future()
+            self._background.start(self._answer(answer, method, arguments))
+            return await answer
+        finally:
+            self._queue -= 1
+
+    async def _answer(self, answer: asyncio.Future[Any], method: str, arguments: tuple[object, ...]) -> None:
+        try:
+            try:
+                result = await self._call_once(method, arguments)
+            except WorkerLostError:
+                if answer.cancelled():
+                    return
+                result = await self._call_once(method, arguments)
+        except Exception as error:
+            if not answer.cancelled():
+                answer.set_exception(error)
+        else:
+            if not answer.cancelled():
+                answer.set_result(result)
+        finally:
+            answer.cancel()  # has an effect only when the service is stopping
+            self._turn.release()
+
+    async def _call_once(self, method: str, arguments: tuple[object, ...]) -> Any:
+        if self._problem:
+            raise EngineError(self._problem)
+        process = self._process or await self._launch()
+        try:
+            return await process.call(method, *arguments)
+        except CallBrokeError as error:
+            # The self-test tells a bad request from a bad engine, such as a GPU that has fallen off the bus.
+            try:
+                await process.call("self_test")
+            except NookvoxError:
+                await self._lost(process, str(error))
+                raise WorkerLostError(str(error)) from None
+            raise
+        except WorkerLostError as error:
+            await self._lost(process, str(error))
+            raise
+
+    async def _lost(self, process: WorkerProcess, cause: str) -> None:
+        if process is not self._process:
+            return
+        self._process = None
+        self._restarts += 1
+        now = time.monotonic()
+        self._crash_times.append(now)
+        keeps_crashing = len(self._crash_times) == CRASHES_TO_STEP_DOWN and now - self._crash_times[0] < CRASH_MEMORY_S
+        if keeps_crashing and self._rank + 1 < len(self._candidates):
+            _log.warning("%s: %s keeps failing: %s. Stepping down.", self._role, self.label, cause)
+            self._failures[self.label] = cause.rstrip(".")
+            self._rank += 1
+            self._crash_times.clear()
+        else:
+            _log.warning("%s: %s: %s. Restarting it.", self._role, self.label, cause)
+        await process.stop()
+
+    async def _launch(self) -> WorkerProcess:
+        """Start the best plan that passes its self-test, from the current one down."""
+        failures: dict[str, str] = {}
+        for rank in range(self._rank, len(self._candidates)):
+            candidate = self._candidates[rank]
+            try:
+                self._process = await WorkerProcess.start(await in_thread(candidate.prepare))
+            except (NookvoxError, OSError) as error:
+                cause = str(error).rstrip(".")
+                failures.setdefault(cause, candidate.label)
+                self._failures[candidate.label] = cause
+                if rank + 1 < len(self._candidates):
+                    _log.warning("%s: %s failed: %s. Trying the next plan.", self._role, candidate.label, cause)
+            else:
+                self._rank, self._problem = rank, None
+                return self._process
+        self._problem = " ".join(f"{self._role}: {label}: {cause}." for cause, label in failures.items())
+        raise EngineError(self._problem)
+
+    async def _watch(self) -> None:
+        """Restart a worker that dies between requests, and keep trying while none will start."""
+        retry_s = FIRST_RETRY_S
+        while True:
+            if process := self._process:
+                retry_s = FIRST_RETRY_S
+                cause = await process.ended()
+                async with self._turn:
+                    await self._lost(process, cause)
+            async with self._turn:
+                try:
+                    if not self._process:
+                        await self._launch()
+                    continue
+                except EngineError as error:
+                    _log.log(logging.ERROR if retry_s == FIRST_RETRY_S else logging.DEBUG, "%s", error)
+                    self._rank = 0
+            await asyncio.sleep(retry_s)
+            retry_s = min(2 * retry_s, LONGEST_RETRY_S)

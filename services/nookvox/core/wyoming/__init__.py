@@ -1,0 +1,1 @@
+"""The Wyoming protocol: framing, a client, a server, and nookvox's additions to it."""

@@ -1,0 +1,102 @@
+"""Requests to any Wyoming service."""
+
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from typing import Any
+
+from wyoming.asr import Transcribe
+from wyoming.audio import AudioStop
+from wyoming.event import Event
+from wyoming.info import Describe
+from wyoming.tts import Synthesize, SynthesizeVoice
+
+from nookvox.core import limits
+from nookvox.core.audio.pcm import SPEECH_FORMAT, PcmFormat, Samples, to_pcm
+from nookvox.core.errors import PeerError, RefusedError, RequestError
+from nookvox.core.tasks import first_of
+from nookvox.core.wyoming import fields
+from nookvox.core.wyoming.wire import Connection
+
+Connector = Callable[[], Awaitable[Connection]]
+
+DESCRIBE_S = 5
+SERVICE_KINDS = ("wake", "asr", "tts", "handle", "intent", "mic", "snd")
+
+
+async def expect(connection: Connection, *types: str, limit_s: float | None) -> Event:
+    """The next event of one of these types. An `error` event or the end of the connection raises PeerError."""
+    try:
+        async with asyncio.timeout(limit_s):
+            while event := await connection.read(None):
+                if event.type in types:
+                    return event
+                if event.type == "error":
+                    raise RefusedError(connection.name, event.data.get("text"), event.data.get("code"))
+    except TimeoutError:
+        raise PeerError(f"{connection.name} did not answer within {limit_s:g} s. Check its log.") from None
+    except RequestError as error:
+        raise PeerError(f"{connection.name} is not a Wyoming service: {error}") from None
+    raise PeerError(f"{connection.name} closed the connection without answering. Check its log.")
+
+
+async def describe(connection: Connection) -> dict[str, Any]:
+    await connection.send(Describe())
+    return (await expect(connection, "info", limit_s=DESCRIBE_S)).data
+
+
+def offered_kinds(info: dict[str, Any]) -> list[str]:
+    return [kind for kind in ("satellite", *SERVICE_KINDS) if info.get(kind)]
+
+
+async def send_audio(connection: Connection, audio: AsyncIterable[Samples], stall_s: float | None = None) -> None:
+    await connection.send(fields.audio_start(SPEECH_FORMAT))
+    sent = 0
+    async for samples in audio:
+        # An empty chunk would end the stream in Home Assistant.
+        if len(samples):
+            chunk = fields.audio_chunk(SPEECH_FORMAT, to_pcm(samples))
+            chunk.timestamp = 1000 * sent // SPEECH_FORMAT.rate
+            sent += len(samples)
+            await connection.send(chunk, stall_s)
+    await connection.send(AudioStop(), stall_s)
+
+
+async def answer_to_audio(connection: Connection, audio: AsyncIterable[Samples], answer: str, limit_s: float) -> Event:
+    """The service may answer before the audio ends; after that it has `limit_s`."""
+
+    async def upload() -> Event:
+        try:
+            # It reads nothing while it works on what it has, which on a slow host can take minutes.
+            await send_audio(connection, audio, max(limit_s, limits.STALL_S))
+        except PeerError:
+            await asyncio.sleep(1)  # the service's own `error` event says more, if it sent one
+            raise
+        await asyncio.sleep(limit_s)
+        raise PeerError(f"{connection.name} did not answer within {limit_s:g} s. Check its log.")
+
+    return await first_of(expect(connection, answer, limit_s=None), upload())
+
+
+async def transcribe(
+    connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float
+) -> str:
+    connection.post(Transcribe(language=language))
+    return fields.required(await answer_to_audio(connection, audio, "transcript", limit_s), "text", str).strip()
+
+
+async def transcribe_recording(
+    connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float
+) -> Event:
+    """Our service never ends a recording at a pause, and does not count it as a turn."""
+    connection.post(Event("transcribe", {"recording": True} | ({"language": language} if language else {})))
+    transcript = await answer_to_audio(connection, audio, "transcript", limit_s)
+    transcript.data["text"] = fields.required(transcript, "text", str).strip()
+    return transcript
+
+
+async def synthesize(
+    connection: Connection, text: str, voice: SynthesizeVoice | None, limit_s: float
+) -> AsyncIterator[tuple[PcmFormat, bytes]]:
+    await connection.send(Synthesize(text, voice))
+    while (event := await expect(connection, "audio-chunk", "audio-stop", limit_s=limit_s)).type == "audio-chunk":
+        yield fields.audio_format(event), event.payload or b""

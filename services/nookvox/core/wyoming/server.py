@@ -1,0 +1,286 @@
+"""One Wyoming endpoint: who gets in, and what every service answers in the same way."""
+
+import asyncio
+import contextlib
+import dataclasses
+import errno
+import logging
+import socket
+import time
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from pathlib import Path
+from typing import NoReturn, Protocol
+
+from wyoming.error import Error
+from wyoming.event import Event, Eventable
+from wyoming.info import Info
+from wyoming.ping import Pong
+
+from nookvox.core import limits
+from nookvox.core.errors import NookvoxError, PeerError, RequestError, SettingsError
+from nookvox.core.net.addresses import may_connect
+from nookvox.core.net.uri import Tcp, Unix, parse_uri
+from nookvox.core.tasks import Background
+from nookvox.core.wyoming import fields
+from nookvox.core.wyoming.info import HEALTH_KEY, Health
+from nookvox.core.wyoming.wire import Connection, Reader, adopt, describe_error
+
+_log = logging.getLogger(__name__)
+
+MAX_REMEMBERED_STRANGERS = 100
+NEWCOMER_S = 2  # a client that has only just connected is about to ask for something
+
+Drain = Callable[[], Awaitable[None]]
+
+
+class Service(Protocol):
+    role: str
+
+    async def start(self) -> None:
+        """Return once requests can be served."""
+
+    async def usable(self) -> None:
+        """Return once it is worth advertising, if that is any later."""
+        return
+
+    async def stop(self) -> None: ...
+
+    def info(self) -> Info: ...
+
+    def health(self) -> Health: ...
+
+    async def serve(self, client: "Client") -> None:
+        """Handle one connection to its end. A NookvoxError becomes an `error` event, and closes it."""
+
+
+class Client:
+    """A service's view of one connection: `describe` and `ping` are already taken care of."""
+
+    def __init__(self, connection: Connection, service: Service) -> None:
+        self.connection = connection
+        self.arrived = time.monotonic()
+        self.in_request = False
+        self.told_to_stop = False
+        # On a shared endpoint, an event that is for another service is held for it, and looks like the end to this one.
+        self.for_others: Collection[str] = ()
+        self.held: Event | None = None
+        self._service = service
+
+    async def next_request(self, *openers: str) -> Event | None:
+        """The event that begins it. A service that is stopping finishes the request, and takes no further one."""
+        if self.told_to_stop and self.in_request:
+            return None
+        self.in_request = False
+        while (event := await self.read()) and event.type not in openers:
+            pass
+        self.in_request = event is not None
+        return event
+
+    async def read(self, limit_s: float | None = limits.IDLE_S, *, answer_pings: bool = True) -> Event | None:
+        while event := self.held or await self.connection.read(limit_s):
+            if event.type in self.for_others:
+                self.held = event
+                return None
+            self.held = None
+            if event.type == "describe":
+                info = self._service.info().event()
+                info.data[HEALTH_KEY] = dataclasses.asdict(self._service.health())
+                await self.send(info)
+            elif event.type == "ping" and answer_pings:
+                await self.pong(event)
+            else:
+                return event
+        return None
+
+    async def send(self, event: Eventable | Event) -> None:
+        await self.connection.send(event)
+
+    async def pong(self, ping: Event) -> None:
+        await self.send(Pong(fields.optional(ping, "text", str)))
+
+    async def leaves(self) -> NoReturn:
+        """Race this against work that is wasted on a client that has gone."""
+        await self.connection.peer_left.wait()
+        raise PeerError(f"{self.connection.name} left during a request.")
+
+
+class Server:
+    def __init__(self, service: Service, allow_from: Sequence[str] = ("private",)) -> None:
+        self.service = service
+        self.address: Tcp | Unix | None = None
+        self._allow_from = allow_from
+        self._listener: asyncio.Server | None = None
+        self._handlers = Background()
+        self._clients: dict[Client, asyncio.Task[None]] = {}
+        self._strangers: set[str] = set()
+        self._has_drained = False
+
+    async def bind(self, uri: str) -> None:
+        """Claim the address before models load, so that a clash shows at once. Nothing is accepted until `open`."""
+        loop = asyncio.get_running_loop()
+        self.address = parse_uri(uri)
+        try:
+            if isinstance(self.address, Tcp):
+                host, port = self.address.host, self.address.port
+                self._listener = await loop.create_server(self._protocol, host, port, start_serving=False)
+                self.address = Tcp(host, self._listener.sockets[0].getsockname()[1])
+            else:
+                _refuse_live_socket(self.address.path)
+                self._listener = await loop.create_unix_server(self._protocol, self.address.path, start_serving=False)
+        except OSError as error:
+            raise self._cannot_listen(error) from None
+
+    @property
+    def bound_ipv4(self) -> str | None:
+        """The one address that it listens on, unless it listens on all."""
+        names = (
+            [each.getsockname()[0] for each in self._listener.sockets if each.family == socket.AF_INET]
+            if self._listener
+            else []
+        )
+        return next((name for name in names if name != "0.0.0.0"), None)
+
+    async def open(self) -> None:
+        assert self._listener
+        try:
+            await self._listener.start_serving()
+        except OSError as error:
+            raise self._cannot_listen(error) from None
+
+    async def drain(self) -> None:
+        """Take no more clients, and let the requests that are under way finish. Other connections just end."""
+        if self._has_drained:
+            return
+        self._has_drained = True
+        await self._admit_the_last()
+        if busy := sum(client.in_request for client in self._clients):
+            _log.info("%s: stopping, once %d requests have finished", self.service.role, busy)
+        await asyncio.gather(*(self._see_off(client, task) for client, task in self._clients.items()))
+
+    async def close(self) -> None:
+        self._stop_listening()
+        await self._handlers.stop()
+
+    def _stop_listening(self) -> None:
+        if self._listener:
+            self._listener.close()
+            self._listener = None
+            if isinstance(self.address, Unix):
+                Path(self.address.path).unlink(missing_ok=True)
+
+    async def _admit_the_last(self) -> None:
+        """The kernel resets those that wait at a closing port. They think they are in, so no proxy would try again."""
+        if not self._listener or not self._listener.is_serving():
+            return
+        loop = asyncio.get_running_loop()
+        for door in self._listener.sockets:
+            loop.remove_reader(door.fileno())
+        await asyncio.sleep(0)  # asyncio drops a connection that it has accepted, but not yet set up
+        doors, waiting = [door.dup() for door in self._listener.sockets], []
+        self._stop_listening()
+        for door in doors:
+            with door, contextlib.suppress(OSError):
+                while True:
+                    waiting.append(door.accept()[0])
+        for end in waiting:
+            await loop.connect_accepted_socket(self._protocol, end)
+        await asyncio.sleep(0.01)  # for their handlers to start
+
+    async def _see_off(self, client: Client, handler: asyncio.Task[None]) -> None:
+        client.told_to_stop = True
+        await asyncio.wait([handler], timeout=max(0, client.arrived + NEWCOMER_S - time.monotonic()))
+        if client.in_request and not handler.done():
+            await asyncio.wait([handler], timeout=limits.DRAIN_S)
+            if not handler.done():
+                _log.warning("%s: gave up on a request after %g s, to stop.", self.service.role, limits.DRAIN_S)
+                client.connection.post(Error("the service had to stop. Send the request again.", NookvoxError.code))
+        handler.cancel()
+
+    async def connect_inside(self) -> Connection:
+        """A connection from within this process, which needs no address."""
+        ours, theirs = socket.socketpair()
+        self._handlers.start(self._serve(await adopt(ours, "the client in this process")))
+        return await adopt(theirs, f"the {self.service.role} service in this process")
+
+    def _cannot_listen(self, error: OSError) -> SettingsError:
+        return SettingsError(cannot_listen(self.service.role, str(self.address), error))
+
+    def _protocol(self) -> asyncio.Protocol:
+        reader = Reader()
+
+        def accepted(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            peer = writer.get_extra_info("peername")
+            host = peer[0] if isinstance(peer, tuple) else None
+            if host is None and isinstance(self.address, Tcp):
+                writer.close()  # reset before we could ask who it was
+                return
+            self._handlers.start(self._serve(Connection(reader, writer, f"the client {host or 'on this host'}"), host))
+
+        return asyncio.StreamReaderProtocol(reader, accepted)
+
+    async def _serve(self, connection: Connection, host: str | None = None) -> None:
+        with connection:
+            try:
+                self._admit(host)
+            except RequestError as refusal:
+                await _part(connection, refusal)
+                return
+            client, handler = Client(connection, self.service), asyncio.current_task()
+            assert handler
+            self._clients[client] = handler
+            try:
+                await self.service.serve(client)
+                if client.told_to_stop:
+                    await connection.linger()
+                return
+            except NookvoxError as error:
+                # Home Assistant hangs up as a matter of course.
+                level = logging.DEBUG if isinstance(error, PeerError) else logging.WARNING
+                _log.log(level, "%s: %s", self.service.role, error)
+                failure = error
+            except Exception:
+                _log.exception("%s: unexpected failure; please report it.", self.service.role)
+                failure = NookvoxError(f"the {self.service.role} service failed unexpectedly. Its log has the cause.")
+            finally:
+                del self._clients[client]
+            await _part(connection, failure)
+
+    def _admit(self, host: str | None) -> None:
+        if host and not may_connect(host, self._allow_from):
+            if host not in self._strangers and len(self._strangers) < MAX_REMEMBERED_STRANGERS:
+                self._strangers.add(host)
+                _log.warning("%s: refused %s. To let it in, add it to --allow-from.", self.service.role, host)
+            raise RequestError(f"{host} may not connect. Add it to the service's --allow-from.")
+        if len(self._clients) >= limits.MAX_CLIENTS:
+            raise RequestError(f"the service already has its limit of {limits.MAX_CLIENTS} clients. Try again soon.")
+
+
+async def listen_problem(role: str, uri: str) -> str | None:
+    """Why this role could not listen there now."""
+    address = parse_uri(uri)
+    try:
+        if isinstance(address, Tcp):
+            loop = asyncio.get_running_loop()
+            (await loop.create_server(asyncio.Protocol, address.host, address.port, start_serving=False)).close()
+        else:
+            _refuse_live_socket(address.path)
+    except OSError as error:
+        return cannot_listen(role, uri, error)
+    return None
+
+
+def cannot_listen(role: str, uri: str, error: OSError) -> str:
+    fix = "Stop the program that is using it, or choose" if error.errno == errno.EADDRINUSE else "Choose"
+    return f"{role}: cannot listen on {uri}: {describe_error(error)}. {fix} another --uri."
+
+
+async def _part(connection: Connection, error: NookvoxError) -> None:
+    connection.post(Error(str(error), error.code))
+    await connection.linger()
+
+
+def _refuse_live_socket(path: str) -> None:
+    """asyncio replaces a Unix socket without asking whether it is in use."""
+    with socket.socket(socket.AF_UNIX) as trial:
+        if trial.connect_ex(path) == 0:
+            raise OSError(errno.EADDRINUSE, "in use")

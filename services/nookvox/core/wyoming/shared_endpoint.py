@@ -1,0 +1,62 @@
+"""Several services at one address. An add-on can announce only one, and a load balancer then needs only one."""
+
+from collections.abc import Sequence
+
+from wyoming.info import Info
+
+from nookvox.core.errors import RequestError
+from nookvox.core.wyoming.info import Health
+from nookvox.core.wyoming.server import Client, Service
+
+# Who takes the request that each event begins. Audio that nothing has introduced goes to the first that is there.
+ROLES_BY_EVENT = {
+    "detect": ("wake",),
+    "transcribe": ("asr",),
+    "synthesize": ("tts",),
+    "synthesize-start": ("tts",),
+    "audio-start": ("asr", "wake"),
+    "audio-chunk": ("asr", "wake"),
+}
+
+
+class SharedEndpoint(Service):
+    """It only passes requests on. The services are started and stopped by their own servers."""
+
+    role = "services"
+
+    def __init__(self, services: Sequence[Service]) -> None:
+        self.services = {service.role: service for service in services}
+
+    async def start(self) -> None: ...
+
+    async def stop(self) -> None: ...
+
+    def info(self) -> Info:
+        return Info(**{role: getattr(service.info(), role) for role, service in self.services.items()})
+
+    def health(self) -> Health:
+        each = {role: service.health() for role, service in self.services.items()}
+        failing = {role: health for role, health in each.items() if not health.healthy}
+        detail = "; ".join(
+            f"{role}: {health.detail.removeprefix(f'{role}: ')}" for role, health in (failing or each).items()
+        )
+        restarts, queue = (sum(getattr(health, name) for health in each.values()) for name in ("restarts", "queue"))
+        return Health(not failing, detail, restarts, queue)
+
+    async def serve(self, client: Client) -> None:
+        client.for_others = ROLES_BY_EVENT.keys()
+        while await client.read():
+            pass
+        while client.held:
+            role = next((role for role in ROLES_BY_EVENT[client.held.type] if role in self.services), None)
+            if role is None:
+                offered = " and ".join(self.services)
+                raise RequestError(f"this address serves {offered}, and cannot take {client.held.type}. Use another.")
+            client.for_others = {kind for kind, roles in ROLES_BY_EVENT.items() if role not in roles}
+            await self.services[role].serve(client)
+            if client.told_to_stop:
+                return
+
+
+def members(service: Service) -> list[Service]:
+    return list(service.services.values()) if isinstance(service, SharedEndpoint) else [service]

@@ -1,0 +1,1 @@
+"""The checks of `nookvox doctor`, and the installer's sound test."""

@@ -1,0 +1,237 @@
+"""What `nookvox doctor` looks at. It downloads nothing and changes no settings."""
+
+import asyncio
+import math
+import os
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from nookvox.cli.network import health_of
+from nookvox.core.audio.pcm import Decoder, Samples
+from nookvox.core.errors import EngineError, NookvoxError, PeerError
+from nookvox.core.net.addresses import reachable_addresses
+from nookvox.core.net.discover import discover, home_assistants
+from nookvox.core.net.uri import from_this_host
+from nookvox.core.settings.schema import SatelliteSettings, Settings
+from nookvox.core.wyoming.server import Server, listen_problem
+from nookvox.hardware.obstacles import install_command
+from nookvox.hardware.plan import Report
+from nookvox.hosting.services import build_services, hosted, needs_extra
+from nookvox.models import store, voices, whisper
+from nookvox.satellite.devices.sound_program import SoundProgram, list_devices, microphone_command, speaker_command
+from nookvox.satellite.links.direct.handlers import check_token
+
+MIN_FREE_MB = 1500  # enough to download and convert Whisper small
+LISTEN_S = 1.5
+CLIPPING_DB = -0.5
+QUIET_DB = -65
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["ok", "note", "FAIL"]
+    subject: str
+    text: str
+
+
+async def examine(settings: Settings, report: Report, roles: Sequence[str]) -> AsyncIterator[Finding]:
+    for finding in _files(settings, report):
+        yield finding
+    running = set()
+    for role in roles:
+        if role == "web":
+            yield await _web(settings)
+            continue
+        finding, answers = await _port(role, getattr(settings, role).uri)
+        yield finding
+        if answers:
+            running.add(role)
+        elif role != "satellite":
+            yield await _engine(settings, report, role)
+    if "satellite" in roles:
+        async for finding in _sound(settings.satellite, in_use="satellite" in running):
+            yield finding
+        for kind in ("wake", "asr", "tts", "handle"):
+            if uri := getattr(settings.satellite, f"{kind}_uri"):
+                yield await _service(f"{kind}_uri", uri)
+    async for finding in _network(settings, running):
+        yield finding
+
+
+def _files(settings: Settings, report: Report) -> list[Finding]:
+    folder = next(path for path in (settings.data_dir, *settings.data_dir.parents) if os.path.exists(path))  # noqa: PTH110
+    free_mb = shutil.disk_usage(folder).free // 10**6
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        findings = [Finding("FAIL", "data folder", f"cannot write to {folder}. Use another --data-dir.")]
+    elif free_mb < MIN_FREE_MB:
+        findings = [Finding("note", "data folder", f"only {free_mb} MB free. Make room before downloading a model.")]
+    else:
+        findings = [Finding("ok", "data folder", f"{settings.data_dir}, {free_mb} MB free")]
+    for build in report.builds:
+        if problem := build.problem or build.piper_problem:
+            fix = install_command(build.name, piper=build.tts_modules is not None)
+            findings.append(Finding("FAIL", f"{build.name} build", f"{problem}. {fix}."))
+        else:
+            findings.append(Finding("ok", f"{build.name} build", ", ".join(build.packages)))
+    for slot in (slot for kind in (whisper.KIND, voices.KIND) for slot in store.installed(settings.data_dir, kind)):
+        if damage := slot.problem(thorough=True):
+            findings.append(Finding("FAIL", "model", f"{slot.name}: {damage}. Run `{slot.remedy}`."))
+        else:
+            findings.append(Finding("ok", "model", f"{slot.name} matches its checksums"))
+    return findings
+
+
+async def _port(role: str, uri: str) -> tuple[Finding, bool]:
+    """Also whether a Wyoming service answers there."""
+    problem = await listen_problem(role, uri)
+    if problem is None:
+        return Finding("ok", f"{role} port", f"{uri} is free; the role is not running"), False
+    address = from_this_host(uri)
+    try:
+        return Finding("ok", f"{role} port", f"running: {await health_of(str(address))}"), True
+    except EngineError as error:
+        return Finding("FAIL", f"{role} port", str(error)), True
+    except PeerError:
+        return Finding("FAIL", f"{role} port", problem), False
+
+
+async def _web(settings: Settings) -> Finding:
+    uri = settings.web.uri
+    try:
+        with needs_extra("web"):
+            from nookvox.web.access import Gate
+            from nookvox.web.listener import is_running
+        Gate(settings)
+    except NookvoxError as error:
+        return Finding("note" if isinstance(error, EngineError) else "FAIL", "web port", str(error))
+    problem = await listen_problem("web", uri)
+    if problem is None:
+        return Finding("ok", "web port", f"{uri} is free; the role is not running")
+    return (
+        Finding("ok", "web port", f"running on {uri}")
+        if await is_running(uri)
+        else Finding("FAIL", "web port", problem)
+    )
+
+
+async def _service(subject: str, uri: str) -> Finding:
+    try:
+        return Finding("ok", subject, f"{uri}: {await health_of(uri)}")
+    except NookvoxError as error:
+        return Finding("FAIL", subject, str(error))
+
+
+async def _engine(settings: Settings, report: Report, role: str) -> Finding:
+    subject = f"{role} engine"
+    try:
+        quiet = settings.model_copy(update={"auto_install_builds": False})
+        service = (await build_services(quiet, [role]))[role]
+        if missing := _not_downloaded(settings, report, role):
+            return Finding("note", subject, f"not tried. Run `nookvox models pull {missing}`, and then this again.")
+        async with hosted([Server(service)], {}):
+            return Finding("ok", subject, f"{service.health().detail} passes its self-test")
+    except NookvoxError as error:
+        return Finding("FAIL", subject, str(error))
+
+
+def _not_downloaded(settings: Settings, report: Report, role: str) -> str | None:
+    model = report.rankings[role].plans[0].model
+    if role == "wake" or Path(model).is_absolute():
+        return None
+    if role == "asr":
+        name, kind = whisper.canonical_name(model), whisper.KIND
+    else:
+        voice = voices.find_voice(model, voices.own_voice_files(settings.data_dir, settings.tts.custom_voice_dir))
+        name, kind = None if voice.own_file else voice.name, voices.KIND
+    return name if name and store.Slot(settings.data_dir, kind, name).problem() else None
+
+
+async def _sound(settings: SatelliteSettings, in_use: bool) -> AsyncIterator[Finding]:
+    if not (settings.mic_command and settings.snd_command):
+        for noun, names in (await list_devices()).items():
+            yield Finding("note", f"{noun}s", "; ".join(f"{index} = {name}" for index, name in names.items()) or "none")
+    for subject, check in (("microphone", _microphone), ("speaker", _speaker)):
+        try:
+            yield await check(settings)
+        except NookvoxError as error:
+            held = " The running satellite may be holding it." * in_use
+            yield Finding("note" if in_use else "FAIL", subject, str(error).removeprefix(f"{subject}: ") + held)
+
+
+async def record(settings: SatelliteSettings, seconds: float) -> tuple[str, Samples]:
+    """The microphone's name, and what it hears."""
+    program = await SoundProgram.start(microphone_command(settings))
+    try:
+        async with asyncio.timeout(3 * seconds):
+            pcm = await program.output.readexactly(round(seconds * program.audio_format.bytes_per_second))
+    except TimeoutError:
+        raise program.error(f'"{program.name}" sends no audio. Check the device and the sound server.') from None
+    except asyncio.IncompleteReadError:
+        raise await program.why_ended() from None
+    finally:
+        await program.stop()
+    return program.name, Decoder(program.audio_format).decode(pcm)
+
+
+async def _microphone(settings: SatelliteSettings) -> Finding:
+    name, heard = await record(settings, LISTEN_S)
+    peak = float(np.abs(heard).max())
+    if not peak:
+        return Finding("FAIL", "microphone", f'"{name}" sends only zeros. Unmute it, or try another --mic-device.')
+    level_db = 20 * math.log10(peak)
+    text = f'"{name}" peaks at {level_db:.0f} dB'
+    if level_db > CLIPPING_DB:
+        return Finding("FAIL", "microphone", f"{text}, which distorts. Lower its gain in alsamixer or pavucontrol.")
+    if level_db < QUIET_DB:
+        return Finding("note", "microphone", f"{text}. Speak while this runs; if it stays so low, raise the gain.")
+    return Finding("ok", "microphone", text)
+
+
+async def _speaker(settings: SatelliteSettings) -> Finding:
+    program = await SoundProgram.start(speaker_command(settings))
+    await program.stop()
+    return Finding("ok", "speaker", f'"{program.name}" at {program.audio_format.rate} Hz; try `nookvox say hello`')
+
+
+async def _network(settings: Settings, running: set[str]) -> AsyncIterator[Finding]:
+    if not settings.zeroconf:
+        yield Finding("note", "discovery", "off. Add the services to Home Assistant by address.")
+    elif not reachable_addresses():
+        yield Finding("FAIL", "discovery", "this host has no network address. Connect it, or use --no-zeroconf.")
+    else:
+        async for finding in _zeroconf(running):
+            yield finding
+    ours = settings.satellite
+    if ours.hass_token:
+        try:
+            with needs_extra("satellite"):
+                await check_token(ours.hass_api, ours.hass_token)
+            yield Finding("ok", "Home Assistant", f"{ours.hass_api} accepts the token")
+        except NookvoxError as error:
+            yield Finding("FAIL", "Home Assistant", str(error))
+
+
+async def _zeroconf(running: set[str]) -> AsyncIterator[Finding]:
+    try:
+        services, homes = await asyncio.gather(discover(), home_assistants())
+    except PeerError as error:
+        yield Finding("FAIL", "discovery", str(error))
+        return
+    for found in services:
+        text = f"{found.name} at {found.uri}: {found.problem or ', '.join(found.kinds)}"
+        yield Finding("note" if found.problem else "ok", "discovery", text)
+    for role in sorted(running.difference(*(found.kinds for found in services))):
+        fix = "Bind it to 0.0.0.0, let UDP port 5353 through the firewall, and in Docker use the host's network."
+        yield Finding("FAIL", "discovery", f"{role} is running, but cannot be found. {fix}")
+    if not services and not running:
+        yield Finding("note", "discovery", "no Wyoming service is on this network yet.")
+    for uri, problem in homes.items():
+        yield Finding("FAIL" if problem else "ok", "Home Assistant", problem or f"answers at {uri}")
+    if not homes:
+        fix = "If it is on another subnet, add the services there by address."
+        yield Finding("note", "Home Assistant", f"none is advertised on this network. {fix}")

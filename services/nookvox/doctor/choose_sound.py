@@ -1,0 +1,135 @@
+"""The installer's questions: choose a microphone and a speaker, try both, and keep the choice in the settings file."""
+
+import asyncio
+import json
+import math
+import re
+import socket
+import sys
+import tomllib
+from collections.abc import AsyncIterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from nookvox.cli.main import exit_status
+from nookvox.cli.network import printable
+from nookvox.core.audio.pcm import SPEECH_FORMAT, PcmFormat, Samples, to_pcm
+from nookvox.core.errors import SettingsError, SoundError
+from nookvox.core.settings.loader import load_settings
+from nookvox.core.settings.schema import SatelliteSettings
+from nookvox.doctor.checks import CLIPPING_DB, record
+from nookvox.satellite.devices.sound_program import list_devices, speaker_command
+from nookvox.satellite.playback.speaker import ProgramSpeaker
+
+RECORD_S = 4
+FAINT_DB = -40
+MAX_NAME_CHARACTERS = 100
+
+
+def choose_sound(file: Path) -> int:
+    ours = load_settings(file).satellite
+    if ours.mic_command or ours.snd_command:
+        raise SettingsError(f"{file} sets mic_command or snd_command. Remove them, to choose devices.")
+    name = ours.name or socket.gethostname()
+    name = printable(_ask(f"Name in Home Assistant, such as Kitchen [{name}]: "))[:MAX_NAME_CHARACTERS] or name
+    while True:
+        devices = asyncio.run(list_devices())
+        try:
+            choice = {
+                "mic_device": _choose("microphone", devices.get("microphone", {}), ours.mic_device),
+                "snd_device": _choose("speaker", devices.get("speaker", {}), ours.snd_device),
+            }
+            ours = ours.model_copy(update=choice)
+            _ask(f"Press Enter, then speak for {RECORD_S} seconds from where you will usually stand. ")
+            asyncio.run(_try_out(ours))
+            if _yes("Did you hear yourself clearly?"):
+                break
+        except SoundError as error:
+            print(error)
+        if not _yes("Try again? If not, the sound settings stay as they are."):
+            choice = {}
+            break
+    file.write_text(with_satellite_settings(file, {"name": name, **choice}), encoding="utf-8")
+    print(f"Saved in {file}.")
+    return 0
+
+
+def lasting_name(name: str, names: Mapping[str, str]) -> str:
+    """Without the card's number, which can change at a reboot, unless only that tells two devices apart."""
+    short = re.sub(r" \(hw:\d+,\d+\)$", "", name)
+    return short if sum(short.casefold() in other.casefold() for other in names.values()) == 1 else name
+
+
+def with_satellite_settings(file: Path, values: Mapping[str, str]) -> str:
+    """The file's text with these set, and its comments kept."""
+    text = file.read_text(encoding="utf-8-sig")
+    wanted = tomllib.loads(text)
+    wanted.setdefault("satellite", {}).update(values)
+    heading = r"(?m)^[ \t]*\[[ \t]*satellite[ \t]*\].*\n"
+    if not re.search(heading, text + "\n"):
+        text += "\n[satellite]"
+    section = re.search(rf"{heading}((?:(?![ \t]*\[).*\n)*)", text := text.rstrip("\n") + "\n")
+    assert section
+    lines = section[1].splitlines(keepends=True)
+    for key, value in values.items():
+        line = f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
+        # In place of its value, or else of its commented example.
+        places = [n for mark in ("", "#") for n, old in enumerate(lines) if re.match(rf"\s*{mark}{key}\s*=", old)]
+        lines[slice(places[0], places[0] + 1) if places else slice(0)] = [line]
+    text = text[: section.start(1)] + "".join(lines) + text[section.end(1) :]
+    try:
+        if tomllib.loads(text) == wanted:
+            return text
+    except tomllib.TOMLDecodeError:
+        pass
+    raise SettingsError(f"{file} is laid out in a way that cannot be edited safely. Set these yourself: {values}")
+
+
+def _ask(question: str) -> str:
+    try:
+        return input(question).strip()
+    except EOFError:
+        raise SettingsError("no answer was given, so nothing was changed. Run this in a terminal.") from None
+
+
+def _yes(question: str) -> bool:
+    return not _ask(f"{question} [Y/n] ").lower().startswith("n")
+
+
+def _choose(noun: str, names: Mapping[str, str], current: str | None) -> str:
+    if not names:
+        raise SoundError(f"No {noun} was found. Plug one in, and stop any program that is using it.")
+    listed = list(names.values())
+    hints = [current or "USB", "(hw:", ""]
+    likely = [n for hint in hints for n, name in enumerate(listed) if hint in name]
+    print(f"\n{noun.title()}s:")
+    for number, name in enumerate(listed, 1):
+        print(f"  {number}  {printable(name)}")
+    numbers = {str(number): name for number, name in enumerate(listed, 1)} | {"": listed[likely[0]]}
+    while (answer := _ask(f"Which {noun}? [{likely[0] + 1}] ")) not in numbers:
+        print(f"Type a number from 1 to {len(listed)}.")
+    return lasting_name(numbers[answer], names)
+
+
+async def _try_out(ours: SatelliteSettings) -> None:
+    name, heard = await record(ours, RECORD_S)
+    if not (peak := float(np.abs(heard).max())):
+        raise SoundError(f'"{name}" sends only zeros. Unmute it in alsamixer, or choose another.')
+    level_db = 20 * math.log10(peak)
+    advice = "Lower its gain in alsamixer." if level_db > CLIPPING_DB else "That is good."
+    print(f"It peaked at {level_db:.0f} dB. {'Raise its gain in alsamixer.' if level_db < FAINT_DB else advice}")
+    print("Playing it back.", flush=True)
+    speaker = ProgramSpeaker(speaker_command(ours))
+    try:
+        await speaker.play(_chunks(heard))
+    finally:
+        await speaker.stop()
+
+
+async def _chunks(samples: Samples) -> AsyncIterator[tuple[PcmFormat, bytes]]:
+    yield SPEECH_FORMAT, to_pcm(samples)
+
+
+if __name__ == "__main__":
+    sys.exit(exit_status(lambda: choose_sound(Path(sys.argv[1]))))

@@ -1,0 +1,51 @@
+"""`nookvox doctor`: print every check, in a form that is safe to paste into a bug report."""
+
+import platform
+import re
+import textwrap
+from collections.abc import Sequence
+from ipaddress import ip_address
+from pathlib import Path
+
+from nookvox.cli.network import printable
+from nookvox.cli.probe import report_lines
+from nookvox.core.settings.schema import Settings
+from nookvox.core.wyoming.info import VERSION
+from nookvox.doctor import checks
+from nookvox.hardware.probe import probe
+
+
+async def doctor(settings: Settings, roles: Sequence[str]) -> int:
+    def show(text: str) -> None:
+        print(redacted(printable(text), settings), flush=True)
+
+    report = probe(settings, install=False)
+    show(f"nookvox {VERSION}, Python {platform.python_version()}, {platform.system()} {platform.release()}")
+    for line in report_lines(report):
+        show(line)
+    show("")
+    failures = 0
+    async for finding in checks.examine(settings, report, roles):
+        failures += finding.verdict == "FAIL"
+        show(f"{finding.verdict:<5} {finding.subject:<15} {textwrap.shorten(finding.text, 1000)}")
+    show("")
+    show(f"Problems found: {failures}." if failures else "No problems found.")
+    return 1 if failures else 0
+
+
+def redacted(text: str, settings: Settings) -> str:
+    """Without the token, passwords in addresses, the account's name or public addresses."""
+    if token := settings.satellite.hass_token and settings.satellite.hass_token.get_secret_value().strip():
+        text = text.replace(token, "<token>")
+    text = re.sub(r"(?<=://)[^/\s]+@", "", text)
+    text = re.sub(r"(?<=://)(?![\w.-]+\.local\b)[\w-]+(\.[\w-]+)*\.[a-z]{2,}\b", "<host>", text, flags=re.IGNORECASE)
+    if Path.home().name:
+        text = re.sub(re.escape(str(Path.home())) + r"(?![\w.-])", "~", text)
+    return re.sub(r"(?<=://)[0-9.]+|(?<=://\[)[0-9a-fA-F:]+", _unless_public, text)
+
+
+def _unless_public(match: re.Match[str]) -> str:
+    try:
+        return "<address>" if ip_address(match[0]).is_global else match[0]
+    except ValueError:
+        return match[0]

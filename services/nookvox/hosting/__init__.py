@@ -1,0 +1,1 @@
+"""Runs roles in a process: start-up, signals, systemd and the add-ons' entry point."""

@@ -1,0 +1,57 @@
+"""The entry point of both Home Assistant add-ons. Nothing heavy is imported before the machine has been checked."""
+
+import argparse
+import asyncio
+import os
+import pwd
+import sys
+from pathlib import Path
+
+from nookvox.cli.main import exit_status
+from nookvox.core.errors import SettingsError
+
+OPTIONS = "options.json"
+
+
+def start() -> int:
+    from nookvox.cli.commands import set_up_logging
+    from nookvox.core.tasks import first_of
+    from nookvox.hosting.addon_settings import ROLES, addon_settings, read_options
+    from nookvox.hosting.addon_supervisor import announce
+    from nookvox.hosting.serve import serve
+
+    parser = argparse.ArgumentParser(prog="python -m nookvox.hosting.addon", description=__doc__)
+    parser.add_argument("addon", choices=ROLES)
+    parser.add_argument("--data", type=Path, default=Path("/data"))
+    parser.add_argument("--share", type=Path, default=Path("/share"))
+    parser.add_argument("--user", help="The account to carry on as, once the options are read.")
+    arguments = parser.parse_args()
+    # The manifest gives the address, and the Supervisor the token.
+    supervisor, token = os.environ.get("SUPERVISOR_URL"), os.environ.get("SUPERVISOR_TOKEN")
+    if not supervisor or not token:
+        raise SettingsError("this is an add-on, and no Supervisor started it. Elsewhere, use `nookvox run`.")
+
+    options = read_options(arguments.data / OPTIONS)
+    if arguments.user:
+        _become(arguments.user, arguments.data)
+    settings = addon_settings(arguments.addon, options, arguments.data, arguments.share, supervisor, token)
+    set_up_logging("run", settings.debug)
+    roles = ROLES[arguments.addon]
+    uri = getattr(settings, roles[0]).uri
+    return asyncio.run(first_of(serve(settings, roles, forget=False), announce(uri, supervisor, token)))
+
+
+def _become(user: str, data_dir: Path) -> None:
+    """The Supervisor makes the data folder, and restores backups into it, as root."""
+    account = pwd.getpwnam(user)
+    for path in (data_dir, *data_dir.rglob("*")):
+        if path != data_dir / OPTIONS:
+            os.lchown(path, account.pw_uid, account.pw_gid)
+    os.initgroups(user, account.pw_gid)
+    os.setgid(account.pw_gid)
+    os.setuid(account.pw_uid)
+    os.environ["HOME"] = account.pw_dir
+
+
+if __name__ == "__main__":
+    sys.exit(exit_status(start))

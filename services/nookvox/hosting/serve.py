@@ -1,0 +1,99 @@
+"""`nookvox run`, and the commands for single roles."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+from collections.abc import Sequence
+from functools import partial
+
+from nookvox.core.net.addresses import is_loopback
+from nookvox.core.net.uri import Tcp
+from nookvox.core.settings.schema import Settings
+from nookvox.core.tasks import all_of
+from nookvox.core.wyoming.server import Drain, Server, Service
+from nookvox.core.wyoming.shared_endpoint import SharedEndpoint, members
+from nookvox.hosting import systemd
+from nookvox.hosting.services import build_services, hosted, needs_extra, web_beside
+
+_log = logging.getLogger(__name__)
+
+QUICK_DRAIN_S = 0.1
+
+
+async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> int:
+    """A signal lets the requests that are under way finish. A second one does not wait for them."""
+    serving = asyncio.create_task(_serve(settings, roles, forget))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+    with contextlib.suppress(asyncio.CancelledError):
+        await serving
+    return 0
+
+
+async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> None:
+    servers = await _build(settings, roles, forget)
+    shared, uris = _share(settings, servers, {role: getattr(settings, role).uri for role in roles})
+    async with web_beside(settings, roles, servers) as drain_web, hosted(servers + shared, uris):
+        services = [server.service for server in servers]
+        try:
+            await all_of(
+                systemd.report(services, partial(_audio_flows, services)),
+                *(_advertise(settings, server) for server in servers + shared),
+            )
+        finally:
+            if drain_web:
+                await _drain(drain_web, [each for each in servers + shared if each.service.role != "satellite"])
+
+
+async def _drain(drain_web: Drain, servers: Sequence[Server]) -> None:
+    """If HTTP requests take their time, the other ports close meanwhile, so that one deadline holds for all."""
+    web = asyncio.ensure_future(drain_web())
+    await asyncio.wait([web], timeout=QUICK_DRAIN_S)
+    await asyncio.gather(web, *(server.drain() for server in servers if not web.done()))
+
+
+def _share(settings: Settings, servers: Sequence[Server], uris: dict[str, str]) -> tuple[list[Server], dict[str, str]]:
+    """Services with the same address get one endpoint, in place of their own. Port 0 is a free port for each."""
+    services = [server.service for server in servers if server.service.role != "satellite"]
+    for uri in uris.values():
+        sharing = [service for service in services if uris.get(service.role) == uri]
+        if len(sharing) > 1 and not uri.endswith(":0"):
+            endpoint = SharedEndpoint(sharing)
+            others = {role: own for role, own in uris.items() if role not in endpoint.services}
+            return [Server(endpoint, settings.allow_from)], others | {endpoint.role: uri}
+    return [], uris
+
+
+async def _build(settings: Settings, roles: Sequence[str], forget: bool) -> list[Server]:
+    if "satellite" not in roles:
+        return [
+            Server(service, settings.allow_from)
+            for service in (await build_services(settings, roles, lasting=True)).values()
+        ]
+    with needs_extra("satellite"):
+        from nookvox.satellite.service import SatelliteService, wakes_on_device
+    services = await build_services(settings, [*roles, *["wake"] * wakes_on_device(settings.satellite)], lasting=True)
+    servers = [Server(service, settings.allow_from) for service in services.values()]
+    neighbours = {server.service.role: server.connect_inside for server in servers}
+    return [*servers, Server(SatelliteService(settings, neighbours, forget=forget), settings.allow_from)]
+
+
+def _audio_flows(services: Sequence[Service]) -> bool:
+    """A restart may mend a microphone. It would do nothing for an engine, which has a supervisor of its own."""
+    if any(service.role in ("asr", "tts") for service in services):
+        return True  # other rooms depend on this process
+    return all(getattr(service, "audio_flows", True) for service in services)
+
+
+async def _advertise(settings: Settings, server: Server) -> None:
+    address = server.address
+    if not settings.zeroconf or not isinstance(address, Tcp) or is_loopback(address.host):
+        return
+    from nookvox.core.net.advertise import advertise, instance_name
+
+    chosen = (getattr(settings, service.role).zeroconf_name for service in members(server.service))
+    name = next(filter(None, chosen), None) or instance_name(settings.data_dir, server.service.role, address.port)
+    # A satellite on a server with no microphone should not be offered to Home Assistant.
+    await server.service.usable()
+    await advertise(name, address.port, str(settings.zeroconf_host or "") or server.bound_ipv4)

@@ -1,0 +1,104 @@
+"""Build services from the settings, start them together, and stop them in order."""
+
+import logging
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
+
+from nookvox.core.errors import EngineError, missing_module
+from nookvox.core.settings.schema import Settings
+from nookvox.core.tasks import all_of, in_thread
+from nookvox.core.wyoming.server import Drain, Server, Service
+from nookvox.core.wyoming.shared_endpoint import SharedEndpoint, members
+from nookvox.hardware.plan import Plan, Report
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise EngineError(f"{extra}: {missing_module(error, extra)}") from None
+
+
+async def build_services(settings: Settings, roles: Collection[str], *, lasting: bool = False) -> dict[str, Service]:
+    """Those of wake, asr and tts that are among the roles. Only `lasting` ones go on to tune themselves."""
+    services: dict[str, Service] = {}
+    if "wake" in roles:
+        with needs_extra("wake"):
+            from nookvox.wake.service import WakeService
+        services["wake"] = WakeService(settings)
+    if "asr" in roles or "tts" in roles:
+        from nookvox.hardware.probe import probe, speed_record
+
+        report = await in_thread(lambda: probe(settings))
+        for warning in report.warnings:
+            _log.warning("Note: %s", warning)
+        if "asr" in roles:
+            with needs_extra("asr"):
+                from nookvox.asr.service import AsrService
+            services["asr"] = AsrService(
+                settings,
+                _plans(report, "asr"),
+                speed_record(settings, report) if lasting else None,
+                (*map(str, report.asr.ruled_out), *report.warnings),
+            )
+        if "tts" in roles:
+            with needs_extra("tts"):
+                from nookvox.tts.service import TtsService
+            services["tts"] = TtsService(settings, _plans(report, "tts"), tuple(map(str, report.tts.ruled_out)))
+    return services
+
+
+def _plans(report: Report, role: str) -> tuple[Plan, ...]:
+    ranking = report.rankings[role]
+    if not ranking.plans:
+        raise EngineError(f"{role}: " + " ".join(map(str, ranking.ruled_out)))
+    for reason in ranking.ruled_out:
+        _log.info("%s: ruled out %s", role, reason)
+    return ranking.plans
+
+
+def web_beside(
+    settings: Settings, roles: Collection[str], servers: Collection[Server]
+) -> AbstractAsyncContextManager[Drain | None]:
+    """Enter it before the others start, so that the page can say what they are waiting for."""
+    if "web" not in roles:
+        return nullcontext()
+    with needs_extra("web"):
+        from nookvox.web.service import serving
+    return serving(settings, {server.service.role: server.connect_inside for server in servers})
+
+
+@asynccontextmanager
+async def hosted(servers: Collection[Server], uris: Mapping[str, str]) -> AsyncIterator[None]:
+    """Servers without a URI are reached only from within this process."""
+    # The satellite starts last and stops first, as it uses the others.
+    satellites = [server for server in servers if server.service.role == "satellite"]
+    shared = [server for server in servers if isinstance(server.service, SharedEndpoint)]
+    engines = [server for server in servers if server not in satellites + shared]
+    async with AsyncExitStack() as stack:
+        await _claim(stack, engines + shared, uris)
+        stack.push_async_callback(lambda: all_of(*(server.drain() for server in engines + shared)))
+        await _claim(stack, satellites, uris)
+        for group in (engines, shared, satellites):
+            await all_of(*map(_start, group))
+        yield
+
+
+async def _claim(stack: AsyncExitStack, servers: Collection[Server], uris: Mapping[str, str]) -> None:
+    for server in servers:
+        stack.push_async_callback(server.service.stop)
+        stack.push_async_callback(server.close)
+        if uri := uris.get(server.service.role):
+            await server.bind(uri)
+
+
+async def _start(server: Server) -> None:
+    await server.service.start()
+    if server.address:
+        await server.open()
+        for service in members(server.service):
+            detail = "" if service.role == "satellite" else f" ({service.health().detail})"
+            _log.info("%s: ready on %s%s", service.role, server.address, detail)

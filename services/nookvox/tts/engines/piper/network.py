@@ -1,0 +1,81 @@
+"""A voice's network on onnxruntime: in slices where its graph can be cut, and otherwise whole."""
+
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import onnx
+
+from nookvox.core.audio.pcm import Samples
+from nookvox.core.workers.onnx_session import Session, open_session
+from nookvox.tts.contract import Latent, Tensors
+from nookvox.tts.engines.piper.graph import Parts, split
+
+FLOW_SHARE = 0.25  # of the work per frame in a medium voice; the decoder does the rest
+# The decoder takes 0.25 MB a frame and keeps it, and a machine that is slow or busy asks for whole sentences.
+MAX_DECODED_FRAMES = 400
+
+
+class Network(Protocol):
+    context_frames: int
+    overhead_frames: float
+
+    def encode(self, inputs: Tensors) -> Latent: ...
+
+    def render(self, latent: Latent, start: int, stop: int) -> Samples:
+        """The samples of these frames, as they would be in the whole sentence."""
+
+
+def load_network(path: Path, frame_samples: int, threads: int, provider: str, *, whole: bool = False) -> Network:
+    parts = None if whole else split(onnx.load(path, format="protobuf", load_external_data=False))
+    if parts is None:
+        return WholeNetwork(open_session(path, threads, provider), frame_samples)
+    return SlicedNetwork(parts, threads, provider)
+
+
+def _run(session: Session, tensors: Tensors) -> Tensors:
+    outputs = session.run(None, {tensor.name: tensors[tensor.name] for tensor in session.get_inputs()})
+    return {tensor.name: output for tensor, output in zip(session.get_outputs(), outputs, strict=True)}
+
+
+class WholeNetwork:
+    context_frames = 0
+    overhead_frames = 0.0
+
+    def __init__(self, session: Session, frame_samples: int) -> None:
+        self._session = session
+        self._frame_samples = frame_samples
+
+    def encode(self, inputs: Tensors) -> Latent:
+        audio = next(iter(_run(self._session, inputs).values())).ravel()
+        columns = np.pad(audio, (0, -len(audio) % self._frame_samples)).reshape(-1, self._frame_samples).T
+        return Latent(columns.shape[1], {"audio": columns})
+
+    def render(self, latent: Latent, start: int, stop: int) -> Samples:
+        return latent.tensors["audio"][:, start:stop].T.ravel()
+
+
+class SlicedNetwork:
+    def __init__(self, parts: Parts, threads: int, provider: str) -> None:
+        self._encoder, self._flow, self._decoder = (
+            open_session(part.model, threads, provider) for part in (parts.encoder, parts.flow, parts.decoder)
+        )
+        self._latent_name = parts.latent
+        self._decoder_reach = parts.decoder.reach_frames
+        self.context_frames = parts.flow.reach_frames + self._decoder_reach
+        self.overhead_frames = 2 * (self._decoder_reach + FLOW_SHARE * parts.flow.reach_frames)
+
+    def encode(self, inputs: Tensors) -> Latent:
+        tensors = _run(self._encoder, inputs)
+        return Latent(tensors[self._latent_name].shape[-1], tensors)
+
+    def render(self, latent: Latent, start: int, stop: int) -> Samples:
+        flowed = Latent(latent.frames, latent.tensors | _run(self._flow, latent.tensors))
+        blocks = range(start, stop, MAX_DECODED_FRAMES)
+        return np.concatenate([self._decode(flowed, at, min(stop, at + MAX_DECODED_FRAMES)) for at in blocks])
+
+    def _decode(self, flowed: Latent, start: int, stop: int) -> Samples:
+        first = max(0, start - self._decoder_reach)
+        window = flowed.cut(first, stop + self._decoder_reach)
+        (audio,) = _run(self._decoder, window.tensors).values()
+        return audio.reshape(window.frames, -1)[start - first : stop - first].ravel()

@@ -1,0 +1,1 @@
+"""The public HTTP API: transcription, speech, health and metrics."""

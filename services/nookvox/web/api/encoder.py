@@ -1,0 +1,104 @@
+"""Speech into the formats of OpenAI's API, piece by piece."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+import av
+import av.filter
+
+from nookvox.core.audio.pcm import Samples
+
+RATE_HZ = 24_000  # OpenAI's; clients that ask for pcm count on it
+# Container, codec and bits per second.
+FORMATS = {
+    "mp3": ("mp3", "libmp3lame", 64_000),
+    "opus": ("ogg", "libopus", 32_000),
+    "aac": ("adts", "aac", 64_000),
+    "flac": ("flac", "flac", 0),
+    "wav": ("wav", "pcm_s16le", 0),
+    "pcm": ("s16le", "pcm_s16le", 0),
+}
+# By default each packet waits for a buffer. bitexact leaves out tags, as many clients take a WAV header for 44 bytes.
+OPTIONS = {"flush_packets": "1", "fflags": "+bitexact"}
+OGG_OPTIONS = OPTIONS | {"page_duration": "100000"}  # microseconds; by default a page waits for a second of sound
+
+
+class _Sink:
+    """It cannot seek, so FFmpeg does not go back to headers that have been sent."""
+
+    def __init__(self) -> None:
+        self.parts: list[bytes] = []
+
+    def write(self, data: bytes) -> int:
+        self.parts.append(data)
+        return len(data)
+
+
+class Encoder:
+    def __init__(self, name: str, speed: float) -> None:
+        container, codec, bit_rate = FORMATS[name]
+        self._sink = _Sink()
+        options = OGG_OPTIONS if container == "ogg" else OPTIONS
+        self._container = av.open(self._sink, "w", format=container, container_options=options)
+        stream = self._container.add_stream(codec, rate=RATE_HZ, layout="mono")
+        assert isinstance(stream, av.AudioStream)
+        self._stream = stream
+        if bit_rate:
+            stream.bit_rate = bit_rate
+        if name == "flac":
+            stream.format = av.AudioFormat("s16")
+        self._container.start_encoding()
+        self._tempo = None if speed == 1 else _tempo_filter(speed)
+        self._taken = self._encoded = 0
+
+    def add(self, samples: Samples) -> bytes:
+        if len(samples):
+            frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+            frame.sample_rate, frame.time_base, frame.pts = RATE_HZ, Fraction(1, RATE_HZ), self._taken
+            self._taken += len(samples)
+            self._encode(frame)
+        return self._ready()
+
+    def finish(self) -> bytes:
+        self._encode(None)
+        self._container.mux(self._stream.encode(None))
+        self._container.close()
+        return self._ready()
+
+    def _encode(self, frame: av.AudioFrame | None) -> None:
+        for paced in self._paced(frame):
+            paced.pts = self._encoded
+            self._encoded += paced.samples
+            self._container.mux(self._stream.encode(paced))
+
+    def _paced(self, frame: av.AudioFrame | None) -> Iterator[av.AudioFrame]:
+        if self._tempo is None:
+            yield from [frame] if frame else []
+            return
+        self._tempo.push(frame)
+        while True:
+            try:
+                paced = self._tempo.pull()
+            except (BlockingIOError, EOFError):
+                return
+            assert isinstance(paced, av.AudioFrame)
+            yield paced
+
+    def _ready(self) -> bytes:
+        parts, self._sink.parts = self._sink.parts, []
+        return b"".join(parts)
+
+
+def _tempo_filter(speed: float) -> av.filter.Graph:
+    """Piper rounds each sound up to whole frames, so its own length scale falls short of fast speeds.
+
+    One atempo covers 0.5 to 2 well. It keeps the pitch.
+    """
+    graph = av.filter.Graph()
+    source = graph.add_abuffer(sample_rate=RATE_HZ, format="flt", layout="mono", time_base=Fraction(1, RATE_HZ))
+    factors = [speed] if 0.5 <= speed <= 2 else [math.sqrt(speed)] * 2
+    graph.link_nodes(
+        source, *(graph.add("atempo", str(each)) for each in factors), graph.add("abuffersink")
+    ).configure()
+    return graph

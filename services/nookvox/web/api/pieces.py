@@ -1,0 +1,61 @@
+"""Cuts a recording at its pauses. Wyoming gives no times, so subtitles take theirs from these cuts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nookvox.core.audio.pcm import NO_SAMPLES, Samples
+from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES, SpeechTracker
+
+# The longer a piece has grown, in seconds, the shorter the pause that ends it.
+PAUSES_S = ((25, 0.0), (12, 0.06), (5, 0.25), (0, 0.5))
+LEAD_FRAMES = 16  # the detector is late for soft beginnings
+
+
+@dataclass(frozen=True)
+class Piece:
+    start_s: float  # of the speech; the samples also hold what lies around it
+    end_s: float
+    samples: Samples
+
+
+class Cutter:
+    def __init__(self) -> None:
+        self._held = NO_SAMPLES
+        self._verdicts: list[bool] = []
+        self._speech = SpeechTracker(opening_s=0)
+        self._frames_before = 0
+
+    def add(self, samples: Samples, verdicts: list[bool]) -> list[Piece]:
+        """One verdict for each frame that these samples complete."""
+        self._held = np.concatenate([self._held, samples])
+        pieces = []
+        for is_speech in verdicts:
+            self._verdicts.append(is_speech)
+            self._speech.add([is_speech])
+            if self._speech.first is None:
+                self._drop(len(self._verdicts) - LEAD_FRAMES)
+            elif self._speech.pause_s >= next(
+                pause_s for from_s, pause_s in PAUSES_S if self._speech.seconds >= from_s
+            ):
+                pieces += self._take(len(self._verdicts) * FRAME_SAMPLES)
+        return pieces
+
+    def finish(self) -> list[Piece]:
+        return self._take(len(self._held))
+
+    def _take(self, length: int) -> list[Piece]:
+        if self._speech.first is None:
+            return []
+        start_s, end_s = ((self._frames_before + at) * FRAME_S for at in (self._speech.first, self._speech.end))
+        piece = Piece(start_s, end_s, self._held[:length])
+        self._drop(len(self._verdicts))
+        return [piece]
+
+    def _drop(self, frames: int) -> None:
+        if frames > 0:
+            self._held = self._held[frames * FRAME_SAMPLES :]
+            self._frames_before += frames
+            del self._verdicts[:frames]
+            self._speech = SpeechTracker(opening_s=0)
+            self._speech.add(self._verdicts)

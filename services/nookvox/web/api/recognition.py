@@ -1,0 +1,95 @@
+"""From an uploaded file to its words, whole or with times."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterator
+
+import numpy as np
+
+from nookvox.core import limits
+from nookvox.core.audio.files import decode_audio
+from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, Samples
+from nookvox.core.errors import RequestError
+from nookvox.core.transcripts import separator
+from nookvox.core.wyoming import client, fields
+from nookvox.core.wyoming.client import Connector
+from nookvox.web.api.pieces import Cutter, Piece
+from nookvox.web.api.subtitles import Segment
+from nookvox.web.api.uploads import Upload
+
+# FFmpeg knows hundreds more, which nobody records in, and each is a parser that a stranger's file could reach.
+CONTAINERS = "wav,w64,aiff,caf,flac,mp3,aac,ogg,mov,matroska,mpeg,amr,asf"
+ANSWER_S = 300
+COUNTING_STEP_S = 30
+
+
+class Recognition:
+    """`language` and `duration_s` are filled in as it goes."""
+
+    def __init__(self, asr: Connector, upload: Upload, language: str | None) -> None:
+        self._asr = asr
+        self._upload = upload
+        self.language = language
+        self.duration_s = 0.0
+        self.unrepaired: str | None = None
+
+    @property
+    def space(self) -> str:
+        return separator(self.language)
+
+    async def whole(self) -> str:
+        await self._measure()
+        return await self._transcribe(self._decode(1))
+
+    async def segments(self) -> AsyncGenerator[Segment, None]:
+        async def audio(piece: Piece) -> AsyncIterator[Samples]:
+            yield piece.samples
+
+        await self._measure()
+        async for piece in self._pieces():
+            if text := await self._transcribe(audio(piece)):
+                yield Segment(round(piece.start_s, 3), round(piece.end_s, 3), text)
+
+    async def _transcribe(self, audio: AsyncIterable[Samples]) -> str:
+        # Other programs' services take one request on a connection.
+        with await self._asr() as connection:
+            transcript = await client.transcribe_recording(connection, audio, self.language, ANSWER_S)
+        text: str = transcript.data["text"]
+        if text:
+            self.language = fields.optional(transcript, "language", str) or self.language
+        self.unrepaired = fields.optional(transcript, "unrepaired", str)
+        return text
+
+    async def _pieces(self) -> AsyncIterator[Piece]:
+        from nookvox.core.audio.vad import VoiceDetector
+
+        detector, cutter = VoiceDetector(), Cutter()
+        async for samples in self._decode(1):
+            for piece in cutter.add(samples, await asyncio.to_thread(detector.hear, samples)):
+                yield piece
+        for piece in cutter.finish():
+            yield piece
+
+    async def _measure(self) -> None:
+        """Decoded twice and never held whole: a small file can hold hours, and its header can be wrong.
+
+        This comes before the request, as on a slow host it outlasts the service's wait for the first audio.
+        """
+        async for samples in self._decode(COUNTING_STEP_S):
+            self.duration_s += len(samples) / SPEECH_RATE_HZ
+            if self.duration_s > limits.MAX_AUDIO_S:
+                minutes = limits.MAX_AUDIO_S // 60
+                raise RequestError(f"the audio is over the limit of {minutes} minutes. Send it in parts.")
+
+    async def _decode(self, step_s: int) -> AsyncIterator[Samples]:
+        self._upload.file.seek(0)
+        frames = decode_audio(self._upload.file, self._upload.name, format_whitelist=CONTAINERS)
+        while len(samples := await asyncio.to_thread(_take, frames, step_s * SPEECH_RATE_HZ)):
+            yield samples
+
+
+def _take(frames: Iterator[Samples], at_least: int) -> Samples:
+    taken, length = [NO_SAMPLES], 0
+    while length < at_least and (frame := next(frames, None)) is not None:
+        taken.append(frame)
+        length += len(frame)
+    return np.nan_to_num(np.concatenate(taken))

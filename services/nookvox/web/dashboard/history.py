@@ -1,0 +1,53 @@
+"""Keeps the recent turns, unless that is switched off, and tells the open pages of changes."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from dataclasses import asdict
+from typing import Any
+
+from nookvox.core.errors import NookvoxError, RequestError
+from nookvox.core.ipc.reports import Report
+from nookvox.core.settings.schema import Settings
+from nookvox.core.stored import Stored
+from nookvox.web.dashboard.turns import Turns
+
+
+class Choices(Stored):
+    keep_turns: bool = True
+
+
+class History:
+    def __init__(self, settings: Settings) -> None:
+        self._path = settings.data_dir / "web.json"
+        self._is_allowed = settings.web.recent_turns
+        self._is_on = self._is_allowed and (Choices.load(self._path) or Choices()).keep_turns
+        self._turns = Turns()
+        self._changed = asyncio.Event()
+
+    def add(self, report: Report) -> None:
+        if self._is_on:
+            self._turns.add(report, time.time())
+            self._tell()
+
+    def keep(self, on: bool) -> None:
+        if not self._is_allowed:
+            raise RequestError("the settings turn recent turns off. Change recent_turns under [web].")
+        self._is_on = on
+        if not on:
+            self._turns.clear()
+        self._tell()
+        try:
+            Choices(keep_turns=on).save(self._path)
+        except OSError as error:
+            raise NookvoxError(f"cannot write {self._path}: {error.strerror}. A restart will undo this.") from None
+
+    async def follow(self) -> AsyncIterator[dict[str, Any]]:
+        while True:
+            changed, turns = self._changed, [asdict(turn) for turn in self._turns.latest()]
+            yield {"type": "turns", "allowed": self._is_allowed, "on": self._is_on, "turns": turns}
+            await changed.wait()
+
+    def _tell(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()

@@ -1,0 +1,76 @@
+"""The stream that keeps an open page up to date. With no page open, nothing is asked of any role."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
+from dataclasses import asdict
+
+from aiohttp import web
+
+from nookvox.core.errors import PeerError
+from nookvox.core.tasks import Background
+from nookvox.web.dashboard.history import History
+from nookvox.web.dashboard.model_manager import Shelf
+from nookvox.web.errors import ApiError
+from nookvox.web.roles import Roles
+from nookvox.web.streaming import Message, stream_events
+
+MAX_PAGES = 16
+MAX_WAITING = 50
+SURVEY_S = 2  # also tells the page that the connection lives
+DOWNLOADS_S = 0.3
+SATELLITE_RETRY_S = 1
+
+
+class Live:
+    def __init__(self, roles: Roles, history: History, shelf: Shelf) -> None:
+        self._roles = roles
+        self._history = history
+        self._shelf = shelf
+        self._pages = 0
+
+    async def serve(self, request: web.Request) -> web.StreamResponse:
+        if self._pages >= MAX_PAGES:
+            raise ApiError(429, "busy", f"{MAX_PAGES} pages are open already. Close one.")
+        self._pages += 1
+        try:
+            return await stream_events(request, self._messages())
+        finally:
+            self._pages -= 1
+
+    async def _messages(self) -> AsyncGenerator[Message, None]:
+        waiting: asyncio.Queue[Message] = asyncio.Queue(MAX_WAITING)
+
+        async def pass_on(source: AsyncIterator[Message]) -> None:
+            async for message in source:
+                await waiting.put(message)
+
+        sources = Background()
+        try:
+            for source in (self._services(), self._satellite(), self._history.follow(), self._downloads()):
+                sources.start(pass_on(source))
+            while True:
+                yield await waiting.get()
+        finally:
+            await sources.stop()
+
+    async def _services(self) -> AsyncIterator[Message]:
+        while True:
+            yield {"type": "services", "services": [asdict(status) for status in await self._roles.survey()]}
+            await asyncio.sleep(SURVEY_S)
+
+    async def _satellite(self) -> AsyncIterator[Message]:
+        while True:
+            with suppress(PeerError):
+                async with aclosing(self._roles.satellite.follow({"command": "gauges"})) as readings:
+                    async for reading in readings:
+                        yield reading
+            yield {"type": "no-satellite"}
+            await asyncio.sleep(SATELLITE_RETRY_S)
+
+    async def _downloads(self) -> AsyncIterator[Message]:
+        sent = None
+        while True:
+            if (now := self._shelf.downloads()) != sent:
+                yield {"type": "downloads", "downloads": (sent := now)}
+            await asyncio.sleep(DOWNLOADS_S)

@@ -1,0 +1,93 @@
+"""The page's files, and what it asks for. These routes are not public: they change with the page."""
+
+import asyncio
+from dataclasses import asdict
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Literal
+
+from aiohttp import web
+from pydantic import BaseModel, Field
+
+from nookvox.core.settings.schema import Settings
+from nookvox.core.wyoming.info import VERSION
+from nookvox.web.access import Gate
+from nookvox.web.api.uploads import MAX_UPLOAD_BYTES
+from nookvox.web.dashboard.history import History
+from nookvox.web.dashboard.model_manager import Shelf
+from nookvox.web.errors import checked_json
+from nookvox.web.roles import Roles
+
+CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+FILES = {
+    "/" if file.name == "index.html" else f"/static/{file.name}": file
+    for file in files(__package__).joinpath("page").iterdir()
+    if PurePath(file.name).suffix in CONTENT_TYPES
+}
+
+
+class _Command(BaseModel):
+    """The satellite checks the values."""
+
+    command: Literal["trigger", "stop", "mute", "unmute", "volume", "threshold"]
+    percent: int | None = None
+    word: str | None = Field(default=None, max_length=200)
+    threshold: float | None = None
+
+
+class _Switch(BaseModel):
+    on: bool
+
+
+class _ModelAction(BaseModel):
+    action: Literal["download", "remove"]
+    kind: Literal["whisper", "piper"]
+    name: str
+
+
+class PageRoutes:
+    def __init__(self, settings: Settings, gate: Gate, roles: Roles, history: History, shelf: Shelf) -> None:
+        self._zeroconf = settings.zeroconf
+        self._gate = gate
+        self._roles = roles
+        self._history = history
+        self._shelf = shelf
+        self._one_search = asyncio.Lock()
+
+    async def file(self, request: web.Request) -> web.Response:
+        file = FILES[request.path]
+        content_type = CONTENT_TYPES[PurePath(file.name).suffix]
+        return web.Response(body=file.read_bytes(), content_type=content_type, charset="utf-8")
+
+    async def hello(self, request: web.Request) -> web.Response:
+        """Whether the page has to ask for the token."""
+        if self._gate.refusal(request):
+            return web.json_response({"admitted": False})
+        return web.json_response({"admitted": True, "version": VERSION, "max_upload_bytes": MAX_UPLOAD_BYTES})
+
+    async def command(self, request: web.Request) -> web.Response:
+        command = await checked_json(_Command, request)
+        return web.json_response(await self._roles.satellite.ask(command.model_dump()))
+
+    async def keep_turns(self, request: web.Request) -> web.Response:
+        self._history.keep((await checked_json(_Switch, request)).on)
+        return web.json_response({})
+
+    async def models(self, _: web.Request) -> web.Response:
+        return web.json_response(await self._shelf.rows())
+
+    async def change_models(self, request: web.Request) -> web.Response:
+        wish = await checked_json(_ModelAction, request)
+        if wish.action == "download":
+            self._shelf.download(wish.kind, wish.name)
+        else:
+            await self._shelf.remove(wish.kind, wish.name)
+        return web.json_response(self._shelf.downloads())
+
+    async def network(self, _: web.Request) -> web.Response:
+        if not self._zeroconf:
+            return web.json_response({"zeroconf": False, "found": []})
+        from nookvox.core.net.discover import discover
+
+        async with self._one_search:
+            return web.json_response({"zeroconf": True, "found": [asdict(found) for found in await discover()]})
