@@ -18,7 +18,6 @@ from nookvox.core.errors import SoundError
 from nookvox.core.ipc.control_socket import home_folder, socket_address
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
-from nookvox.core.wyoming.info import HEALTH_KEY
 from nookvox.web import roles
 from nookvox.web.service import _application
 from rig.tools import require
@@ -64,7 +63,7 @@ class StandIn:
         info = {
             "asr": [{"models": [{"name": "base-int8"}]}],
             "tts": [{"voices": [{"name": name} for name in ("usual", "nova", "voice-of-mum")]}],
-            HEALTH_KEY: {"healthy": True, "detail": "", "plan": plan},
+            "nookvox": {"healthy": True, "detail": "", "plan": plan},
         }
         answers = {"describe": ("info", info), "audio-stop": ("transcript", {"text": "Hi"})}
         answers["synthesize"] = "audio-stop", {}

@@ -8,13 +8,14 @@ from functools import partial
 from wyoming.info import Info, Satellite, WakeModel, WakeProgram
 
 from nookvox.core.errors import PeerError, SettingsError
+from nookvox.core.health import Health
 from nookvox.core.ipc import reports
 from nookvox.core.ipc.control_socket import home_folder
 from nookvox.core.net.addresses import is_loopback
 from nookvox.core.net.uri import Tcp, parse_uri
 from nookvox.core.settings.schema import SatelliteSettings, Settings
 from nookvox.core.wyoming.client import Connector
-from nookvox.core.wyoming.info import Health, artifact
+from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.core.wyoming.wire import Connection, connect
 from nookvox.models.wake_words import installed_words, phrase_of

@@ -18,13 +18,15 @@ from nookvox.asr.engines.whisper.languages import WHISPER_SPELLINGS, whisper_lan
 from nookvox.asr.utterance import Understand, Utterance
 from nookvox.core import limits
 from nookvox.core.errors import PeerError, RequestError, SettingsError
+from nookvox.core.health import Health
 from nookvox.core.ipc import reports
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background, first_of
 from nookvox.core.workers.launch import Launch
 from nookvox.core.workers.supervisor import Candidate, Supervisor
 from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.info import Health, artifact
+from nookvox.core.wyoming.extensions import TranscribeFields, TranscriptFields
+from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.measured import SpeedRecord
 from nookvox.hardware.plan import Plan
@@ -136,7 +138,7 @@ class AsrService(Service):
 
     def _end_silence_s(self, request: Event) -> float:
         sensitivity = fields.optional(request, "vad_sensitivity", str) if request.type == "transcribe" else None
-        usual_s = 0 if request.data.get("recording") else self._settings.end_silence_seconds
+        usual_s = 0 if TranscribeFields.read(request.data).recording else self._settings.end_silence_seconds
         return SENSITIVITY_S.get(sensitivity or "", usual_s) if usual_s else 0
 
     def _batch_size(self) -> int:
@@ -146,9 +148,11 @@ class AsrService(Service):
         return CPU_BATCH if self._requests == 1 else 1
 
     def _report(self, client: Client, first: Event, heard: Heard, listen_s: float, asr_s: float) -> None:
-        is_turn = not first.data.get("recording")
+        asked = TranscribeFields.read(first.data)
+        is_turn = not asked.recording
         text, unrepaired = (reports.clipped(each or "") * is_turn for each in (heard.text, heard.unrepaired))
-        report = reports.Transcribed(client.connection.name, text, unrepaired or None, listen_s, asr_s, is_turn)
+        name = client.connection.name
+        report = reports.Transcribed(name, text, unrepaired or None, listen_s, asr_s, is_turn, asked.turn)
         reports.send(self._data_dir, report)
 
     async def _request(self, client: Client, first: Event) -> Event | None:
@@ -184,9 +188,8 @@ class AsrService(Service):
             _log.debug("Heard %r", heard.text)
         partials.send(heard.text)
         self._report(client, first, heard, received - began, time.monotonic() - received)
-        transcript = Transcript(heard.text, language=heard.language).event()
-        transcript.data |= {"unrepaired": heard.unrepaired} if heard.unrepaired else {}
-        client.connection.post(transcript)
+        transcript = Transcript(heard.text, language=heard.language)
+        client.connection.post(TranscriptFields(unrepaired=heard.unrepaired).add_to(transcript))
         await client.send(TranscriptStop())
         if last.type == "audio-stop":
             return None

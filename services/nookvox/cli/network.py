@@ -6,7 +6,7 @@ import json
 from nookvox.core.errors import EngineError, SettingsError
 from nookvox.core.settings.schema import Settings
 from nookvox.core.wyoming.client import describe, offered_kinds
-from nookvox.core.wyoming.info import HEALTH_KEY
+from nookvox.core.wyoming.extensions import InfoFields
 from nookvox.core.wyoming.wire import connect
 
 
@@ -35,12 +35,12 @@ async def health_of(uri: str) -> str:
     """What is working at this address. Other programs' services count as healthy if they answer."""
     with await connect(uri) as connection:
         info = await describe(connection)
-    health = info.get(HEALTH_KEY)
-    if not isinstance(health, dict):
+    health = InfoFields.read(info).nookvox
+    if health is None:
         return ", ".join(offered_kinds(info))
-    if not health.get("healthy"):
-        raise EngineError(printable(f"{uri}: {health.get('detail')}"))
-    return printable(health.get("detail"))
+    if not health.healthy:
+        raise EngineError(printable(f"{uri}: {health.detail}"))
+    return printable(health.detail)
 
 
 async def check_health(uri: str) -> int:

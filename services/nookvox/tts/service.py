@@ -11,12 +11,13 @@ from wyoming.tts import SynthesizeStopped
 
 from nookvox.core import limits
 from nookvox.core.errors import PeerError, RequestError
+from nookvox.core.health import Health
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import all_of, in_thread
 from nookvox.core.workers.launch import Launch
 from nookvox.core.workers.supervisor import Candidate, Supervisor
 from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.info import Health, artifact
+from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.plan import Plan
 from nookvox.tts.contract import Speaker, TtsConfig

@@ -12,13 +12,14 @@ from wyoming.wake import Detection, NotDetected
 
 from nookvox.core.audio.pcm import Framer, Samples
 from nookvox.core.errors import EngineError, RequestError, SettingsError
+from nookvox.core.health import Health
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
 from nookvox.core.workers.launch import ActivePlan, Launch
 from nookvox.core.workers.supervisor import Candidate, Supervisor
 from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.extensions import SCORES, TUNE, Tune
-from nookvox.core.wyoming.info import Health, artifact
+from nookvox.core.wyoming.extensions import DetectFields, DetectionFields, Scores, Tune, WordScores
+from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
 from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, WakeConfig
@@ -58,16 +59,10 @@ class _Stream:
 
     def scores_event(self, steps: list[list[float]]) -> Event:
         words = {
-            word.asked_as or word.name: {"usual": usual, "scores": [round(step[index], 3) for step in steps]}
+            word.asked_as or word.name: WordScores(usual=usual, scores=[round(step[index], 3) for step in steps])
             for index, (word, usual) in enumerate(self.usual_thresholds.items())
         }
-        return Event(SCORES, {"words": words})
-
-
-def _asked_threshold(detect: Event) -> float | None:
-    """Our satellite asks for a lower one to check its own voice for the word, and then needs answers at once."""
-    threshold = detect.data.get("threshold")
-    return threshold if isinstance(threshold, float) and 0 < threshold <= 1 else None
+        return Scores(words=words).event()
 
 
 class WakeService(Service):
@@ -128,13 +123,13 @@ class WakeService(Service):
                     await self._score(client, stream)
                 if event.type == "ping":
                     await client.pong(event)
-                elif event.type == TUNE:
+                elif event.type == Tune.TYPE:
                     tune = Tune.from_event(event)
                     if stream:
                         stream.tune(tune)
                 elif event.type in ("detect", "audio-start", "audio-stop"):
                     if event.type == "detect":
-                        words, threshold = await self._requested(event), _asked_threshold(event)
+                        words, threshold = await self._requested(event), DetectFields.read(event.data).threshold
                     elif event.type == "audio-start":
                         fields.audio_format(event)
                     elif not (stream and stream.heard):
@@ -202,7 +197,8 @@ class WakeService(Service):
                 if trigger.fires(score):
                     _log.debug("Heard %s, scoring %.2f", word.name, score)
                     stream.heard = True
-                    await client.send(Detection(word.asked_as or word.name, stream.clock_ms))
+                    detection = Detection(word.asked_as or word.name, stream.clock_ms)
+                    await client.send(DetectionFields(score=round(score, 3)).add_to(detection))
         return bool(calm)
 
     def _close(self, stream: _Stream | None) -> None:

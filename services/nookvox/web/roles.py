@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
-
 from nookvox.core.errors import PeerError
+from nookvox.core.health import NOT_STARTED, Health
 from nookvox.core.net.addresses import is_loopback
 from nookvox.core.net.uri import Tcp, from_this_host, parse_uri
 from nookvox.core.settings.schema import Settings
 from nookvox.core.wyoming.client import Connector, describe
-from nookvox.core.wyoming.info import HEALTH_KEY, NOT_STARTED, Health
+from nookvox.core.wyoming.extensions import InfoFields
 from nookvox.core.wyoming.wire import Connection, connect
 from nookvox.models import whisper
 from nookvox.web.satellite_client import SatelliteClient
@@ -22,7 +21,6 @@ from nookvox.web.satellite_client import SatelliteClient
 SERVICES = ("wake", "asr", "tts")
 FRESH_S = 0.5  # however many ask, and /healthz needs no token
 
-_HEALTH = TypeAdapter(Health)
 
 State = Literal["ok", "starting", "failing", "absent"]
 
@@ -95,10 +93,7 @@ class Roles:
             return status("failing" if reached or place.is_expected else "absent", Health(False, str(error)))
         if not info.get(role):
             return status("failing", Health(False, f"what answers at {place.where} is no {role} service."))
-        try:
-            health = _HEALTH.validate_python(info.get(HEALTH_KEY))
-        except ValidationError:
-            health = Health(True, "another program's Wyoming service")
+        health = InfoFields.read(info).nookvox or Health(True, "another program's Wyoming service")
         state: State = "ok" if health.healthy else "starting" if health.detail == NOT_STARTED else "failing"
         in_use = health.plan.model if health.plan else None
         if in_use and role == "asr":

@@ -11,7 +11,7 @@ import numpy as np
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Decoder, PcmFormat, Samples
 from nookvox.core.errors import SoundError
 from nookvox.core.tasks import first_of, forever
-from nookvox.core.warn_once import Complaint
+from nookvox.core.warn_once import WarnOnce
 from nookvox.satellite.devices.sound_program import SoundCommand, SoundProgram
 
 _log = logging.getLogger(__name__)
@@ -34,14 +34,14 @@ class ProgramMicrophone:
     def __init__(self, command: SoundCommand, channel: int | None = None) -> None:
         self._command = command
         self._channel = channel
-        self._complaint = Complaint(_log)
+        self._warning = WarnOnce(_log)
         self._flowing = False
         self._has_gate = False
         self._zeros_s = 0.0  # of audio, since the last sample that was not zero
 
     @property
     def problem(self) -> str | None:
-        return None if self._flowing else self._complaint.cause or "the microphone is not open yet"
+        return None if self._flowing else self._warning.cause or "the microphone is not open yet"
 
     async def run(self, deliver: Callable[[Samples], None]) -> None:
         while True:
@@ -54,7 +54,7 @@ class ProgramMicrophone:
                     await program.stop()
             except Exception as error:  # whatever it is, the satellite must not stay deaf
                 self._flowing = False
-                self._complaint.voice(error)
+                self._warning.warn(error)
                 await asyncio.sleep(REOPEN_S)
 
     async def _record(self, program: SoundProgram, deliver: Callable[[Samples], None]) -> None:
@@ -65,7 +65,7 @@ class ProgramMicrophone:
             if samples.any():
                 self._has_gate = self._has_gate or self._zeros_s > ZEROS_S
                 self._zeros_s = 0
-                self._complaint.settle("The microphone works again.")
+                self._warning.resolve("The microphone works again.")
             else:
                 self._zeros_s += len(samples) / SPEECH_RATE_HZ
             deliver(samples)
@@ -79,7 +79,7 @@ class ProgramMicrophone:
         while not self._has_gate:
             await asyncio.sleep(ZEROS_S / 2)
             if self._zeros_s > ZEROS_S:
-                self._complaint.voice(program.error(f'"{program.name}" sends only zeros. Check that it is not muted.'))
+                self._warning.warn(program.error(f'"{program.name}" sends only zeros. Check that it is not muted.'))
                 if await self._worth_reopening() and self._zeros_s > ZEROS_S:
                     return
         await forever()

@@ -11,7 +11,7 @@ import signal
 from nookvox.core.errors import PeerError
 from nookvox.core.settings.schema import SatelliteSettings
 from nookvox.core.tasks import Background
-from nookvox.core.warn_once import Complaint
+from nookvox.core.warn_once import WarnOnce
 from nookvox.core.wyoming.wire import Connection, connect
 from nookvox.satellite.feed import Feed
 from nookvox.satellite.turn.notices import Notice
@@ -93,7 +93,7 @@ class EventService:
     def __init__(self, uri: str) -> None:
         self._uri = uri
         self._notices: Feed[Notice] = Feed(MAX_WAITING)
-        self._complaint = Complaint(_log)
+        self._warning = WarnOnce(_log)
 
     def tell(self, notice: Notice) -> None:
         self._notices.put(notice)
@@ -109,9 +109,9 @@ class EventService:
                         connection = None
                     connection = connection or await connect(self._uri, "the event service")
                     await connection.send(notice)
-                    self._complaint.settle("The event service answers again.")
+                    self._warning.resolve("The event service answers again.")
                 except PeerError as error:
-                    self._complaint.voice(error)
+                    self._warning.warn(error)
                     if connection:
                         connection.close()
                     connection = None

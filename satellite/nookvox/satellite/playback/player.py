@@ -11,7 +11,7 @@ from nookvox.core.audio.pcm import Decoder, PcmFormat, Samples, to_pcm
 from nookvox.core.errors import NookvoxError
 from nookvox.core.settings.schema import SatelliteSettings
 from nookvox.core.tasks import Background
-from nookvox.core.warn_once import Complaint
+from nookvox.core.warn_once import WarnOnce
 from nookvox.satellite.capture.pipeline import Hearing
 from nookvox.satellite.feed import Reply
 from nookvox.satellite.links.protocol import Post
@@ -62,12 +62,12 @@ class Player:
     def play_sound(self, sound: Sound) -> None:
         async def play() -> None:
             await asyncio.sleep(DONE_DELAY_S if sound is Sound.DONE else 0)
-            complaint = Complaint(_log)
+            warning = WarnOnce(_log)
             while True:
                 try:
                     await self._speaker.play(self._prepared(self._sound(sound), cancel_echo=sound is Sound.TIMER))
                 except NookvoxError as error:
-                    complaint.voice(f"Cannot play the {sound.value} sound: {error}")
+                    warning.warn(f"Cannot play the {sound.value} sound: {error}")
                 # A timer that ended during a reboot is due before the sound server is up.
                 if sound is not Sound.TIMER:
                     return

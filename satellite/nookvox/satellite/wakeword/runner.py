@@ -11,7 +11,7 @@ import numpy as np
 from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, Samples
 from nookvox.core.errors import NookvoxError
 from nookvox.core.tasks import Background
-from nookvox.core.warn_once import Complaint
+from nookvox.core.warn_once import WarnOnce
 from nookvox.models.wake_words import phrase_of
 from nookvox.satellite.capture.command import Waking
 from nookvox.satellite.feed import Feed
@@ -31,7 +31,7 @@ class WakeWatch:
         self._waker = waker
         self._woke = woke
         self._background = background
-        self._complaint = Complaint(_log)
+        self._warning = WarnOnce(_log)
         self._task: asyncio.Task[None] | None = None
         self._feed: Feed[Samples] | None = None
         self._recent: deque[Samples] = deque()
@@ -40,7 +40,7 @@ class WakeWatch:
 
     @property
     def problem(self) -> str | None:
-        return self._complaint.cause
+        return self._warning.cause
 
     def hear(self, samples: Samples) -> None:
         """Starts to watch, if it is not watching yet."""
@@ -55,7 +55,7 @@ class WakeWatch:
         while self._recent_samples - len(self._recent[0]) >= KEPT_S * SPEECH_RATE_HZ:
             self._recent_samples -= len(self._recent.popleft())
         if self._fed_samples > WORKS_AFTER_S * SPEECH_RATE_HZ:
-            self._complaint.settle("Wake word detection works again.")
+            self._warning.resolve("Wake word detection works again.")
 
     def rest(self) -> None:
         if self._task:
@@ -76,15 +76,15 @@ class WakeWatch:
                 detected = await self._waker.wait_for_word(feed)
                 break
             except NookvoxError as error:
-                self._complaint.voice(f"Cannot hear the wake word: {error}")
+                self._warning.warn(f"Cannot hear the wake word: {error}")
             except Exception as error:  # whatever it is, the satellite must not stay deaf
-                self._complaint.voice(error)
+                self._warning.warn(error)
             self._feed = None
             retry_s = FIRST_RETRY_S if time.monotonic() - began > WORKS_AFTER_S else min(2 * retry_s, LONGEST_RETRY_S)
             await asyncio.sleep(retry_s)
             feed = self._new_feed()
         self._task = self._feed = None
-        self._complaint.settle("Wake word detection works again.")
+        self._warning.resolve("Wake word detection works again.")
         since = 0 if detected.at_s is None else max(0, self._fed_samples - round(detected.at_s * SPEECH_RATE_HZ))
         if since > STALE_S * SPEECH_RATE_HZ:
             _log.warning("Ignored %s, which was detected %d s late.", detected.word, since // SPEECH_RATE_HZ)

@@ -14,7 +14,7 @@ from nookvox.core.errors import PeerError
 from nookvox.core.tasks import first_of
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.client import Connector, expect, send_audio
-from nookvox.core.wyoming.extensions import SCORES, Tune
+from nookvox.core.wyoming.extensions import DetectFields, Scores, Tune
 from nookvox.core.wyoming.wire import Connection
 from nookvox.satellite.links.protocol import Detected
 from nookvox.satellite.wakeword.thresholds import Tuning
@@ -36,10 +36,7 @@ class ServiceWaker:
 
     async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detected:
         with await self._connector() as connection:
-            detect = Detect(self._words).event()
-            if self._threshold:
-                detect.data["threshold"] = self._threshold  # heeded by our own service, and skipped by others
-            await connection.send(detect)
+            await connection.send(DetectFields(threshold=self._threshold).add_to(Detect(self._words)))
             with self._kept_in_tune(connection):
                 waiting = self._detection(connection)
                 detection = await first_of(waiting, _upload(connection, audio), _keep_asking(connection))
@@ -64,9 +61,11 @@ class ServiceWaker:
             self._tuning.followers.remove(follow)
 
     async def _detection(self, connection: Connection) -> Event:
-        while (event := await expect(connection, "detection", "info", SCORES, limit_s=SILENT_S)).type != "detection":
-            if event.type == SCORES:
-                self._tuning.scored(event)
+        while (
+            event := await expect(connection, "detection", "info", Scores.TYPE, limit_s=SILENT_S)
+        ).type != "detection":
+            if event.type == Scores.TYPE:
+                self._tuning.scored(Scores.from_event(event))
         return event
 
 

@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from wyoming.event import Event
-
 from nookvox.core.errors import RequestError
 from nookvox.core.settings.schema import WakeSettings
-from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.extensions import Tune, is_threshold
+from nookvox.core.wyoming.extensions import Scores, Tune
 from nookvox.models.wake_words import phrase_of
 from nookvox.satellite.state_store import Memory
 
@@ -19,6 +16,10 @@ _log = logging.getLogger(__name__)
 MAX_STEPS = 100  # in one event
 
 Watcher = Callable[[dict[str, Any]], None]
+
+
+def _is_threshold(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 < value <= 1
 
 
 class Tuning:
@@ -32,7 +33,7 @@ class Tuning:
             _log.info("The threshold of %s is %g, as set on the web page. Reset it there.", word, threshold)
 
     def tune(self, *, with_scores: bool) -> Tune:
-        return Tune(self._chosen(), with_scores and bool(self._watchers))
+        return Tune(thresholds=self._chosen(), scores=with_scores and bool(self._watchers))
 
     def words(self) -> list[dict[str, Any]]:
         chosen = self._chosen()
@@ -48,7 +49,7 @@ class Tuning:
             raise RequestError(
                 f"the satellite does not listen for {word!r:.40}. Choose from: {', '.join(self._usual)}."
             )
-        if threshold is not None and not is_threshold(threshold):
+        if threshold is not None and not _is_threshold(threshold):
             raise RequestError(f"the threshold cannot be {threshold!r:.20}. Give a number above 0 and up to 1.")
         others = {name: value for name, value in self._memory.now.thresholds.items() if name != word}
         self._memory.update(thresholds=others if threshold is None else others | {word: threshold})
@@ -64,13 +65,11 @@ class Tuning:
             self._watchers.remove(watcher)
             self._changed()
 
-    def scored(self, event: Event) -> None:
-        scores, told = {}, fields.required(event, "words", dict)
-        for word in self._usual:
-            match told.get(word):
-                case {"usual": usual, "scores": list(steps)} if is_threshold(usual):
-                    self._usual[word], self._is_heeded = usual, True
-                    scores[word] = [score if is_threshold(score) else 0 for score in steps[:MAX_STEPS]]
+    def scored(self, told: Scores) -> None:
+        scores = {}
+        for word in self._usual.keys() & told.words.keys():
+            self._usual[word], self._is_heeded = told.words[word].usual, True
+            scores[word] = told.words[word].scores[:MAX_STEPS]
         for watcher in self._watchers:
             watcher({"type": "scores", "words": scores})
 

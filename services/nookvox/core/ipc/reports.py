@@ -35,6 +35,7 @@ class Transcribed:
     listen_s: float
     asr_s: float  # from the end of the audio
     is_turn: bool
+    turn: str | None = None  # the satellite's id for it; Home Assistant does not pass that on
     kind: Literal["transcribed"] = "transcribed"
 
 
@@ -60,6 +61,7 @@ class Turn:
     error: str | None = None
     stages_s: dict[Stage, float] = field(default_factory=dict)
     ended: bool = False
+    stopped: bool = False  # by the user, before it was over
     kind: Literal["turn"] = "turn"
 
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from nookvox.core.errors import EngineError, NookvoxError
+from nookvox.core.health import NOT_STARTED, Health
 from nookvox.core.tasks import Background, in_thread
 from nookvox.core.workers.launch import ActivePlan, Launch
 from nookvox.core.workers.process import CallBrokeError, WorkerLostError, WorkerProcess
-from nookvox.core.wyoming.info import NOT_STARTED, Health
 
 _log = logging.getLogger(__name__)
 

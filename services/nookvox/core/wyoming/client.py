@@ -15,6 +15,7 @@ from nookvox.core.audio.pcm import SPEECH_FORMAT, PcmFormat, Samples, to_pcm
 from nookvox.core.errors import PeerError, RefusedError, RequestError
 from nookvox.core.tasks import first_of
 from nookvox.core.wyoming import fields
+from nookvox.core.wyoming.extensions import TranscribeFields
 from nookvox.core.wyoming.wire import Connection
 
 Connector = Callable[[], Awaitable[Connection]]
@@ -78,9 +79,9 @@ async def answer_to_audio(connection: Connection, audio: AsyncIterable[Samples],
 
 
 async def transcribe(
-    connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float
+    connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float, turn: str | None = None
 ) -> str:
-    connection.post(Transcribe(language=language))
+    connection.post(TranscribeFields(turn=turn).add_to(Transcribe(language=language)))
     return fields.required(await answer_to_audio(connection, audio, "transcript", limit_s), "text", str).strip()
 
 
@@ -88,7 +89,7 @@ async def transcribe_recording(
     connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float
 ) -> Event:
     """Our service never ends a recording at a pause, and does not count it as a turn."""
-    connection.post(Event("transcribe", {"recording": True} | ({"language": language} if language else {})))
+    connection.post(TranscribeFields(recording=True).add_to(Transcribe(language=language)))
     transcript = await answer_to_audio(connection, audio, "transcript", limit_s)
     transcript.data["text"] = fields.required(transcript, "text", str).strip()
     return transcript

@@ -1,33 +1,108 @@
-"""Two events of our own between the satellite and the wake service. Other wake services skip the first."""
+"""Everything that nookvox adds to the Wyoming protocol: extra fields in standard events, and two events of its own.
 
-from dataclasses import asdict, dataclass, field
-from typing import Self
+Other programs skip fields and events that they do not know, so each addition is optional in both directions.
+"""
 
-from wyoming.event import Event
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from wyoming.event import Event, Eventable
 
 from nookvox.core.errors import RequestError
-from nookvox.core.wyoming import fields
+from nookvox.core.health import Health
 
-TUNE = "nookvox-tune"
-SCORES = "nookvox-scores"  # "words": for each name, its "scores" since the last event, and its "usual" threshold
-
-
-def is_threshold(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 < value <= 1
+Threshold = Annotated[float, Field(gt=0, le=1, strict=True)]
 
 
-@dataclass(frozen=True)
-class Tune:
-    """For this client alone, from now on."""
+class _Addition(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    thresholds: dict[str, float] = field(default_factory=dict)  # by the name that it asked for
-    scores: bool = False
+
+class _Fields(_Addition):
+    """Extra fields of a standard event."""
+
+    def add_to(self, standard: Eventable) -> Event:
+        """The standard event, with those of these fields that are set."""
+        event = standard.event()
+        event.data |= {name: value for name, value in self.model_dump(mode="json").items() if value}
+        return event
+
+    @classmethod
+    def read(cls, data: dict[str, Any]) -> Self:
+        """These fields of an event's data. Other programs may use the same names, so what does not fit is skipped."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError:
+            return cls()
+
+
+class _OwnEvent(_Addition):
+    """An event that only nookvox sends and understands."""
+
+    TYPE: ClassVar[str]
 
     def event(self) -> Event:
-        return Event(TUNE, asdict(self))
+        return Event(self.TYPE, self.model_dump(mode="json"))
 
     @classmethod
     def from_event(cls, event: Event) -> Self:
-        if not all(map(is_threshold, (fields.optional(event, "thresholds", dict) or {}).values())):
-            raise RequestError(f"{TUNE}: send thresholds above 0 and up to 1.")
-        return cls(event.data.get("thresholds") or {}, bool(fields.optional(event, "scores", bool)))
+        try:
+            return cls.model_validate(event.data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise RequestError(f"{cls.TYPE}: {'.'.join(map(str, first['loc']))!r:.60}: {first['msg']}.") from None
+
+
+class InfoFields(_Fields):
+    """In `info`: how the service is doing."""
+
+    nookvox: Health | None = None
+
+
+class DetectFields(_Fields):
+    """In `detect`: a lower threshold, with which a satellite checks its own voice. Detections are then sent at once."""
+
+    threshold: Threshold | None = None
+
+
+class DetectionFields(_Fields):
+    """In `detection`: the score that crossed the threshold."""
+
+    score: float | None = None
+
+
+class TranscribeFields(_Fields):
+    """In `transcribe`: what the audio is."""
+
+    recording: bool = False  # a file, which is no turn and is never ended at a pause
+    turn: Annotated[str, Field(max_length=64)] | None = None  # the id of the satellite's turn, for the page
+
+
+class TranscriptFields(_Fields):
+    """In `transcript`: the text as first heard, if it was then corrected to a command of the home."""
+
+    unrepaired: str | None = None
+
+
+class Tune(_OwnEvent):
+    """To the wake service: this client's own thresholds from now on, and whether it wants every score."""
+
+    TYPE = "nookvox-tune"
+
+    thresholds: dict[str, Threshold] = {}  # by the name that the client asked for
+    scores: bool = False
+
+
+class WordScores(_Addition):
+    """One wake word's scores since the last event, and its threshold in the service's settings."""
+
+    usual: Threshold
+    scores: list[float]
+
+
+class Scores(_OwnEvent):
+    """From the wake service, to a client that asked with `Tune`."""
+
+    TYPE = "nookvox-scores"
+
+    words: dict[str, WordScores]

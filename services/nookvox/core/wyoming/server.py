@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import errno
 import logging
 import socket
@@ -18,11 +17,12 @@ from wyoming.ping import Pong
 
 from nookvox.core import limits
 from nookvox.core.errors import NookvoxError, PeerError, RequestError, SettingsError
+from nookvox.core.health import Health
 from nookvox.core.net.addresses import may_connect
 from nookvox.core.net.uri import Tcp, Unix, parse_uri
 from nookvox.core.tasks import Background
 from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.info import HEALTH_KEY, Health
+from nookvox.core.wyoming.extensions import InfoFields
 from nookvox.core.wyoming.wire import Connection, Reader, adopt, describe_error
 
 _log = logging.getLogger(__name__)
@@ -83,9 +83,7 @@ class Client:
                 return None
             self.held = None
             if event.type == "describe":
-                info = self._service.info().event()
-                info.data[HEALTH_KEY] = dataclasses.asdict(self._service.health())
-                await self.send(info)
+                await self.send(InfoFields(nookvox=self._service.health()).add_to(self._service.info()))
             elif event.type == "ping" and answer_pings:
                 await self.pong(event)
             else:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from wyoming.info import Info
 
 from nookvox.core.errors import RequestError
-from nookvox.core.wyoming.info import Health
+from nookvox.core.health import Health
 from nookvox.core.wyoming.server import Client, Service
 
 # Who takes the request that each event begins. Audio that nothing has introduced goes to the first that is there.

@@ -12,6 +12,7 @@ from nookvox.core.errors import RequestError
 from nookvox.core.transcripts import separator
 from nookvox.core.wyoming import client, fields
 from nookvox.core.wyoming.client import Connector
+from nookvox.core.wyoming.extensions import TranscriptFields
 from nookvox.web.api.pieces import Cutter, Piece
 from nookvox.web.api.subtitles import Segment
 from nookvox.web.api.uploads import Upload
@@ -56,7 +57,7 @@ class Recognition:
         text: str = transcript.data["text"]
         if text:
             self.language = fields.optional(transcript, "language", str) or self.language
-        self.unrepaired = fields.optional(transcript, "unrepaired", str)
+        self.unrepaired = TranscriptFields.read(transcript.data).unrepaired
         return text
 
     async def _pieces(self) -> AsyncIterator[Piece]:
