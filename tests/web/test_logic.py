@@ -10,8 +10,8 @@ from nookvox.core.errors import RequestError
 from nookvox.core.ipc import reports
 from nookvox.core.ipc.reports import Spoken, Transcribed, Turn
 from nookvox.core.settings.schema import Settings
+from nookvox.satellite.control.notices import Notice
 from nookvox.satellite.control.turn_reports import TurnTimer
-from nookvox.satellite.turn.notices import Notice
 from nookvox.web.api.pieces import Cutter
 from nookvox.web.api.subtitles import Segment, srt, vtt
 from nookvox.web.dashboard.history import History

@@ -21,22 +21,22 @@ from nookvox.core.wyoming.wire import Connection, connect
 from nookvox.models.wake_words import installed_words, phrase_of
 from nookvox.satellite.capture.microphone import Microphone, ProgramMicrophone
 from nookvox.satellite.control.hooks import EventService, Hooks
+from nookvox.satellite.control.notices import Notice
 from nookvox.satellite.control.server import Control
 from nookvox.satellite.control.turn_reports import TurnTimer
 from nookvox.satellite.devices.sound_program import microphone_command, speaker_command
-from nookvox.satellite.directory import Directory
 from nookvox.satellite.links.direct.handlers import BuiltinHandler, ConversationHandler, Handler, WyomingHandler
 from nookvox.satellite.links.direct.link import DirectLink
 from nookvox.satellite.links.wyoming.link import HassLink
 from nookvox.satellite.playback.speaker import ProgramSpeaker, Speaker
+from nookvox.satellite.service_directory import Directory
 from nookvox.satellite.state_store import Memory
 from nookvox.satellite.turn.events import Event, TimerRang
-from nookvox.satellite.turn.notices import Notice
 from nookvox.satellite.turn.runtime import Edges, Runtime
 from nookvox.satellite.turn.timers import Timers
 from nookvox.satellite.wakeword.monitor import Detectors
-from nookvox.satellite.wakeword.service_detector import ServiceWaker
 from nookvox.satellite.wakeword.thresholds import Tuning
+from nookvox.satellite.wakeword.wyoming_detector import ServiceWaker
 
 _log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from nookvox.core.settings.schema import SatelliteSettings
 from nookvox.core.tasks import Background
 from nookvox.core.warn_once import WarnOnce
 from nookvox.core.wyoming.wire import Connection, connect
+from nookvox.satellite.control.notices import Notice
 from nookvox.satellite.feed import Feed
-from nookvox.satellite.turn.notices import Notice
 
 _log = logging.getLogger(__name__)
 

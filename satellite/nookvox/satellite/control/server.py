@@ -11,9 +11,9 @@ from nookvox.core.errors import NookvoxError, RequestError
 from nookvox.core.ipc.control_socket import socket_address
 from nookvox.core.tasks import Background, first_of
 from nookvox.satellite.control.gauges import Gauges
+from nookvox.satellite.control.notices import Notice
 from nookvox.satellite.feed import Feed
 from nookvox.satellite.turn.events import Stopped, Woke
-from nookvox.satellite.turn.notices import Notice
 from nookvox.satellite.turn.runtime import Runtime
 from nookvox.satellite.wakeword.thresholds import Tuning
 

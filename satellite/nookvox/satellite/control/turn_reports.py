@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from nookvox.core.ipc.reports import Stage, Turn, clipped
 from nookvox.models.wake_words import phrase_of
-from nookvox.satellite.turn.notices import Notice
+from nookvox.satellite.control.notices import Notice
 
 STAGES: dict[str, Stage] = {"listening": "listen", "transcribing": "asr", "thinking": "handle", "speaking": "play"}
 

@@ -15,6 +15,7 @@ from nookvox.core.tasks import Background
 from nookvox.satellite.capture.command import Command, Waking
 from nookvox.satellite.capture.microphone import Microphone
 from nookvox.satellite.capture.pipeline import Hearing
+from nookvox.satellite.control.notices import Notice, notices
 from nookvox.satellite.feed import Reply
 from nookvox.satellite.links.protocol import Link
 from nookvox.satellite.links.wyoming.link import HassLink
@@ -25,7 +26,6 @@ from nookvox.satellite.state_store import Memory
 from nookvox.satellite.turn import events as on
 from nookvox.satellite.turn.events import Effect, Event
 from nookvox.satellite.turn.machine import Phase, Policy, State, step
-from nookvox.satellite.turn.notices import Notice, notices
 from nookvox.satellite.turn.timers import Timers
 from nookvox.satellite.wakeword.monitor import Detectors, Ears
 

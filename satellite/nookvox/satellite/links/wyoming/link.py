@@ -8,9 +8,9 @@ from nookvox.core import limits
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import PeerError
 from nookvox.core.wyoming.server import Client
+from nookvox.satellite.control.notices import Notice
 from nookvox.satellite.links.protocol import Detected, Post
 from nookvox.satellite.links.wyoming.session import HassSession
-from nookvox.satellite.turn.notices import Notice
 from nookvox.satellite.turn.timers import Timers
 
 _log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from nookvox.satellite.service import SatelliteService
 from nookvox.satellite.turn import machine
 from nookvox.satellite.turn.events import Woke
 from nookvox.satellite.turn.machine import Phase
-from nookvox.satellite.wakeword import service_detector as waker
+from nookvox.satellite.wakeword import wyoming_detector as waker
 from support.speech import speak
 
 
