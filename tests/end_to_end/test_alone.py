@@ -6,6 +6,7 @@ import pytest
 
 from rig.waiting import wait_until
 from support.command import NOOKVOX, data_dir_with_models
+from support.satellite import Remote
 from support.speech import speak, words
 
 
@@ -30,44 +31,46 @@ def test_it_finds_its_services_follows_them_and_ignores_a_newcomer(network, soun
     server, kitchen, newcomer = map(network.add_host, ("server", "kitchen", "newcomer"))
     satellite = kitchen.start([NOOKVOX, "satellite", "--data-dir", data_dir, "--debug"], env=sound_card.env)
     services = serve(server, "asr", "tts")
-    satellite.wait_for_log("Listening on")
+    remote = Remote(data_dir / "satellite/10700", satellite)
+    remote.wait_until_listening()
 
-    def repeat(text, turn):
+    def repeat(text):
         with sound_card.record() as speaker, asr.client() as client:
             sound_card.say(speak("Okay Nabu.", 0.5, f"Repeat after me: {text}."))
             spoken_until = speaker.seconds
-            satellite.wait_for_log("Played: now idle", count=turn)
+            remote.expect("played")
             return words(client.transcribe(speaker.wait_for_utterance(after=spoken_until, quiet=0.2).tobytes()))
 
-    assert repeat("the kettle is hot", 1) == "the kettle is hot"
+    assert repeat("the kettle is hot") == "the kettle is hot"
 
     # The services crash, and another host with the same kind of service takes their address.
     services.kill()
     old_address = server.address
     server.set_address(network.new_address())
     newcomer.set_address(old_address)
-    stranger = serve(newcomer, "asr")
+    serve(newcomer, "asr")
     with sound_card.record() as speaker:
-        sound_card.say(speak("Okay Nabu.", 0.5, "What time is it?"))
-        assert "--forget" in satellite.wait_for_log("is down")
+        sound_card.say(speak("Okay Nabu."))
+        assert "--forget" in remote.expect("error")["text"]
         speaker.wait_for_sound(after=speaker.seconds - 0.2)  # the user hears that it failed
-    assert "Heard" not in stranger.log
 
     serve(server, "asr", "tts")
-    assert repeat("good morning", 2) == "good morning"
-    assert "Heard" not in stranger.log
+    assert repeat("good morning") == "good morning"
+    assert len(remote.all("transcript")) == 2
+    assert ":10300" not in newcomer.run(["ss", "--tcp", "--numeric", "state", "connected"]).stdout
 
 
 def test_the_wake_word_can_run_in_a_service_that_it_finds(network, sound_card, serve, data_dir):
-    service = serve(network.add_host("server"), "wake")
+    server = network.add_host("server")
+    serve(server, "wake")
     flags = ["--wake-on", "service", "--data-dir", data_dir]
     satellite = network.add_host("kitchen").start([NOOKVOX, "satellite", *flags], env=sound_card.env)
-    satellite.wait_for_log("Chose the wake service")
+    remote = Remote(data_dir / "satellite/10700", satellite)
+    wait_until(lambda: ":10400" in server.run(["ss", "--tcp", "--numeric"]).stdout, "the satellite to connect", 10)
 
     sound_card.say(speak(0.5, "Okay Nabu.", 0.3))
 
-    satellite.wait_for_log("Woke to okay_nabu")
-    assert "Heard okay_nabu" in service.log
+    remote.expect("detection", name="okay_nabu")
 
 
 def test_a_service_keeps_its_own_name_follows_its_address_and_withdraws(network, serve):

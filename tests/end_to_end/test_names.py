@@ -1,9 +1,10 @@
 """Names from a real Home Assistant, and what they do for a turn through it."""
 
+from contextlib import closing
+
 import pytest
 
 from rig.network import Network
-from rig.sound_card import SoundCard
 from support.client import Client
 from support.command import NOOKVOX
 from support.home import Home
@@ -13,9 +14,15 @@ OTHER_PORT = 10301
 
 
 @pytest.fixture(scope="module")
-def home(models, tmp_path_factory):
-    with Network() as network, SoundCard() as card:
-        yield Home(network, card, tmp_path_factory.mktemp("home"), with_token=True)
+def shared_home(models, tmp_path_factory):
+    with Network() as network, closing(Home(network, None, tmp_path_factory.mktemp("home"), with_token=True)) as home:
+        yield home
+
+
+@pytest.fixture
+def home(shared_home):
+    shared_home.reset()
+    return shared_home
 
 
 def test_a_renamed_entity_is_understood_without_a_restart(home):
@@ -26,7 +33,7 @@ def test_a_renamed_entity_is_understood_without_a_restart(home):
 
     home.ask("Turn on the reading light.")
 
-    assert words(home.hass.pipeline_runs()[-1].transcript) == "turn on the readinglight"
+    assert home.transcripts()[-1] == "turn on the readinglight"
     assert home.hass.state("light.lamp") == "on"
     assert "and took it for" in home.services.log
     assert home.hass.token not in home.services.log + stored.read_text()
@@ -41,7 +48,7 @@ def test_a_renamed_entity_is_understood_without_a_restart(home):
 )
 def test_a_pause_inside_a_command_does_not_cut_it(home, parts, text):
     home.ask(*parts)
-    assert words(home.hass.pipeline_runs()[-1].transcript) == text
+    assert home.transcripts()[-1] == text
 
 
 def start_another(home, token):

@@ -45,6 +45,11 @@ def sound_card() -> Iterator[SoundCard]:
         yield card
 
 
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if "sound_card" in getattr(item, "fixturenames", ()):
+        item.add_marker("sound_card")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup() -> None:
     Process.recent[:] = [process for process in Process.recent if not process.closed]

@@ -25,8 +25,8 @@ NULL_SINK = f"load-module module-null-sink {FORMAT} norewinds=1"
 class SoundCard:
     """A program given `env` sees the devices "microphone", "default" and the speakers, and none of the machine's."""
 
-    def __init__(self, speakers: Sequence[str] = (SPEAKER,), *, echo_gain: float = 0) -> None:
-        """`echo_gain`, from 0 to 1, is how much of each speaker's amplitude reaches the room, as a pure delay."""
+    def __init__(self, speakers: Sequence[str] = (SPEAKER,), *, echo_gain: float = 0, echo_ms: int = 60) -> None:
+        """`echo_gain`, from 0 to 1, is how much of each speaker's amplitude reaches the room, `echo_ms` later."""
         require("pulseaudio", "pactl", "paplay", "parec")
         if not any(any(Path("/usr").glob(f"{folder}/{ALSA_PLUGIN}")) for folder in ("lib*", "lib/*")):
             raise Unavailable("ALSA's PulseAudio plugin (libasound2-plugins) is not installed")
@@ -44,7 +44,7 @@ class SoundCard:
         }
         (self._folder / "client.conf").write_text("autospawn = no\nenable-shm = no\n")
         (self._folder / "alsa.conf").write_text(self._alsa_config())
-        (self._folder / "server.pa").write_text(self._server_config(echo_gain))
+        (self._folder / "server.pa").write_text(self._server_config(echo_gain, echo_ms))
         try:
             self.start()
         except BaseException:
@@ -134,7 +134,7 @@ class SoundCard:
             lines.append(f'pcm.{device} {{ type asym {direction}.pcm {{ type pulse device "{device}" }} }}')
         return "\n".join(lines) + "\n"
 
-    def _server_config(self, echo_gain: float) -> str:
+    def _server_config(self, echo_gain: float, echo_ms: int) -> str:
         lines = [f"{NULL_SINK} sink_name={sink}" for sink in (ROOM, *self.speakers)]
         lines.append(f"load-module module-remap-source master={ROOM}.monitor source_name={MICROPHONE}")
         # Before any echo is routed, because a change of default drags the old default's streams along.
@@ -142,7 +142,7 @@ class SoundCard:
         if echo_gain:
             for index, speaker in enumerate(self.speakers):
                 # adjust_time=0 holds the delay still; by default the module bends the rate to steer it.
-                route = f"source={speaker}.monitor sink={ROOM} latency_msec=60 adjust_time=0"
+                route = f"source={speaker}.monitor sink={ROOM} latency_msec={echo_ms} adjust_time=0"
                 lines.append(f"load-module module-loopback {route}")
                 # PulseAudio's volume is the cube root of the amplitude.
                 lines.append(f"set-sink-input-volume {index} {round(echo_gain ** (1 / 3) * 65536)}")

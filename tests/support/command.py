@@ -42,7 +42,7 @@ class Service(Process):
     def __init__(self, role, *flags, data_dir=MODELS, env=None, port=0, ready=True):
         where = ["--uri", f"tcp://127.0.0.1:{port}", "--no-zeroconf", "--data-dir", data_dir]
         super().__init__([NOOKVOX, role, *where, *flags], env=env)
-        self.role = role
+        self.role, self.data_dir = role, data_dir
         if ready:
             self.wait_until_ready()
 

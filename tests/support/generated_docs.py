@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 from collections import defaultdict
+from dataclasses import replace
 from typing import Literal, get_args, get_origin
 
 from nookvox.cli.flags import own_fields, shown_default
@@ -12,11 +13,17 @@ from nookvox.satellite.turn import events as on
 from nookvox.satellite.turn.machine import State, step
 from rig.tools import ROOT
 
-SAMPLE_EVENTS = [
-    *(on.Woke("okay_nabu"), on.SpeechBegan(), on.SpeechEnded(), on.Heard("hello"), on.Heard("")),
-    *(on.Answered("Done."), on.Answered("Which?", asks=True), on.ReplyBegan("audio"), on.Played(), on.TurnEnded()),
-    *(on.Stopped(), on.Failed("cause"), on.MuteChanged(True), on.MuteChanged(False), on.TimerRang(), on.Expired()),
-]
+
+def sample_events(turn):
+    """One of each event that can change the state, for the turn with this id."""
+    return [
+        *(on.Woke("okay_nabu"), on.SpeechBegan(turn), on.SpeechEnded(turn)),
+        *(on.TranscriptReceived(turn, "hello"), on.TranscriptReceived(turn, "")),
+        *(on.Answered(turn, "Done."), on.Answered(turn, "Which?", asks=True), on.ReplyBegan(turn, "audio")),
+        *(on.Played(turn), on.Finished(turn), on.Failed(turn, "cause"), on.Stopped(), on.Expired()),
+        *(on.MuteChanged(True), on.MuteChanged(False), on.TimerChanged(on.TimerChange.FINISHED, "egg")),
+        *(on.Announced("audio"), on.Announced("audio", then_listen=True)),
+    ]
 
 
 def state_diagram():
@@ -24,13 +31,13 @@ def state_diagram():
     arrows, seen, waiting = defaultdict(dict), {State()}, [State()]
     while waiting:
         state = waiting.pop(0)
-        for event in SAMPLE_EVENTS:
+        for event in sample_events(state.turn):
             after, _ = step(state, event)
-            # With a timer waiting, every arrow into idle leads to ringing; that is said once, in the text.
-            if after.phase is not state.phase and not state.ring_due:
-                arrows[state.phase.value, after.phase.value][
-                    type(event).__name__ + " nothing" * (event == on.Heard(""))
-                ] = 1
+            if after.phase is not state.phase:
+                is_empty = event == on.TranscriptReceived(state.turn, "")
+                arrows[state.phase.value, after.phase.value][type(event).__name__ + " (empty)" * is_empty] = 1
+            # What waits for the end of a turn takes the place of idle; that is said once, in the text.
+            after = replace(after, turn=after.turn and "any", turns_begun=0, ring_waits=False, announcements=())
             if after not in seen:
                 seen.add(after)
                 waiting.append(after)

@@ -1,6 +1,5 @@
 """A real satellite process whose microphone, speaker and Home Assistant are played by the test."""
 
-import json
 import os
 import queue
 import socket
@@ -8,10 +7,12 @@ import threading
 import time
 
 import numpy as np
+from wyoming.event import Event
 
 from rig.waiting import wait_until
 from support.client import pcm
 from support.command import Service
+from support.satellite import PATIENCE_S, Remote
 from support.speech import RATE
 
 CHUNK_SAMPLES = 640
@@ -55,21 +56,28 @@ class PipedMicrophone:
 
 
 class Room:
+    """`remote` follows the satellite that was started last."""
+
     def __init__(self, folder, data_dir):
         self.folder, self.data_dir = folder, data_dir
         self.microphone = PipedMicrophone(folder / "microphone")
         self.played = folder / "played.raw"
         self.played.touch()
-        self.satellite = None
+        self.sound_flags = ["--mic-command", self.microphone.command, "--snd-command", f"sh -c 'cat >> {self.played}'"]
+        self.satellite = self.remote = None
 
-    def start(self, *flags, env=None):
+    def start(self, *flags, env=None, patch=None):
+        """`patch` is Python code that runs in the satellite's process first, to bring about a fault."""
         if self.satellite:
             self.satellite.close()
-        sound = ["--mic-command", self.microphone.command, "--snd-command", f"sh -c 'cat >> {self.played}'"]
-        self.satellite = Service(
-            "satellite", *sound, "--duck-volume", "1", "--debug", *flags, data_dir=self.data_dir, env=env
-        )
-        self.satellite.wait_for_log("Listening on")
+        if patch:
+            (self.folder / "patch").mkdir(exist_ok=True)
+            only_here = f"import sys\nif sys.orig_argv[1].endswith('nookvox'):\n    exec({patch!r})\n"
+            (self.folder / "patch/sitecustomize.py").write_text(only_here)
+            env = {"PYTHONPATH": str(self.folder / "patch"), **(env or {})}
+        flags = [*self.sound_flags, "--duck-volume", "1", "--debug", *flags]
+        self.satellite = Service("satellite", *flags, data_dir=self.data_dir, env=env)
+        self.remote = follow(self.satellite, waits="home-assistant" not in flags)
         return self.satellite
 
     @property
@@ -77,7 +85,7 @@ class Room:
         return self.played.stat().st_size / 2 / 22050
 
     def ctl(self, command, **more):
-        return ctl(self.data_dir / "satellite/0", command, **more)
+        return self.remote.ctl(command, **more)
 
     def close(self):
         if self.satellite:
@@ -85,31 +93,41 @@ class Room:
         self.microphone.close()
 
 
-def ctl(folder, command, **more):
-    descriptor = os.open(folder, os.O_RDONLY)
-    with socket.socket(socket.AF_UNIX) as channel:
-        channel.settimeout(10)
-        channel.connect(f"/proc/self/fd/{descriptor}/control")
-        os.close(descriptor)
-        channel.sendall(json.dumps({"command": command, **more}).encode() + b"\n")
-        return json.loads(channel.makefile().readline())
+def follow(satellite, waits=True):
+    """A remote for a satellite that was started as a `Service`. It `waits` until that can hear its wake word."""
+    remote = Remote(satellite.data_dir / "satellite/0", satellite)
+    if waits:
+        remote.wait_until_listening()
+    return remote
 
 
 class Dialler:
-    """Connects to a satellite as Home Assistant does, and keeps every event that it is sent."""
+    """Connects to a satellite as Home Assistant does, and keeps every event that it is sent.
+
+    It acknowledges a request to cancel the run, and records that as an event of the type "cancel".
+    """
 
     def __init__(self, satellite):
-        connections = satellite.log.count("Home Assistant connected")
         self.client = satellite.client(timeout=None)
-        self.send = self.client.send
         self.received = []
         self.hung_up = threading.Event()
         self._unread = queue.Queue()
+        self._sending = threading.Lock()
         threading.Thread(target=self._read, daemon=True).start()
         self.send("run-satellite")
-        satellite.wait_for_log("Home Assistant connected", count=connections + 1)
+        self.catch_up()
 
-    def expect(self, kind, timeout=15):
+    def send(self, kind, payload=None, /, **data):
+        with self._sending:
+            self.client.send(kind, payload, **data)
+
+    def catch_up(self):
+        """Wait until the satellite has taken everything that was sent so far."""
+        self._pong = threading.Event()
+        self.send("ping")
+        assert self._pong.wait(PATIENCE_S)
+
+    def expect(self, kind, timeout=PATIENCE_S):
         while (event := self._unread.get(timeout=timeout)).type != kind:
             pass
         return event
@@ -117,8 +135,17 @@ class Dialler:
     def kinds(self):
         return [event.type for event in self.received]
 
+    def command_audio(self):
+        return b"".join(event.payload for event in self.received if event.type == "audio-chunk")
+
+    def announce(self, samples, **stop):
+        self.send("audio-start", rate=RATE, width=2, channels=1)
+        for at in range(0, len(samples), 1024):
+            self.send("audio-chunk", pcm(samples[at : at + 1024]), rate=RATE, width=2, channels=1)
+        self.send("audio-stop", **stop)
+
     def reply(self, samples):
-        self.client.send_audio(samples)
+        self.announce(samples, timestamp=1000 * len(samples) // RATE)
 
     def hang_up(self):
         self.client.socket.shutdown(socket.SHUT_RDWR)
@@ -126,6 +153,12 @@ class Dialler:
     def _read(self):
         try:
             while event := self.client.read():
+                if event.type == "pong":
+                    self._pong.set()
+                    continue
+                if event.type == "run-pipeline" and event.data["start_stage"] == "tts":
+                    event = Event("cancel")
+                    self.send("error", text="tts_input is required", code="validation-error")
                 self.received.append(event)
                 self._unread.put(event)
         except (OSError, ValueError):

@@ -10,8 +10,6 @@ from nookvox.core.errors import RequestError
 from nookvox.core.ipc import reports
 from nookvox.core.ipc.reports import Spoken, Transcribed, Turn
 from nookvox.core.settings.schema import Settings
-from nookvox.satellite.control.notices import Notice
-from nookvox.satellite.control.turn_reports import TurnTimer
 from nookvox.web.api.pieces import Cutter
 from nookvox.web.api.subtitles import Segment, srt, vtt
 from nookvox.web.dashboard.history import History
@@ -47,30 +45,17 @@ def test_words_stay_words_in_subtitles():
     assert vtt(segments) == "WEBVTT\n\n00:00:00.500 --> 01:01:01.000\na &lt;b&gt; --&gt; c\n\n"
 
 
-def timed(*steps):
-    """The last report of a turn whose notices come at these times."""
-    now, told = [0], []
-    timer = TurnTimer(told.append, lambda: now[0])
-    for now[0], kind, value in [(0, "detection", "okay_nabu"), (0, "state", "listening"), *steps]:
-        timer.tell(Notice(kind, dict.fromkeys(("name", "phase", "text"), value)))
-    return told[-1]
+def test_a_repair_on_the_direct_link_joins_its_turn_by_id():
+    turns = Turns()
+    for key in "ab":
+        turns.add(Turn(key, 0, "Okay Nabu"), 0)
+    turns.add(Transcribed(HASS, "lamp on", "lamb on", 2, 0.2, True, "a"), 2.2)
+    for key in "ba":
+        turns.add(Turn(key, 0, "Okay Nabu", "lamp on"), 30)
+    assert [(turn.id, turn.unrepaired) for turn in turns.latest()] == [("b", None), ("a", "lamb on")]
 
 
-def test_each_stage_of_a_turn_gets_its_time():
-    turn = timed(
-        *((2, "state", "transcribing"), (3, "transcript", "Hi"), (3, "state", "thinking"), (7, "synthesize", "Hello")),
-        *((8, "state", "thinking"), (12, "state", "speaking"), (20, "state", "idle"), (30, "synthesize", "Dinner!")),
-    )
-    assert (turn.source, turn.heard, turn.reply, turn.ended) == ("Okay Nabu", "Hi", "Hello", True)
-    assert turn.stages_s == {"listen": 2, "asr": 1, "handle": 4, "tts": 5, "play": 8}
-
-
-def test_a_failed_turn_keeps_its_cause():
-    turn = timed((2, "state", "transcribing"), (5, "error", "no answer"), (5, "state", "idle"))
-    assert (turn.error, turn.stages_s) == ("no answer", {"listen": 2, "asr": 3})
-
-
-def test_a_repair_joins_the_satellites_turn_whoever_ran_it():
+def test_a_repair_joins_a_turn_that_home_assistant_ran():
     turns = Turns()
     turns.add(Turn("a", 0, "Okay Nabu"), 0)
     turns.add(Transcribed(HASS, "play on Sonos", "play on sonars", 2, 0.2, True), 2.2)

@@ -16,7 +16,8 @@ from support.client import Client
 from support.command import VOICE
 from support.hub import Hub
 from support.ingress import PREFIX, Ingress
-from support.scripted_room import Dialler, PipedMicrophone, Room, ctl
+from support.satellite import ctl
+from support.scripted_room import Dialler, PipedMicrophone, Room
 from support.speech import RATE, save, speak
 from support.web import AllRoles, Web
 
@@ -127,7 +128,9 @@ def test_markup_in_a_transcript_its_repair_and_the_reply_shows_as_text(page, hom
     expect(turn.locator(".heard")).to_have_text(MARKUP)
     expect(turn.locator(".repair q")).to_have_text(f"first {MARKUP}")
     assert page.locator("main img, main script, .heard *").count() == 0
+    expect(turn).to_have_attribute("data-turn", state(home)["turn"])
     page.get_by_role("button", name="Stop").click()
+    expect(turn.locator(".stopped")).to_have_text("Stopped.")
     expect(page.locator("#phase")).to_have_text("Standing by")
     hass.hang_up()
 
@@ -235,7 +238,7 @@ def test_beside_a_lone_satellite_what_is_changed_takes_effect_and_outlasts_a_res
             room.microphone.say(wake_word)
             expect(page.locator(".word")).to_contain_text(re.compile(r"Peak (0\.[5-9]|1\.00)"))
             expect(page.locator(".word")).to_contain_text("Set the threshold below")
-            assert "Woke" not in room.satellite.log
+            assert room.remote.all("detection") == []
             page.get_by_label("Threshold for Okay Nabu").fill("0.4")
             expect(page.get_by_role("button", name="Reset to 1.00")).to_be_visible()
             room.microphone.say(wake_word)
@@ -252,7 +255,7 @@ def test_beside_a_lone_satellite_what_is_changed_takes_effect_and_outlasts_a_res
             expect(page.get_by_label("Threshold for Okay Nabu")).to_have_value("0.4")
             expect(page.get_by_label("Volume")).to_have_value("35")
             room.microphone.say(wake_word)
-            room.satellite.wait_for_log("The turn failed")
+            room.remote.expect("error")
             room.microphone.stalled = True
             expect(page.locator("#no-turns")).to_have_text("Turns are not kept.")
             page.get_by_role("button", name="Reset to 1.00").click()

@@ -1,21 +1,15 @@
-"""Audio on its way from one task to another."""
+"""Queues that carry audio or messages from a writer that never waits to a task that reads them."""
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from typing import Generic, TypeVar
-
-from nookvox.core.audio.pcm import PcmFormat
-from nookvox.core.errors import PeerError
 
 T = TypeVar("T")
 
-MAX_WAITING_REPLY_BYTES = 48 * 1024 * 1024  # 18 minutes; Home Assistant sends an announcement all at once
-REPLY_STALL_S = 30  # a language model may pause in mid-reply; a failed voice sends no end
-
 
 class Feed(Generic[T]):
-    """One writer that never waits, and one reader. Past `max_items`, the oldest are dropped."""
+    """A queue for one reader. Past `max_items`, the oldest are dropped."""
 
     def __init__(self, max_items: int | None = None) -> None:
         self._items: deque[T] = deque(maxlen=max_items)
@@ -46,43 +40,29 @@ class Feed(Generic[T]):
         return self._items.popleft()
 
 
-class Reply:
-    """Speech to be played, which may still be arriving."""
+class ReplayableFeed(Generic[T]):
+    """A queue that keeps its items, so that each reader gets all of them from the first."""
 
-    def __init__(self, when_done: Callable[[], None] = lambda: None) -> None:
-        self._chunks: Feed[tuple[PcmFormat, bytes]] = Feed()
-        self._waiting_bytes = 0
-        self._when_done = when_done
-        self._when_complete: Callable[[], None] = lambda: None
+    def __init__(self) -> None:
+        self._items: list[T] = []
+        self._changed = asyncio.Event()
+        self.ended = False
 
-    def when_complete(self, callback: Callable[[], None]) -> None:
-        self._when_complete = callback
-
-    def put(self, audio_format: PcmFormat, pcm: bytes) -> None:
-        self._waiting_bytes += len(pcm)
-        if self._waiting_bytes > MAX_WAITING_REPLY_BYTES:
-            self.end()
-        self._chunks.put((audio_format, pcm))
+    def put(self, item: T) -> None:
+        if not self.ended:
+            self._items.append(item)
+            self._changed.set()
 
     def end(self) -> None:
-        """No more is coming."""
-        if not self._chunks.ended:
-            self._chunks.end()
-            self._when_complete()
+        self.ended = True
+        self._changed.set()
 
-    def done(self) -> None:
-        """It has been played, or never will be. Whatever still arrives is dropped."""
-        self.end()
-        self._when_done()
-
-    async def chunks(self) -> AsyncIterator[tuple[PcmFormat, bytes]]:
-        while True:
-            try:
-                async with asyncio.timeout(REPLY_STALL_S):
-                    chunk = await anext(self._chunks, None)
-            except TimeoutError:
-                raise PeerError("the reply broke off. Check the text-to-speech service's log.") from None
-            if chunk is None:
-                return
-            self._waiting_bytes -= len(chunk[1])
-            yield chunk
+    async def __aiter__(self) -> AsyncIterator[T]:
+        index = 0
+        while index < len(self._items) or not self.ended:
+            if index < len(self._items):
+                yield self._items[index]
+                index += 1
+            else:
+                self._changed.clear()
+                await self._changed.wait()

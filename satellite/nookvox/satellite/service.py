@@ -1,12 +1,12 @@
-"""The satellite as a Wyoming endpoint, put together from its settings."""
+"""The satellite role: puts the runtime together from the settings, and offers it as a Wyoming endpoint."""
 
 import logging
 import socket
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack
 from functools import partial
 
-from wyoming.info import Info, Satellite, WakeModel, WakeProgram
-
+from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import PeerError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.ipc import reports
@@ -14,33 +14,34 @@ from nookvox.core.ipc.control_socket import home_folder
 from nookvox.core.net.addresses import is_loopback
 from nookvox.core.net.uri import Tcp, parse_uri
 from nookvox.core.settings.schema import SatelliteSettings, Settings
+from nookvox.core.tasks import Background
+from nookvox.core.wyoming import client
 from nookvox.core.wyoming.client import Connector
-from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.core.wyoming.wire import Connection, connect
-from nookvox.models.wake_words import installed_words, phrase_of
+from nookvox.models.wake_words import installed_words
 from nookvox.satellite.capture.microphone import Microphone, ProgramMicrophone
-from nookvox.satellite.control.hooks import EventService, Hooks
-from nookvox.satellite.control.notices import Notice
-from nookvox.satellite.control.server import Control
-from nookvox.satellite.control.turn_reports import TurnTimer
+from nookvox.satellite.control.event_service import EventService
+from nookvox.satellite.control.hooks import Hooks
+from nookvox.satellite.control.server import ControlServer
+from nookvox.satellite.control.turn_log import log_step
+from nookvox.satellite.control.turn_reports import TurnReporter
 from nookvox.satellite.devices.sound_program import microphone_command, speaker_command
 from nookvox.satellite.links.direct.handlers import BuiltinHandler, ConversationHandler, Handler, WyomingHandler
 from nookvox.satellite.links.direct.link import DirectLink
-from nookvox.satellite.links.wyoming.link import HassLink
+from nookvox.satellite.links.wyoming.info import Info, satellite_info
+from nookvox.satellite.links.wyoming.link import WyomingLink
 from nookvox.satellite.playback.speaker import ProgramSpeaker, Speaker
-from nookvox.satellite.service_directory import Directory
-from nookvox.satellite.state_store import Memory
-from nookvox.satellite.turn.events import Event, TimerRang
-from nookvox.satellite.turn.runtime import Edges, Runtime
-from nookvox.satellite.turn.timers import Timers
-from nookvox.satellite.wakeword.monitor import Detectors
-from nookvox.satellite.wakeword.thresholds import Tuning
-from nookvox.satellite.wakeword.wyoming_detector import ServiceWaker
+from nookvox.satellite.service_directory import ServiceDirectory
+from nookvox.satellite.state_store import StateStore
+from nookvox.satellite.turn.runtime import Parts, Runtime
+from nookvox.satellite.wakeword.monitor import OWN_VOICE_THRESHOLD, Detectors
+from nookvox.satellite.wakeword.thresholds import WakeWords
+from nookvox.satellite.wakeword.wyoming_detector import WyomingDetector
 
 _log = logging.getLogger(__name__)
 
-OWN_VOICE_THRESHOLD = 0.1  # an echo can score higher than the clean sound did
+STOP_TRANSCRIPT_S = 5
 
 
 def wakes_on_device(settings: SatelliteSettings) -> bool:
@@ -48,110 +49,97 @@ def wakes_on_device(settings: SatelliteSettings) -> bool:
 
 
 class SatelliteService(Service):
+    """The satellite, with its links, its control socket and its hooks."""
+
     role = "satellite"
 
     def __init__(
         self,
         settings: Settings,
-        neighbours: Mapping[str, Connector],
+        local_services: Mapping[str, Connector],
         *,
         forget: bool = False,
         microphone: Microphone | None = None,
         speaker: Speaker | None = None,
     ) -> None:
-        """`neighbours` are the services in this process, by role."""
+        """`local_services` are those in this process, by role. `forget` chooses the others anew."""
         ours = settings.satellite
         _refuse_contradictions(ours)
         folder = home_folder(settings)
-        memory = Memory(folder / "memory.json")
+        store = StateStore(folder / "memory.json")
         if forget:
-            memory.update(services={})
+            store.update(services={})
         self._settings = settings
-        self._neighbours = neighbours
+        self._local_services = local_services
         self._name = ours.name or socket.gethostname()
-        self._directory = Directory(memory)
-        self._tuning = Tuning(settings.wake, memory, wakes_on_device(ours))
-        timers = Timers(memory, partial(self._post, TimerRang()), self._tell)
-        self._hass = HassLink(self._post, self._tell, self._muted_by_home_assistant, timers)
+        self._directory = ServiceDirectory(store)
+        self._wyoming = WyomingLink()
+        self._microphone = microphone or ProgramMicrophone(microphone_command(ours), ours.mic_channel_index)
         language = None if ours.language == "auto" else ours.language
         asr, tts = self._connector("asr", ours.asr_uri), self._connector("tts", ours.tts_uri)
-        self._microphone = microphone or ProgramMicrophone(microphone_command(ours), ours.mic_channel_index)
-        edges = Edges(
-            self._microphone,
-            speaker or ProgramSpeaker(speaker_command(ours)),
-            self._detectors(asr, language),
-            self._hass,
-            DirectLink(asr, self._handler(timers), tts, language),
-            timers,
+        direct = DirectLink(asr, self._handler(), tts, language)
+        wake_words = WakeWords(settings.wake, store, wakes_on_device(ours))
+        parts = Parts(
+            microphone=self._microphone,
+            speaker=speaker or ProgramSpeaker(speaker_command(ours)),
+            detectors=self._detectors(wake_words, asr, language),
+            wake_words=wake_words,
+            links=(self._wyoming, direct),
+            voice=direct,
+            store=store,
         )
-        self.runtime = Runtime(ours, memory, edges)
-        self.runtime.listeners.append(TurnTimer(partial(reports.send, settings.data_dir)).tell)
-        can_trigger = ours.wake_on != "home-assistant"
-        self._control = Control(folder, self._name, self.runtime, self._tuning, can_trigger)
+        self.runtime = Runtime(settings, parts)
+        self._control_server = ControlServer(folder, self._name, self.runtime)
+        self._started = AsyncExitStack()
 
     async def start(self) -> None:
-        ours = self._settings.satellite
-        await self._control.start()
-        outlets: list[Hooks | EventService] = [Hooks(ours, self.runtime.background)]
+        ours, background = self._settings.satellite, Background()
+        self._started.push_async_callback(background.stop)
+        outlets: list[Hooks | EventService] = [Hooks(ours, background)]
         if ours.event_uri:
             outlets.append(EventService(ours.event_uri))
+        reporter = TurnReporter(partial(reports.send, self._settings.data_dir))
+        for subscriber in (log_step, reporter.follow, *(outlet.follow for outlet in outlets)):
+            self._started.enter_context(self.runtime.subscribe(subscriber))
         for outlet in outlets:
-            self.runtime.listeners.append(outlet.tell)
-            self.runtime.background.start(outlet.run())
-        self.runtime.start()
+            background.start(outlet.run())
+        for part in (self._control_server, self.runtime):
+            self._started.push_async_callback(part.stop)
+            await part.start()
 
     async def usable(self) -> None:
         await self.runtime.has_heard.wait()
 
     async def stop(self) -> None:
-        await self._control.stop()
-        await self.runtime.stop()
+        await self._started.aclose()
 
     @property
     def audio_flows(self) -> bool:
         return self._microphone.problem is None
 
     def health(self) -> Health:
-        state = self.runtime.state
-        return Health(not self.runtime.problem, self.runtime.problem or state.phase.value + ", muted" * state.muted)
+        status = self.runtime.status()
+        return Health(not status.problem, status.problem or status.phase.value + ", muted" * status.muted)
 
     def info(self) -> Info:
-        ours = self._settings.satellite
-        satellite = Satellite(**artifact(self._name, "nookvox satellite"), area=ours.area)
-        # Home Assistant looks up the phrase here, to let only one satellite answer to it.
-        models = [
-            WakeModel(**artifact(word, phrase_of(word)), languages=[], phrase=phrase_of(word))
-            for word in self._settings.wake.wake_word_name
-        ]
-        wake = WakeProgram(**artifact("nookvox-wake", "The satellite's wake words"), models=models)
-        return Info(satellite=satellite, wake=[] if ours.wake_on == "home-assistant" else [wake])
+        return satellite_info(self._name, self._settings)
 
     async def serve(self, client: Client) -> None:
-        await self._hass.serve(client)
+        await self._wyoming.serve(client)
 
-    def _post(self, event: Event) -> None:
-        self.runtime.post(event)
-
-    def _tell(self, notice: Notice) -> None:
-        self.runtime.tell(notice)
-
-    def _muted_by_home_assistant(self, muted: bool) -> None:
-        self.runtime.remember_mute(muted_by_home_assistant=muted)
-
-    def _detectors(self, asr: Connector, language: str | None) -> Detectors:
+    def _detectors(self, wake_words: WakeWords, asr: Connector, language: str | None) -> Detectors:
         settings, ours = self._settings, self._settings.satellite
         if ours.wake_on == "home-assistant":
-            return Detectors(self._hass)
+            return Detectors(self._wyoming)
         wake, words = self._connector("wake", ours.wake_uri), settings.wake.wake_word_name
         stop = _stop_models(settings) if wakes_on_device(ours) else []
-        # Before the wake word, the room's sound may go to a recogniser only if that is on this host.
-        asr_is_local = _is_on_this_host(ours.asr_uri) if ours.asr_uri else "asr" in self._neighbours
+        # Before the wake word, the room's sound may go to a speech-to-text service only if that is on this host.
+        asr_is_local = _is_on_this_host(ours.asr_uri) if ours.asr_uri else "asr" in self._local_services
         return Detectors(
-            ServiceWaker(wake, words, self._tuning),
-            ServiceWaker(wake, [*words, *stop], self._tuning, OWN_VOICE_THRESHOLD),
-            ServiceWaker(wake, stop, self._tuning) if stop else None,
-            asr if asr_is_local else None,
-            language,
+            WyomingDetector(wake, words, wake_words),
+            WyomingDetector(wake, [*words, *stop], wake_words, OWN_VOICE_THRESHOLD),
+            WyomingDetector(wake, stop, wake_words) if stop else None,
+            partial(_transcribe_clip, asr, language) if asr_is_local else None,
         )
 
     def _connector(self, kind: str, uri: str | None) -> Connector:
@@ -160,11 +148,11 @@ class SatelliteService(Service):
 
         if uri:
             return partial(connect, uri, f"the {kind} service")
-        if kind in self._neighbours:
-            return self._neighbours[kind]
+        if kind in self._local_services:
+            return self._local_services[kind]
         return partial(self._directory.connect, kind) if self._settings.zeroconf else nowhere
 
-    def _handler(self, timers: Timers) -> Handler:
+    def _handler(self) -> Handler:
         ours = self._settings.satellite
         if ours.handle_uri:
             return WyomingHandler(self._connector("handle", ours.handle_uri))
@@ -172,7 +160,15 @@ class SatelliteService(Service):
             return ConversationHandler(ours.hass_api, ours.hass_token)
         if ours.language.partition("-")[0] not in ("en", "auto"):
             _log.info("Without Home Assistant, only English commands are understood. --handle-uri can change that.")
-        return BuiltinHandler(timers)
+        return BuiltinHandler()
+
+
+async def _transcribe_clip(asr: Connector, language: str | None, clip: Samples) -> str:
+    async def audio() -> AsyncIterator[Samples]:
+        yield clip
+
+    with await asr() as connection:
+        return str((await client.transcribe_recording(connection, audio(), language, STOP_TRANSCRIPT_S)).data["text"])
 
 
 def _stop_models(settings: Settings) -> list[str]:

@@ -1,4 +1,4 @@
-"""Reach services by the names that they had when first chosen.
+"""Finds the services over zeroconf, and remembers each by the name that it had when first chosen.
 
 Any host on the network can advertise itself. Once a service is chosen, the room's sound goes to that name alone.
 """
@@ -8,17 +8,19 @@ import logging
 from nookvox.core.errors import PeerError
 from nookvox.core.net.discover import discover, locate
 from nookvox.core.wyoming.wire import Connection, connect
-from nookvox.satellite.state_store import Memory
+from nookvox.satellite.state_store import StateStore
 
 _log = logging.getLogger(__name__)
 
 
-class Directory:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+class ServiceDirectory:
+    """Connects to the chosen service of a kind, and chooses one at first use."""
+
+    def __init__(self, store: StateStore) -> None:
+        self._store = store
 
     async def connect(self, kind: str) -> Connection:
-        name = self._memory.now.services.get(kind) or await self._choose(kind)
+        name = self._store.current.services.get(kind) or await self._choose(kind)
         problem = "it does not answer on the network"
         # Asked anew each time: its last address may since have gone to another host.
         for uri in await locate(name):
@@ -36,6 +38,6 @@ class Directory:
         if not offers:
             raise PeerError(f"no {kind} service is on the network. Start `nookvox {kind}`, or give --{kind}-uri.")
         chosen = min(offers, key=lambda found: not found.name.startswith("nookvox"))
-        self._memory.update(services=self._memory.now.services | {kind: chosen.name})
+        self._store.update(services=self._store.current.services | {kind: chosen.name})
         _log.info("Chose the %s service %s at %s", kind, chosen.name, chosen.uri)
         return chosen.name

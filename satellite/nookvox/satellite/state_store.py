@@ -1,5 +1,6 @@
-"""What the satellite remembers across restarts."""
+"""What the satellite remembers across restarts, in memory.json."""
 
+import asyncio
 import logging
 from pathlib import Path
 
@@ -7,15 +8,23 @@ from pydantic import BaseModel
 
 from nookvox.core.settings.schema import Threshold
 from nookvox.core.stored import Stored
+from nookvox.core.warn_once import WarnOnce
 
 _log = logging.getLogger(__name__)
 
 
-class Timer(BaseModel):
+class StoredTimer(BaseModel):
+    """A timer's end is kept on two clocks: only the wall clock survives a reboot, but it can be wrong or be set."""
+
     ends_at: float | None = None  # Unix time; None while it is paused
+    steady_ends_at: float | None = None  # on the monotonic clock of the boot named below
+    boot_id: str | None = None
+    paused_left_s: int = 0
+    name: str | None = None
+    length_s: int | None = None  # as it was first set
 
 
-class Ducked(BaseModel):
+class DuckedStream(BaseModel):
     """Another program's stream that we have turned down."""
 
     application: str
@@ -23,31 +32,53 @@ class Ducked(BaseModel):
     lowered: list[int]
 
 
-class Remembered(Stored):
+class StoredState(Stored):
+    """The content of memory.json."""
+
     services: dict[str, str] = {}  # zeroconf name by kind
     muted_here: bool = False
     muted_by_home_assistant: bool = False
     volume_percent: int = 100
     thresholds: dict[str, Threshold] = {}  # by wake word; they go before the settings
-    timers: dict[str, Timer] = {}
-    rung_timers: list[str] = []
-    ducked: list[Ducked] = []
+    timers: dict[str, StoredTimer] = {}
+    rung_timers: list[str] = []  # those that must not ring if Home Assistant reports their end
+    ducked: list[DuckedStream] = []
 
     @property
     def muted(self) -> bool:
         return self.muted_here or self.muted_by_home_assistant
 
 
-class Memory:
+class StateStore:
+    """Holds the state, and writes each change on another thread: an SD card can take a second, and audio must flow."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.now = Remembered.load(path) or Remembered()
+        self.current = self._written = StoredState.load(path) or StoredState()
+        self._writer: asyncio.Task[None] | None = None
+        self._warning = WarnOnce(_log)
 
     def update(self, **changes: object) -> None:
-        changed = self.now.model_copy(update=changes)
-        if changed != self.now:
-            self.now = changed
-            try:
-                changed.save(self._path)
-            except OSError as error:
-                _log.warning("Cannot write %s: %s. The change will not survive a restart.", self._path, error.strerror)
+        """Change these fields at once, and start to write them."""
+        self.current = self.current.model_copy(update=changes)
+        if self._writer is None and self.current != self._written:
+            self._writer = asyncio.create_task(self._write())
+
+    async def flush(self) -> None:
+        """Wait until every change so far is on the disk, or has failed to get there."""
+        if self._writer:
+            await asyncio.shield(self._writer)
+
+    async def _write(self) -> None:
+        try:
+            while self.current != self._written:
+                self._written = self.current
+                try:
+                    await asyncio.to_thread(self._written.save, self._path)
+                    self._warning.resolve()
+                except OSError as error:
+                    self._warning.warn(
+                        f"Cannot write {self._path}: {error.strerror}. The change will not survive a restart."
+                    )
+        finally:
+            self._writer = None

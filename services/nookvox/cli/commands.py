@@ -57,7 +57,8 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
         case "ctl", _:
             from nookvox.cli.ctl import control
 
-            return control(settings, arguments.uri, arguments.action, getattr(arguments, "percent", None))
+            details = {name: getattr(arguments, name, None) for name in ("percent", "timer", "all")}
+            return control(settings, arguments.uri, arguments.action, details)
         case "doctor", _:
             from nookvox.doctor.report import doctor
 

@@ -1,4 +1,4 @@
-"""`nookvox ctl`."""
+"""`nookvox ctl`: sends one command to the control socket of the satellite on this host."""
 
 import json
 import socket
@@ -8,15 +8,15 @@ from nookvox.core.ipc.control_socket import home_folder, socket_address
 from nookvox.core.settings.schema import Settings
 
 ANSWER_S = 5
+PRINTED_KEYS = {"volume": "volume", "timers": "timer_details"}
 
 
-def control(settings: Settings, uri: str | None, action: str, percent: int | None) -> int:
+def control(settings: Settings, uri: str | None, action: str, details: dict[str, object]) -> int:
     if uri:
         settings = settings.model_copy(update={"satellite": settings.satellite.model_copy(update={"uri": uri})})
     folder = home_folder(settings)
-    request = (
-        {"command": "state"} if action == "volume" and percent is None else {"command": action, "percent": percent}
-    )
+    only_asks = action == "timers" or (action == "volume" and details["percent"] is None)
+    request = {"command": "state"} if only_asks else {"command": action, **details}
     with socket.socket(socket.AF_UNIX) as channel:
         try:
             channel.settimeout(ANSWER_S)
@@ -39,6 +39,8 @@ def control(settings: Settings, uri: str | None, action: str, percent: int | Non
     answer = json.loads(line)
     if "error" in answer:
         raise RequestError(answer["error"])
-    if action in ("state", "volume"):
-        print(line.strip() if action == "state" else answer["volume"])
+    if action in PRINTED_KEYS:
+        print(json.dumps(answer[PRINTED_KEYS[action]]))
+    elif action == "state":
+        print(line.strip())
     return 0

@@ -26,7 +26,7 @@ with needs_extra("all"):
     from nookvox.satellite.playback.speaker import Chunks
     from nookvox.satellite.service import SatelliteService
     from nookvox.satellite.turn import events
-    from nookvox.satellite.turn.machine import Phase, State
+    from nookvox.satellite.turn.machine import Phase, Transition
 
 QUESTION = "What time is it?"
 CHUNK_SAMPLES = 640
@@ -73,20 +73,21 @@ class _Observer:
         self.failure: str | None = None
         self.over = asyncio.Event()
 
-    def note(self, event: events.Event, state: State) -> None:
-        if self.over.is_set():
+    def note(self, step: Transition) -> None:
+        event = step.event
+        if self.over.is_set() or step.before.phase is step.after.phase is Phase.IDLE:
             return
         self.times.setdefault(type(event), time.monotonic())
         match event:
             case events.Woke(word):
                 print(f"Wake word:  {phrase_of(word or '')}", flush=True)
-            case events.Heard(text):
+            case events.TranscriptReceived(text=text):
                 print(f"Heard:      {text}", flush=True)
-            case events.Answered(text):
+            case events.Answered(text=text):
                 print(f"Answer:     {text}", flush=True)
-            case events.Failed(cause):
+            case events.Failed(cause=cause):
                 self.failure = cause
-        if state.phase is Phase.IDLE:
+        if step.after.phase is Phase.IDLE:
             self.over.set()
 
 
@@ -150,13 +151,13 @@ async def _turn(settings: Settings, microphone: _Recording, tape: _Tape, observe
         satellite = SatelliteService(
             settings.model_copy(update={"data_dir": Path(folder)}), {}, microphone=microphone, speaker=tape
         )
-        satellite.runtime.observers.append(observer.note)
-        async with hosted([Server(satellite)], {}):
-            try:
-                await asyncio.wait_for(observer.over.wait(), len(microphone.audio) / SPEECH_RATE_HZ + PATIENCE_S)
-            except TimeoutError:
-                if observer.times:
-                    await observer.over.wait()  # every state but idle has a deadline
+        with satellite.runtime.subscribe(observer.note):
+            async with hosted([Server(satellite)], {}):
+                try:
+                    await asyncio.wait_for(observer.over.wait(), len(microphone.audio) / SPEECH_RATE_HZ + PATIENCE_S)
+                except TimeoutError:
+                    if observer.times:
+                        await observer.over.wait()  # every state but idle has a deadline
 
 
 def _check(observer: _Observer, settings: Settings) -> None:
@@ -172,7 +173,7 @@ def _check(observer: _Observer, settings: Settings) -> None:
 
 
 def _show_times(times: dict[type, float], microphone: _Recording) -> None:
-    heard = times[events.Heard]
+    heard = times[events.TranscriptReceived]
     ended = min(times.get(events.SpeechEnded, heard), heard)
     speech = SpeechTracker()
     speech.add(VoiceDetector().hear(microphone.audio[: round((ended - microphone.began) * SPEECH_RATE_HZ)]))

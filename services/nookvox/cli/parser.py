@@ -17,6 +17,8 @@ CONTROLS = {
     "mute": "Stop listening, until unmuted.",
     "unmute": "Listen again.",
     "volume": "Set or show the volume.",
+    "timers": "List the timers as JSON.",
+    "cancel-timer": "Cancel a timer.",
     "state": "Print the state as JSON.",
     "events": "Print each step as it happens, one JSON object on a line.",
 }
@@ -108,6 +110,10 @@ def build_parser() -> argparse.ArgumentParser:
         each = command(action, summary, actions)
         if action == "volume":
             each.add_argument("percent", nargs="?", type=int, metavar="0..100")
+        if action == "cancel-timer":
+            which = each.add_mutually_exclusive_group()
+            which.add_argument("timer", nargs="?", metavar="ID_OR_NAME", help="Not needed if there is only one.")
+            which.add_argument("--all", action="store_true", help="Cancel every timer.")
         each.add_argument("--uri", type=_uri, help="The satellite's own --uri, if it was given one.")
         add_settings(each, shared=["data_dir"])
 

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
-from wyoming.event import Event
 
 from nookvox.core.settings.schema import SatelliteSettings
-from nookvox.satellite.capture.pipeline import Hearing
-from nookvox.satellite.links.wyoming.replies import ReplySorter
+from nookvox.satellite.capture.pipeline import CapturePipeline
 from support.speech import RATE, speak
 
+FORECAST = "Tomorrow will be cloudy, with light rain in the afternoon and a fresh wind from the west."
 
-def through(hearing, audio, chunk=500):
-    parts = [heard.room for at in range(0, len(audio), chunk) for heard in hearing.process(audio[at : at + chunk])]
+
+def through(pipeline, audio, chunk=500):
+    parts = [frame.room for at in range(0, len(audio), chunk) for frame in pipeline.process(audio[at : at + chunk])]
     return np.concatenate(parts)
 
 
@@ -23,61 +23,70 @@ def tone(seconds, pitch_hz=440):
 
 @pytest.mark.parametrize("delay_s", [0.03, 0.45])
 def test_a_reverberant_echo_is_taken_out(models, delay_s):
-    reply = speak("Tomorrow will be cloudy, with light rain in the afternoon and a fresh wind from the west.")
-    time_s = np.arange(RATE // 3) / RATE
-    response = np.random.default_rng(1).normal(0, 0.015, len(time_s)) * 10 ** (-3 * time_s / 0.35)
-    response[0] = 1
-    echo = np.convolve(reply, np.pad(response, (round(delay_s * RATE), 0)))[: len(reply)].astype(np.float32)
-    hearing = Hearing(SatelliteSettings())
-    hearing.playing(reply)
+    reply = speak(FORECAST)
+    echo = echo_of(reply, delay_s)[: len(reply)]
+    pipeline = CapturePipeline(SatelliteSettings())
+    pipeline.playing(reply)
 
-    cleaned = through(hearing, echo)
+    cleaned = through(pipeline, echo)
 
     assert decibels(cleaned[2 * RATE :]) < decibels(echo[2 * RATE :]) - 20
 
 
 def test_with_no_echo_not_a_sample_is_lost_or_doubled_as_a_reply_starts_and_ends():
-    room, hearing = tone(3), Hearing(SatelliteSettings())
-    before = through(hearing, room[:7000])
-    hearing.playing(np.zeros(RATE, np.float32))
-    during = through(hearing, room[7000:23000])
-    hearing.finished_playing()
-    heard = np.concatenate([before, during, through(hearing, room[23000:])])
+    room, pipeline = tone(3), CapturePipeline(SatelliteSettings())
+    before = through(pipeline, room[:7000])
+    pipeline.playing(np.zeros(RATE, np.float32))
+    during = through(pipeline, room[7000:23000])
+    pipeline.finished_playing()
+    heard = np.concatenate([before, during, through(pipeline, room[23000:])])
 
     assert len(heard) == len(room)
     assert decibels(heard - room) < decibels(room) - 30
-    assert not hearing.is_cancelling
+    assert next(pipeline.process(room[:500])).own is None
 
 
 def test_webrtc_cancels_an_echo_too(models):
-    reply = speak("Tomorrow will be cloudy, with light rain in the afternoon and a fresh wind from the west.")
-    hearing = Hearing(SatelliteSettings(echo_cancellation="webrtc"))
-    hearing.playing(reply)
+    reply = speak(FORECAST)
+    pipeline = CapturePipeline(SatelliteSettings(echo_cancellation="webrtc"))
+    pipeline.playing(reply)
     echo = np.pad(reply, (1600, 0))[: len(reply)] / 2
-    assert decibels(through(hearing, echo)[2 * RATE :]) < decibels(echo) - 20
+    assert decibels(through(pipeline, echo)[2 * RATE :]) < decibels(echo) - 20
 
 
 def test_noise_suppression_lowers_hiss_and_auto_gain_raises_quiet_speech(models):
     hiss = np.random.default_rng(0).normal(0, 0.01, 4 * RATE).astype(np.float32)
-    assert decibels(through(Hearing(SatelliteSettings(mic_noise_suppression=2)), hiss)[-RATE:]) < decibels(hiss) - 8
+    assert (
+        decibels(through(CapturePipeline(SatelliteSettings(mic_noise_suppression=2)), hiss)[-RATE:])
+        < decibels(hiss) - 8
+    )
     quiet = speak(*["Turn on the ceiling light."] * 3) / 30
-    assert decibels(through(Hearing(SatelliteSettings(mic_auto_gain=20)), quiet)) > decibels(quiet) + 8
+    assert decibels(through(CapturePipeline(SatelliteSettings(mic_auto_gain=20)), quiet)) > decibels(quiet) + 8
 
 
-async def test_an_interrupted_reply_that_is_still_arriving_stays_out_of_the_next():
-    def chunk(byte, at_ms):
-        return Event("audio-chunk", {"rate": 16000, "width": 2, "channels": 1, "timestamp": at_ms}, byte * 1600)
+def echo_of(played, delay_s):
+    time_s = np.arange(RATE // 3) / RATE
+    response = np.random.default_rng(1).normal(0, 0.015, len(time_s)) * 10 ** (-3 * time_s / 0.35)
+    response[0] = 1
+    return np.convolve(played, np.pad(response, (round(delay_s * RATE), 0))).astype(np.float32)
 
-    sorter = ReplySorter(lambda: None)
-    old = sorter.begin()
-    for at_ms in range(0, 500, 50):
-        sorter.add(chunk(b"o", at_ms))
-    old.done()
-    new = sorter.begin()
-    for event in (chunk(b"n", 0), chunk(b"o", 500), chunk(b"n", 50), chunk(b"o", 550)):
-        sorter.add(event)
-    assert not sorter.stop(Event("audio-stop", {"timestamp": 600}))
-    sorter.add(chunk(b"n", 100))
-    assert sorter.stop(Event("audio-stop", {"timestamp": 150}))
 
-    assert b"".join([pcm async for _, pcm in new.chunks()]) == b"n" * 4800
+@pytest.mark.parametrize("unplayed_s", [0, 0.2])
+def test_the_end_of_a_reply_that_is_cut_off_is_cancelled_and_what_was_never_played_is_not_added(models, unplayed_s):
+    reply, pipeline, cut_at = speak(FORECAST), CapturePipeline(SatelliteSettings()), 42 * 1280
+    echo = echo_of(reply[: cut_at - round(unplayed_s * RATE)], 0.4)
+    pipeline.playing(reply)
+    through(pipeline, echo[:cut_at])
+
+    pipeline.finished_playing()
+
+    assert decibels(through(pipeline, echo[cut_at:])) < decibels(echo[cut_at:]) - 15
+
+
+def test_the_high_notes_are_back_as_soon_as_the_echo_has_gone(models):
+    reply, pipeline = speak(FORECAST)[: 48 * 1280], CapturePipeline(SatelliteSettings())
+    pipeline.playing(reply)
+    through(pipeline, echo_of(reply, 0.03)[: len(reply)])
+    pipeline.finished_playing()
+
+    assert decibels(through(pipeline, tone(0.7, 6000))[-RATE // 4 :]) > decibels(tone(0.7)) - 1

@@ -12,7 +12,7 @@ from rig.tools import ROOT
 from rig.waiting import wait_until
 from support.command import NOOKVOX, nookvox
 from support.scripted_room import Dialler
-from support.speech import save, speak
+from support.speech import speak
 
 
 def test_ctl_drives_the_satellite_and_what_it_sets_is_kept(room, spawn):
@@ -28,14 +28,14 @@ def test_ctl_drives_the_satellite_and_what_it_sets_is_kept(room, spawn):
     assert "0 to 100" in nookvox("ctl", "volume", "101", *where).stderr
     nookvox("ctl", "volume", "50", *where)
     nookvox("ctl", "mute", *where)
-    hass.expect("audio-stop")
+    hass.expect("cancel")
     assert stat.S_IMODE((room.data_dir / "satellite/0").stat().st_mode) == 0o700
 
     hass = Dialler(room.start())
     state = json.loads(nookvox("ctl", "state", *where).stdout)
     assert (state["muted"], state["volume"], state["home_assistant"]) == (True, 50, True)
     room.played.write_bytes(b"")
-    hass.reply(0.8 * np.sin(np.arange(8000) / 10))
+    hass.announce(0.8 * np.sin(np.arange(8000) / 10))
     hass.expect("played")
     assert 0.19 < np.abs(np.fromfile(room.played, "<i2")).max() / 32768 < 0.22
 
@@ -50,7 +50,7 @@ def test_hooks_get_text_as_data_and_a_slow_one_delays_nothing(room, tmp_path):
         hass.expect("run-pipeline")
         hass.send("transcript", text=text)
         hass.send("timer-started", id="egg", total_seconds=300)
-        room.satellite.wait_for_log("now thinking")
+        room.remote.expect_phase("thinking")
         hass.reply(speak(0.1))
         hass.expect("played")
         with lights.accept()[0].makefile("rb") as stream:
@@ -67,18 +67,43 @@ def test_hooks_get_text_as_data_and_a_slow_one_delays_nothing(room, tmp_path):
     assert room.satellite.stop() == 0
 
 
-def test_a_users_own_sound_and_a_lead_in_are_played(room, tmp_path):
-    sound = save(tmp_path / "my ding.wav", np.full(24000, 0.5), rate=48000)
-    Dialler(room.start("--awake-wav", sound, "--snd-lead-in-seconds", "0.6"))
-    room.ctl("trigger")
-    wait_until(lambda: room.played_s > 1.09, "the sound")
-    loud = np.flatnonzero(np.fromfile(room.played, "<i2") > 8000) / 22050
-    # A speaker that swallows its first half second still plays all of it.
-    assert (round(loud[0], 2), round(loud[-1], 2)) == (0.6, 1.1)
+def test_a_turn_has_one_id_in_the_events_the_state_and_the_hooks_and_the_next_turn_has_another(room, tmp_path):
+    hook = f"sh -c 'echo $NOOKVOX_TURN_ID >> {tmp_path}/ids; {NOOKVOX} ctl state > {tmp_path}/state 2>&1'"
+    settings = {"NOOKVOX_DATA_DIR": str(room.data_dir), "NOOKVOX_SATELLITE__URI": "tcp://127.0.0.1:0"}
+    hass = Dialler(room.start("--transcript-command", hook, env=settings))
+    room.microphone.say(speak("Okay Nabu.", 0.3))
+    hass.expect("run-pipeline")
+    detection = room.remote.expect("detection")
+    hass.send("transcript", text="hello")
+    wait_until(lambda: (tmp_path / "state").exists() and (tmp_path / "state").read_text(), "the hook")
+    hass.send("synthesize", text="Which one?")
+    hass.reply(speak(0.1))
 
-    (tmp_path / "notes.wav").write_text("words")
-    result = nookvox("satellite", "--error-wav", tmp_path / "notes.wav", "--uri", "127.0.0.1:0", "--no-zeroconf")
-    assert (result.returncode, "notes.wav: not a sound" in result.stderr) == (1, True)
+    follow_up = room.remote.expect("detection")
+    of_the_first = room.remote.events[room.remote.events.index(detection) : room.remote.events.index(follow_up)]
+    assert {event["turn"] for event in of_the_first} == {detection["turn"]} != {follow_up["turn"]}
+    assert (tmp_path / "ids").read_text() == detection["turn"] + "\n"
+    assert json.loads((tmp_path / "state").read_text())["turn"] == detection["turn"]
+    assert 0.5 <= detection["score"] <= 1
+    assert -40 < detection["level_db"] < -10
+
+
+def test_ctl_cancels_a_timer_only_if_it_is_clear_which(room):
+    where = ["--data-dir", room.data_dir, "--uri", "tcp://127.0.0.1:0"]
+    hass = Dialler(room.start())
+    for number in range(3):
+        hass.send("timer-started", id=f"id-{number}", total_seconds=600 + number)
+    hass.catch_up()
+
+    assert "3 timers fit" in nookvox("ctl", "cancel-timer", *where).stderr
+    assert nookvox("ctl", "cancel-timer", "id-1", *where).returncode == 0
+    assert [timer["id"] for timer in json.loads(nookvox("ctl", "timers", *where).stdout)] == ["id-0", "id-2"]
+    assert nookvox("ctl", "cancel-timer", "--all", *where).returncode == 0
+
+    # Home Assistant cannot be told, and reports its end in time.
+    hass.send("timer-finished", id="id-1")
+    hass.catch_up()
+    assert (room.remote.state["phase"], room.remote.state["timers"]) == ("idle", [])
 
 
 def test_systemds_watchdog_is_fed_only_while_audio_flows(room):

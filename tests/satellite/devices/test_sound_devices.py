@@ -10,7 +10,8 @@ import soxr
 from rig.waiting import wait_until
 from support.client import pcm
 from support.command import Service, nookvox
-from support.scripted_room import Dialler, ctl
+from support.satellite import PATIENCE_S
+from support.scripted_room import Dialler, follow
 from support.speech import speak
 
 IN_REAL_TIME = """
@@ -27,7 +28,7 @@ def start(sound_card, data_dir):
 
     def start(*flags):
         started.append(Service("satellite", "--debug", *flags, data_dir=data_dir, env=sound_card.env))
-        started[-1].wait_for_log("Listening on")
+        started[-1].remote = follow(started[-1])
         return started[-1]
 
     yield start
@@ -37,18 +38,19 @@ def start(sound_card, data_dir):
 
 def test_it_recovers_from_a_dead_and_from_a_frozen_sound_server(start, sound_card):
     satellite = start()
-    for number, (fail, mend) in enumerate(
-        [(sound_card.kill, sound_card.start), (sound_card.freeze, sound_card.thaw)], 1
-    ):
+    for fail, mend, cause in [
+        (sound_card.kill, sound_card.start, "microphone: "),
+        (sound_card.freeze, sound_card.thaw, "sends no audio"),
+    ]:
         fail()
-        wait_until(lambda: nookvox("health", satellite.uri).returncode == 1, "the satellite to notice")
+        assert cause in satellite.remote.wait_for_problem()
+        assert nookvox("health", satellite.uri).returncode == 1
         mend()
-        satellite.wait_for_log("Listening on", count=number + 1, timeout=10)
+        satellite.remote.wait_for_state(problem=None)
         with sound_card.record() as speaker:
             sound_card.say(speak(0.2, "Okay Nabu.", 0.3))
-            satellite.wait_for_log("Woke to", count=number)
+            satellite.remote.expect("detection")
             speaker.wait_for_sound()
-    assert "sends no audio" in satellite.log
 
 
 def test_a_microphone_that_is_unplugged_is_reported_once_and_taken_up_again(start, sound_card):
@@ -57,12 +59,12 @@ def test_a_microphone_that_is_unplugged_is_reported_once_and_taken_up_again(star
     # The server moves the stream to another source, where it is fed zeros, or it ends it.
     satellite.wait_for_log("WARNING microphone")
     sound_card.pactl("load-module", "module-remap-source", "master=room.monitor", "source_name=microphone")
+    sound_card.wait_for_listeners(timeout=PATIENCE_S)
+    satellite.remote.wait_for_state(problem=None)
 
-    def wakes():
-        sound_card.say(speak(0.2, "Okay Nabu.", 0.3))
-        return "Woke to" in satellite.log
+    sound_card.say(speak(1.5, "Okay Nabu.", 0.3))
 
-    wait_until(wakes, "the wake word to work again", 15)
+    satellite.remote.expect("detection")
     warnings = [line.partition("WARNING")[2] for line in satellite.log.splitlines() if "WARNING" in line]
     assert len(warnings) == len(set(warnings))
 
@@ -76,7 +78,7 @@ def test_devices_go_by_number_and_an_unknown_name_lists_them(start, sound_card, 
         assert f"{number} = microphone" in satellite.wait_for_log('no microphone matches "webcam"')
 
 
-def test_other_programs_are_turned_down_and_come_back_even_after_a_crash(start, sound_card, spawn, data_dir):
+def test_other_programs_are_turned_down_and_come_back_even_after_a_crash(start, sound_card, spawn):
     def volume_percent():
         streams = json.loads(sound_card.pactl("--format=json", "list", "sink-inputs"))
         music = [stream for stream in streams if stream["properties"].get("application.name") == "music"]
@@ -88,12 +90,12 @@ def test_other_programs_are_turned_down_and_come_back_even_after_a_crash(start, 
     hass = Dialler(satellite)
 
     ways_out = [
-        lambda: (ctl(data_dir / "satellite/0", "stop"), hass.send("error", code="stt-no-text-recognized")),
+        lambda: satellite.remote.ctl("stop"),
         lambda: hass.send("error", text="failed", code="intent-failed"),
         lambda: (satellite.kill(), start()),
     ]
     for way_out in ways_out:
-        ctl(data_dir / "satellite/0", "trigger")
+        satellite.remote.ctl("trigger")
         hass.expect("run-pipeline")
         wait_until(lambda: volume_percent() == "40%", "the music to be turned down")
         way_out()
@@ -118,7 +120,8 @@ def test_a_48_khz_stereo_microphone_with_one_live_channel_and_a_48_khz_speaker(r
         hass = Dialler(room.start("--mic-command", microphone, *formats, *choice))
         hass.expect("detection")
 
-    hass.reply(0.5 * np.sin(2 * np.pi * 440 * np.arange(16000) / 16000))
+    room.ctl("stop")
+    hass.announce(0.5 * np.sin(2 * np.pi * 440 * np.arange(16000) / 16000))
     hass.expect("played")
     played = np.fromfile(room.played, "<i2")
     assert np.abs(np.fft.rfft(played, 48000)).argmax() == 440
@@ -132,6 +135,6 @@ def test_a_stream_that_has_gone_to_zeros_is_reported_once_and_replaced(room, tmp
     satellite = room.start("--mic-command", f"sh -c '{script}'")
     satellite.wait_for_log("The microphone works again", timeout=10)
     room.microphone.say(speak(0.3, "Okay Nabu.", 0.3))
-    satellite.wait_for_log("Woke to")
+    room.remote.expect("detection")
     assert satellite.log.count("WARNING microphone") == 1
     assert "sends only zeros" in satellite.log

@@ -1,4 +1,4 @@
-"""What the satellite makes of texts: built-in commands, questions and "stop"."""
+"""The satellite's built-in commands."""
 
 from datetime import datetime
 
@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nookvox.satellite.links.direct.builtin import MAX_TIMER_S, NUMBERS, respond
-from nookvox.satellite.turn.phrases import asks_a_question, is_stop
 
 NOW = datetime(2026, 3, 22, 19, 5)
 
@@ -63,18 +62,3 @@ WORDS = [*NUMBERS, "set", "timer", "a", "and", "half", "hundred", "hours", "minu
 def test_no_command_starts_an_impossible_timer(words):
     seconds = respond(" ".join(["timer", *words]), NOW, []).start_timer_s
     assert seconds is None or 0 < seconds <= MAX_TIMER_S
-
-
-@pytest.mark.parametrize("reply", ["Which room?", 'Did you mean "lamp"?', "“Really?” 🙂", "What?!", "哪个房间\uff1f"])
-def test_questions(reply):
-    assert asks_a_question(reply)
-
-
-@pytest.mark.parametrize("reply", ["", "Done.", "Cold? I turned the heating up.", "Why? Because"])
-def test_statements(reply):
-    assert not asks_a_question(reply)
-
-
-def test_only_a_plain_stop_counts():
-    assert all(map(is_stop, ["Stop.", "Stop it!", "Okay, stop the timer.", "Stopp"]))
-    assert not any(map(is_stop, ["", "Please.", "The bus stop is near.", "Don't stop."]))

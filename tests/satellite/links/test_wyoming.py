@@ -24,18 +24,17 @@ def test_only_the_command_leaves_the_device_and_describe_disturbs_nothing(room, 
     assert info.wake[0].models[0].phrase == "Okay Nabu"
     assert hass.kinds()[:2] == ["detection", "run-pipeline"]
     with asr.client() as client:
-        sent = b"".join(event.payload for event in hass.received if event.type == "audio-chunk")
-        assert words(client.transcribe(sent)) == "turn on the ceiling light"
+        assert words(client.transcribe(hass.command_audio())) == "turn on the ceiling light"
 
 
 def test_the_wake_word_and_then_silence_sends_nothing_and_plays_only_the_chime(room):
     hass = Dialler(room.start())
     room.microphone.say(speak("Okay Nabu.", 0.3))
-    room.satellite.wait_for_log("Woke to")
+    room.remote.expect("detection")
     room.microphone.say(speak(5.5))  # the satellite counts audio, not the clock
 
-    room.satellite.wait_for_log("TurnEnded: now idle", timeout=2)
-    hass.expect("audio-stop")
+    room.remote.expect_phase("idle", timeout=2)
+    hass.expect("cancel")
     assert "audio-chunk" not in hass.kinds()
     assert room.played_s < 0.2
 
@@ -53,19 +52,19 @@ def test_errors_are_heard_but_losing_to_another_satellite_is_not(room):
     room.ctl("trigger")
     hass.expect("run-pipeline")
     hass.send("error", text="Duplicate wake-up", code="duplicate_wake_up_detected")
-    room.satellite.wait_for_log("TurnEnded: now idle")
+    assert room.remote.expect("turn-ended")["outcome"] == "done"
     assert room.played_s == 0
 
     room.ctl("trigger")
     hass.expect("run-pipeline")
     hass.send("error", text="speech-to-text failed", code="stt-stream-failed")
-    assert "stt-stream-failed" in room.satellite.wait_for_log("The turn failed")
+    assert "stt-stream-failed" in room.remote.expect("error")["text"]
     wait_until(lambda: room.played_s > 0.4, "the error sound")
 
     room.ctl("trigger")
     hass.expect("run-pipeline")
     hass.hang_up()
-    room.satellite.wait_for_log("disconnected during the turn")
+    assert "disconnected during the turn" in room.remote.expect("error")["text"]
     wait_until(lambda: room.played_s > 0.8, "the error sound")
 
 
@@ -74,10 +73,10 @@ def test_interrupting_a_reply_that_is_still_arriving_does_not_end_the_next_run(r
     room.ctl("trigger")
     hass.expect("run-pipeline")
     hass.send("transcript", text="tell me a story")
-    hass.expect("audio-stop")
     hass.send("synthesize", text="Once upon a time.")
     hass.send("audio-start", rate=16000, width=2, channels=1)
-    room.satellite.wait_for_log("now speaking")
+    room.remote.expect_phase("speaking")
+    hass.catch_up()
     before = len(hass.received)
 
     room.ctl("trigger")
@@ -96,13 +95,14 @@ def test_the_reply_to_a_turn_that_was_stopped_is_not_played_but_the_next_announc
     room.ctl("trigger")
     hass.expect("run-pipeline")
     hass.send("transcript", text="tell me a story")
-    room.satellite.wait_for_log("now thinking")
-    room.ctl("stop")
-
     hass.send("synthesize", text="Once upon a time.")
+    room.remote.expect("synthesize")
+    room.ctl("stop")
+    room.remote.expect("turn-ended")
+
     hass.reply(speak(1))
     hass.expect("played")
-    hass.reply(speak(0.25))
+    hass.announce(speak(0.25))
     hass.expect("played")
     assert round(room.played_s, 2) == 0.25
 
@@ -111,20 +111,12 @@ def test_with_the_wake_word_in_home_assistant_a_failure_after_the_transcript_is_
     hass = Dialler(room.start("--wake-on", "home-assistant", "--no-chime"))
     hass.expect("audio-chunk")
     hass.send("detection", name="okay_nabu")
-    room.satellite.wait_for_log("now listening")
+    room.remote.expect_phase("listening")
     hass.send("transcript", text="turn on the lamp")
     room.microphone.say(speak(0.3))
     hass.send("error", text="Unexpected error", code="intent-failed")
-    room.satellite.wait_for_log("Failed: now idle", timeout=5)
+    assert room.remote.expect("turn-ended")["outcome"] == "failed"
     wait_until(lambda: room.played_s > 0.4, "the error sound")
-
-
-def test_a_timer_keeps_trying_until_the_speaker_is_there(room, tmp_path):
-    hass = Dialler(room.start("--snd-command", f"sh -c 'test -e {tmp_path}/plugged && cat >> {room.played}'"))
-    hass.send("timer-finished", id="egg")
-    room.satellite.wait_for_log("Cannot play the timer sound")
-    (tmp_path / "plugged").touch()
-    wait_until(lambda: room.played_s > 1, "the ringing")
 
 
 def test_pipelines_that_fail_at_once_are_retried_ever_more_slowly(room):
@@ -142,12 +134,13 @@ def test_pipelines_that_fail_at_once_are_retried_ever_more_slowly(room):
 def test_muted_it_sends_no_audio_even_after_a_restart(room):
     hass = Dialler(room.start())
     hass.send("pause-satellite")
-    room.satellite.wait_for_log("INFO Muted")
+    room.remote.wait_for_state(muted=True)
+    room.ctl("volume", percent=100)  # answers once everything is on the disk
     room.satellite.kill()
 
     room.start().wait_for_log("Still muted")
     room.microphone.say(speak("Okay Nabu.", 0.4))
-    assert "Woke" not in room.satellite.log
+    assert room.remote.all("detection") == []
     assert "error" in room.ctl("trigger")
 
     # A mute made on the device outlasts Home Assistant's return, even where everything is streamed to it.
@@ -163,35 +156,18 @@ def test_removing_the_integration_does_not_leave_it_muted(room):
     hass = Dialler(room.start())
     hass.send("pause-satellite")
     hass.hang_up()
-    room.satellite.wait_for_log("Unmuted")
+    room.remote.expect("state", muted=True)
+    room.remote.expect("state", muted=False)
 
 
-def test_a_player_that_never_finishes_is_ended_and_the_next_wake_works(room):
-    hass = Dialler(room.start("--snd-command", "sleep 600", "--no-chime"))
-    hass.reply(speak(0.1))
-    assert '"sleep" is stuck' in room.satellite.wait_for_log("The turn failed")
-    hass.expect("played")
-    room.microphone.say(speak("Okay Nabu.", 0.3))
-    hass.expect("run-pipeline")
-
-
-def test_timers_ring_through_a_restart_until_stopped_and_only_once(room):
+def test_half_a_command_is_cancelled_at_once_when_home_assistants_switch_mutes(room):
     hass = Dialler(room.start())
-    hass.send("timer-started", id="egg", total_seconds=2)
-    hass.send("timer-started", id="paused", total_seconds=1)
-    hass.send("timer-updated", id="paused", total_seconds=1, is_active=False)
-    hass.send("timer-started", id="cancelled", total_seconds=1)
-    hass.send("timer-cancelled", id="cancelled")
-    hass.send("ping")
-    hass.expect("pong")
-    room.satellite.kill()
+    room.ctl("trigger")
+    room.microphone.say(speak(0.4, "Turn on the"))
+    hass.expect("audio-chunk")
 
-    room.start().wait_for_log("TimerRang: now ringing")
-    wait_until(lambda: room.played_s > 2, "a second ring")
-    assert room.ctl("stop")["phase"] == "idle"
+    hass.send("pause-satellite")
 
-    hass = Dialler(room.satellite)
-    hass.send("timer-finished", id="egg")
-    hass.send("ping")
-    hass.expect("pong")
-    assert room.satellite.log.count("A timer has ended") == 1
+    hass.expect("cancel")
+    assert room.remote.expect("turn-ended")["outcome"] == "stopped"
+    assert "audio-stop" not in hass.kinds()

@@ -4,14 +4,13 @@ import asyncio
 
 import numpy as np
 import pytest
+from wyoming.event import async_read_event
 
 from nookvox.core.settings.schema import Settings
-from nookvox.core.wyoming.wire import read_event
 from nookvox.satellite.service import SatelliteService
 from nookvox.satellite.turn import machine
-from nookvox.satellite.turn.events import Woke
 from nookvox.satellite.turn.machine import Phase
-from nookvox.satellite.wakeword import wyoming_detector as waker
+from nookvox.satellite.wakeword import wyoming_detector
 from support.speech import speak
 
 
@@ -35,7 +34,7 @@ async def satellite_and_what_it_sends(data_dir):
     received = []
 
     async def swallow(reader, writer):
-        while event := await read_event(reader):
+        while event := await async_read_event(reader):
             received.append(event.type)
         writer.close()
 
@@ -62,20 +61,20 @@ async def test_a_turn_that_nobody_ends_stops_its_audio_and_can_be_followed_by_an
     monkeypatch.setitem(machine.DEADLINES_S, Phase.LISTENING, 0.5)
     monkeypatch.setitem(machine.DEADLINES_S, Phase.TRANSCRIBING, 0.5)
     await satellite.start()
-    satellite.runtime.post(Woke(None))
+    satellite.runtime.trigger()
 
     await until(lambda: "audio-stop" in received)
     await until(lambda: "detect" in received)
 
     assert "audio-chunk" in received[: received.index("audio-stop")]
     assert "audio-chunk" not in received[received.index("audio-stop") : received.index("detect")]
-    satellite.runtime.post(Woke(None))
+    satellite.runtime.trigger()
     await until(lambda: received.count("transcribe") == 2)
 
 
 async def test_a_frozen_wake_service_is_noticed(satellite_and_what_it_sends, monkeypatch):
     satellite, _ = satellite_and_what_it_sends
-    monkeypatch.setattr(waker, "SILENT_S", 0.2)
+    monkeypatch.setattr(wyoming_detector, "SILENT_S", 0.2)
     await satellite.start()
     await until(lambda: not satellite.health().healthy)
     assert "did not answer" in satellite.health().detail

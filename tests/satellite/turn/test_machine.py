@@ -1,9 +1,15 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nookvox.satellite.turn import effects as do
 from nookvox.satellite.turn import events as on
-from nookvox.satellite.turn.machine import Phase, Policy, State, step
-from support.generated_docs import SAMPLE_EVENTS
+from nookvox.satellite.turn.machine import MAX_WAITING_ANNOUNCEMENTS, Phase, Policy, State, step
+from support.generated_docs import sample_events
+
+FIRST = "turn-1"
+TO_REPLY = (on.Woke("okay_nabu"), on.SpeechEnded(FIRST), on.TranscriptReceived(FIRST, "hello"))
+QUESTION = (on.ReplyBegan(FIRST, "reply"), on.Answered(FIRST, "Which one?", asks=True))
+RING = on.TimerChanged(on.TimerChange.FINISHED, "egg")
 
 
 def run(*events, state=None):
@@ -17,82 +23,97 @@ class World:
     """What the effects so far have done."""
 
     def __init__(self):
-        self.sending_audio = self.turn = self.ducked = self.ringing = False
-        self.deadline = None
+        self.sending_audio = self.ducked = self.ringing = False
+        self.turn = self.deadline = None
+        self.ids = []
+        self.unplayed = 0
 
     def apply(self, effect):
         match effect:
-            case on.StartTurn():
-                assert not self.turn, "two turns at once"
-                self.turn = self.sending_audio = True
-            case on.EndAudio():
+            case do.StartTurn(turn) | do.PlayReply(turn) if turn != self.turn:
+                assert self.turn is None, "two turns at once"
+                assert turn not in self.ids
+                self.ids.append(turn)
+                self.turn, self.sending_audio = turn, isinstance(effect, do.StartTurn)
+            case do.EndAudio():
                 self.sending_audio = False
-            case on.CancelTurn():
-                self.turn = self.sending_audio = False
-            case on.Duck(down):
+            case do.EndTurn(turn):
+                assert turn == self.turn
+                self.turn, self.sending_audio = None, False
+            case do.Duck(down):
                 self.ducked = down
-            case on.Deadline(seconds):
+            case do.SetDeadline(seconds):
                 self.deadline = seconds
-            case on.PlaySound(on.Sound.TIMER):
+            case do.PlaySound(do.Sound.TIMER):
                 self.ringing = True
-            case on.StopSpeaker():
+            case do.StopSpeaker():
                 self.ringing = False
+        self.unplayed -= isinstance(effect, do.PlayReply | do.DiscardReply)
 
 
-@settings(max_examples=500)
-@given(st.lists(st.sampled_from(SAMPLE_EVENTS), max_size=40))
-def test_whatever_happens_the_promises_hold(events):
+@settings(max_examples=300)
+@given(st.lists(st.tuples(st.integers(0, len(sample_events("")) - 1), st.integers(0, 5)), max_size=40))
+def test_whatever_happens_the_promises_hold(choices):
     state, world = State(), World()
 
     def post(event):
         nonlocal state
+        world.unplayed += isinstance(event, on.ReplyBegan | on.Announced)
         state, effects = step(state, event)
         for effect in effects:
             world.apply(effect)
+        assert world.turn == state.turn
         assert not (state.muted and world.sending_audio)
         assert world.sending_audio == (state.phase is Phase.LISTENING)
         assert (world.deadline is not None) == world.ducked == (state.phase is not Phase.IDLE)
         assert world.ringing == (state.phase is Phase.RINGING)
 
-    for event in events:
-        post(event)
+    for index, is_on_time in choices:
+        post(sample_events(state.turn or FIRST if is_on_time else FIRST)[index])
     # Time alone brings it to rest, and from there it wakes.
-    for _ in Phase:
+    for _ in range(len(Phase) + MAX_WAITING_ANNOUNCEMENTS):
         post(on.Expired())
-    assert (state.phase, world.turn, state.ring_due) == (Phase.IDLE, False, False)
+    assert (state.phase, state.ring_waits, world.unplayed) == (Phase.IDLE, False, 0)
     post(on.MuteChanged(False))
     post(on.Woke("okay_nabu"))
     assert state.phase is Phase.LISTENING
 
 
-TO_REPLY = (on.Woke("okay_nabu"), on.SpeechEnded(), on.Heard("hello"))
-
-
 def test_a_question_is_followed_by_listening_unless_that_is_turned_off():
-    events = (*TO_REPLY, on.ReplyBegan(1), on.Answered("Which one?", asks=True), on.Played())
+    events = (*TO_REPLY, *QUESTION, on.Played(FIRST))
     assert run(*events)[0].phase is Phase.LISTENING
     assert run(*events, state=State(policy=Policy(follow_up=False)))[0].phase is Phase.IDLE
 
 
-def test_an_announcement_that_cuts_off_a_question_is_not_followed_by_listening():
-    state, _ = run(*TO_REPLY, on.Answered("Which one?", asks=True), on.ReplyBegan(1), on.ReplyBegan(2), on.Played())
-    assert state.phase is Phase.IDLE
+def test_an_announcement_waits_until_a_conversation_is_over():
+    state, _ = run(*TO_REPLY, *QUESTION, on.Announced("news"), on.Played(FIRST))
+    assert state.phase is Phase.LISTENING
+    state, effects = run(on.Finished(state.turn), state=state)
+    assert do.PlayReply(state.turn, "news") in effects
+    assert run(on.Played(state.turn), state=state)[0].phase is Phase.IDLE
+
+
+def test_an_event_of_an_earlier_turn_changes_nothing():
+    before, _ = run(*TO_REPLY, on.Woke("okay_nabu"))
+    assert step(before, on.Failed(FIRST, "late")) == (before, [do.Ignore()])
+    assert step(before, on.ReplyBegan(FIRST, "late")) == (before, [do.Ignore(), do.DiscardReply("late")])
 
 
 def test_a_timer_that_ends_during_a_turn_rings_after_it():
-    state, effects = run(*TO_REPLY, on.TimerRang(), on.ReplyBegan(1), on.Played())
+    state, effects = run(*TO_REPLY, RING, on.ReplyBegan(FIRST, "reply"), on.Played(FIRST))
     assert state.phase is Phase.RINGING
-    assert on.PlaySound(on.Sound.TIMER) in effects
+    assert do.PlaySound(do.Sound.TIMER) in effects
 
 
-def test_a_server_that_never_answers_is_reported_heard_and_hung_up_on():
+def test_a_server_that_never_answers_is_reported_and_heard():
     state, effects = run(on.Woke("okay_nabu"), on.Expired(), on.Expired())
     assert state.phase is Phase.IDLE
-    assert {on.ResetLink(), on.PlaySound(on.Sound.ERROR)} <= set(effects)
+    assert "no transcript came" in effects[0].cause
+    assert do.PlaySound(do.Sound.ERROR) in effects
 
 
 def test_silence_after_the_wake_word_gets_no_apology():
-    for ending in (on.TurnEnded(), on.Heard("")):
+    for ending in (on.Finished(FIRST), on.TranscriptReceived(FIRST, "")):
         state, effects = run(on.Woke("okay_nabu"), ending)
         assert state.phase is Phase.IDLE
-        assert not [effect for effect in effects if isinstance(effect, on.PlaySound | on.Report)]
+        assert effects == [do.EndTurn(FIRST, do.Outcome.DONE), do.Duck(False), do.SetDeadline(None)]

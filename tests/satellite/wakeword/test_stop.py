@@ -1,44 +1,60 @@
 """A plain "stop" during a reply or a ringing timer."""
 
 import shutil
+import threading
 
 import pytest
+from wyoming.event import Event, read_event, write_event
 
 from nookvox.models.wake_words import bundled_folder
 from rig.sound_card import SoundCard
 from support.command import Service
-from support.scripted_room import Dialler
+from support.relay import serving
+from support.satellite import PATIENCE_S
+from support.scripted_room import Dialler, follow
 from support.speech import speak
 
 REPLY = "Once there was a lighthouse keeper who lived on a small island far from the coast, and nobody came to see him."
 
 
-@pytest.fixture
-def echoing(sound_card_with_echo, data_dir, asr):
+@pytest.mark.sound_card
+def test_with_speech_to_text_on_this_host_stop_ends_a_reply_and_a_timer(data_dir, asr):
     flags = ["--asr-uri", asr.uri, "--duck-volume", "1", "--debug"]
-    with Service("satellite", *flags, data_dir=data_dir, env=sound_card_with_echo.env) as satellite:
-        satellite.wait_for_log("Listening on")
-        yield satellite
+    with SoundCard(echo_gain=0.5) as card, Service("satellite", *flags, data_dir=data_dir, env=card.env) as satellite:
+        remote, hass = follow(satellite), Dialler(satellite)
+        hass.announce(speak(REPLY, REPLY, REPLY))
+        card.say(speak(2, "Hello.", 2))
+        assert remote.state["phase"] == "speaking"
+        card.say(speak("Stop!"))
+        assert remote.expect("turn-ended", timeout=5)["outcome"] == "stopped"
+        hass.expect("played")
+
+        hass.send("timer-finished", id="egg")
+        remote.expect_phase("ringing")
+        card.say(speak(2, "Stop!"))
+        remote.expect_phase("idle", timeout=5)
 
 
-@pytest.fixture
-def sound_card_with_echo():
-    with SoundCard(echo_gain=0.5) as card:
-        yield card
+def test_the_first_stop_counts_though_it_is_said_again_before_a_slow_service_has_answered(room):
+    clips, said_again = [], threading.Event()
 
+    def handle(received, answers):
+        while read_event(received).type != "audio-stop":
+            pass
+        clips.append(answers)
+        if answers is clips[0]:
+            said_again.wait(PATIENCE_S)
+            write_event(Event("transcript", {"text": "Stop."}), answers)
+        read_event(received)
 
-def test_with_speech_to_text_on_this_host_stop_ends_a_reply_and_a_timer(echoing, sound_card_with_echo):
-    hass = Dialler(echoing)
-    hass.reply(speak(REPLY, REPLY, REPLY))
-    sound_card_with_echo.say(speak(2, "Hello.", 2))
-    assert "Stopped" not in echoing.log
-    sound_card_with_echo.say(speak("Stop!"))
-    echoing.wait_for_log("Stopped: now idle", timeout=5)
-    hass.expect("played")
+    with serving(handle) as uri:
+        hass = Dialler(room.start("--asr-uri", uri))
+        hass.send("timer-finished", id="egg")
+        room.remote.expect_phase("ringing")
+        room.microphone.say(speak(1.5, "Stop!", 2, "Stop!", 1))
+        said_again.set()
 
-    hass.send("timer-finished", id="egg")
-    sound_card_with_echo.say(speak(2, "Stop!"))
-    echoing.wait_for_log("Stopped: now idle", timeout=5, count=2)
+        room.remote.expect_phase("idle", timeout=3)
 
 
 def test_a_wake_word_model_called_stop_is_used_while_playing_only(room):
@@ -46,10 +62,15 @@ def test_a_wake_word_model_called_stop_is_used_while_playing_only(room):
     (room.data_dir / "wake-words").mkdir()
     shutil.copy(bundled_folder() / "hey_jarvis.tflite", room.data_dir / "wake-words/stop.tflite")
     hass = Dialler(room.start())
+    room.ctl("trigger")
+    hass.expect("run-pipeline")
+    hass.send("transcript", text="hello")
     room.microphone.say(speak("Hey Jarvis.", 0.4))
-    assert "Heard stop" not in room.satellite.log
+    assert room.ctl("state")["phase"] == "thinking"
+    room.ctl("stop")
 
     hass.send("timer-finished", id="egg")
+    room.remote.expect_phase("ringing")
     room.microphone.say(speak(0.5, "Hey Jarvis.", 0.4))
-    room.satellite.wait_for_log("Stopped: now idle", timeout=5)
-    assert "Woke" not in room.satellite.log
+    room.remote.expect_phase("idle", timeout=5)
+    assert room.remote.all("detection", "name") == [None]

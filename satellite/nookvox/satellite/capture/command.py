@@ -1,73 +1,87 @@
-"""The microphone's side of one turn: which audio the link gets, and when the speaker has finished."""
+"""Records one command: decides which of the microphone's audio the link gets, and when the person has finished.
+
+Nothing is passed on until somebody speaks, because a speech-to-text engine would make a command of the wake word's last
+syllable, or of the end of a reply. So the recorder finds the end of the wake word, passes over whatever sound belongs
+to that or to the reply's echo, and starts a little before the first speech after it.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from enum import Enum, auto
 
-import numpy as np
-
-from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, Samples
+from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples
 from nookvox.core.audio.speech import FRAME_SAMPLES, SpeechTracker
 from nookvox.core.audio.vad import VoiceDetector
-from nookvox.satellite.capture.command_start import LOOK_AHEAD_S, command_start
-from nookvox.satellite.feed import Feed
-from nookvox.satellite.turn.events import Event, SpeechBegan, SpeechEnded, TurnEnded
+from nookvox.models.wake_words import phrase_of
+from nookvox.satellite.capture.command_start import LOOK_AHEAD_S, LOOK_BACK_S, find_word_end
+from nookvox.satellite.capture.history import AudioHistory, MicFrame
+from nookvox.satellite.feed import ReplayableFeed
+from nookvox.satellite.turn.events import Woke
 
 NO_SPEECH_S = 5
-WORD_TAIL_S = 0.45  # speech that ends this soon after the detection is the wake word, its reverberation or the chime
-REPLY_TAIL_S = 0.3  # the same for a reply's echo, in a turn with no wake word
-LEAD_FRAMES = 12  # sent from before the speech, which the detector is late to notice
-GAP_FRAMES = 8
-# The last of an interrupted reply is still on its way through the speaker, and is no longer cancelled.
-ECHO_TAIL_S, ECHO_GAP_FRAMES = 0.6, 4
+WORD_TAIL_S = 0.35  # speech that ends this soon after the wake word is the rest of it, or its reverberation
+REPLY_TAIL_S = 0.3  # the same for a reply, in a turn with no wake word
+GAP_FRAMES = 8  # a pause this long parts the command from such a tail
+LEAD_FRAMES = 22  # sent from before the speech, which the voice detector is late to notice
+ECHO_SHARE = 10 ** (-15 / 10)  # a frame of which cancelling leaves less than this is the reply's echo
 
 
-@dataclass(frozen=True)
-class Waking:
-    """What the microphone heard around a detection."""
-
-    phrase: str
-    audio: Samples
-    detected_at: int
-    over_echo: bool = False
+class Progress(Enum):
+    BEGAN = auto()
+    ENDED = auto()
+    NO_SPEECH = auto()
 
 
-class Command:
-    """Nothing is passed on until somebody speaks: Whisper would make a command of the wake word's last syllable."""
+class CommandRecorder:
+    """Fills `audio` with the command. `end_silence_s` gives the pause that ends it."""
 
-    def __init__(self, end_silence_s: Callable[[], float], waking: Waking | None) -> None:
-        self.audio: Feed[Samples] = Feed()
+    def __init__(self, history: AudioHistory, woke: Woke, end_silence_s: Callable[[], float]) -> None:
+        self.audio: ReplayableFeed[Samples] = ReplayableFeed()
+        self._history = history
+        self._woke = woke
         self._end_silence_s = end_silence_s
-        self._waking = waking
-        self._held = waking.audio if waking else NO_SAMPLES
         self._detector = VoiceDetector()
         self._speech = SpeechTracker(opening_s=REPLY_TAIL_S)
-        self._first_frame = 0
-        over_echo = waking is not None and waking.over_echo
-        self._tail_s, self._gap_frames = (ECHO_TAIL_S, ECHO_GAP_FRAMES) if over_echo else (WORD_TAIL_S, GAP_FRAMES)
-        self._begun = False
+        # Where the search for speech starts in the microphone's stream. After a wake word, that is not known yet.
+        self._start = history.end if woke.position is None else None
+        self._first_frame = 0  # of the command, counted from there
 
-    def hear(self, samples: Samples) -> list[Event]:
+    def hear(self, frame: MicFrame) -> Progress | None:
+        """Take the next frame, which is already in the history."""
         if self.audio.ended:
-            return []
-        if self._begun:
-            self.audio.put(samples)
-            self._speech.add(self._detector.hear(samples, under_way=True))
-            return [SpeechEnded()] if self._speech.pause_s >= self._end_silence_s() else []
-        self._held = np.concatenate([self._held, samples])
-        if waking := self._waking:
-            if len(self._held) < waking.detected_at + LOOK_AHEAD_S * SPEECH_RATE_HZ:
-                return []
-            start = command_start(self._held, waking.detected_at, waking.phrase, waking.over_echo)
-            self._speech = SpeechTracker(opening_s=(waking.detected_at - start) / SPEECH_RATE_HZ + self._tail_s)
-            self._waking, self._held = None, self._held[start:]
-            samples = self._held
-        for is_speech in self._detector.hear(samples):
+            return None
+        if self._speech.has_spoken:
+            self.audio.put(frame.room)
+            self._speech.add(self._detector.hear(frame.room, under_way=True))
+            return Progress.ENDED if self._speech.pause_s >= self._end_silence_s() else None
+        position = frame.position
+        if self._start is None:
+            if (start := self._find_start()) is None:
+                return None
+            position = self._start = start
+        for each in self._history.frames(position, frame.end):
+            self._look_for_speech(each, max(0, position - each.position))
+        if self._speech.has_spoken:
+            self.audio.put(self._history.samples(self._start + self._first_frame * FRAME_SAMPLES, frame.end))
+            return Progress.BEGAN
+        return Progress.NO_SPEECH if self._speech.seconds >= NO_SPEECH_S else None
+
+    def _find_start(self) -> int | None:
+        """The end of the wake word, once enough audio has followed its detection."""
+        detected_at, end = self._woke.position or 0, self._history.end
+        if end < detected_at + LOOK_AHEAD_S * SPEECH_RATE_HZ:
+            return None
+        audio = self._history.samples(detected_at - LOOK_BACK_S * SPEECH_RATE_HZ, end)
+        offset = end - len(audio)
+        word_end = find_word_end(audio, detected_at - offset, phrase_of(self._woke.word or ""))
+        early_s = max(0, word_end.expected - word_end.likeliest) / SPEECH_RATE_HZ
+        self._speech = SpeechTracker(opening_s=early_s + WORD_TAIL_S)
+        return offset + word_end.likeliest
+
+    def _look_for_speech(self, frame: MicFrame, skipped_samples: int) -> None:
+        is_echo = frame.energy_after < ECHO_SHARE * frame.energy_before
+        for sounds_like_speech in self._detector.hear(frame.room[skipped_samples:]):
+            is_speech = sounds_like_speech and not is_echo
             gap = self._speech.frames - self._speech.end
-            if is_speech and gap >= self._gap_frames and not self._speech.has_spoken:
+            if is_speech and gap >= GAP_FRAMES and not self._speech.has_spoken:
                 self._first_frame = self._speech.frames - min(LEAD_FRAMES, gap - 2)
             self._speech.add([is_speech])
-        if self._speech.has_spoken:
-            self._begun = True
-            self.audio.put(self._held[self._first_frame * FRAME_SAMPLES :])
-            return [SpeechBegan()]
-        return [TurnEnded()] if self._speech.seconds >= NO_SPEECH_S else []

@@ -1,38 +1,58 @@
-"""Where the wake word ends and the command begins. The detection comes some time after, often inside the command."""
+"""Finds where the wake word ends and the command begins. The detection can come well inside the command."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples
 
-# How late each model is in unbroken speech, as measured with two Piper voices.
-LATENESS_S = {"okay nabu": 0.33, "hey mycroft": 0.25, "hey jarvis": 0.1, "alexa": 0.0}
-USUAL_LATENESS_S = 0.15
-SPREAD_S = 0.12
-LOOK_AHEAD_S = 0.24  # audio needed from after the detection
-PAUSE_S = 0.12  # the silence inside a "p" or "t" is shorter
-QUIET_SHARE = 0.12  # of the wake word's level
-ENDED_SHARE, ENDED_FRAMES = 0.25, 8
+
+@dataclass(frozen=True)
+class Timing:
+    """When a wake word model fires, against the end of its word."""
+
+    lateness_s: float
+    spread_s: float  # this far past the expected end, a place must be 1 dB quieter to win; twice as far, 4 dB
+
+
+# Measured with three Piper voices. Okay Nabu's model fires anywhere from 0.1 to 0.6 s late.
+TIMINGS = {
+    "okay nabu": Timing(0.33, 0.07),
+    "hey mycroft": Timing(0.0, 0.02),
+    "hey jarvis": Timing(0.0, 0.02),
+    "alexa": Timing(-0.05, 0.02),
+}
+USUAL_TIMING = Timing(0.1, 0.05)
+EARLY_SPREAD_S = 0.1  # wider, as losing the command's first word is worse than keeping a trace of the wake word
+LOOK_BACK_S, LOOK_AHEAD_S = 3, 0.3  # the audio needed from around the detection
+WORD_S = 1.2
+PAUSE_FRAMES = 17  # the silence inside a "p" or a "t" is shorter
+SILENT_DB = -30  # against the word's peak; anything quieter is as good a pause
 
 FRAME_SAMPLES = 160
 _FRAMES_PER_S = SPEECH_RATE_HZ // FRAME_SAMPLES
 
 
-def command_start(audio: Samples, detected_at: int, phrase: str, over_echo: bool = False) -> int:
-    """The first pause around the detection; failing that, the quietest moment near where the word should end."""
-    levels = np.sqrt((audio[: len(audio) - len(audio) % FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES) ** 2).mean(axis=1))
+@dataclass(frozen=True)
+class WordEnd:
+    """Where a wake word ends, in samples of the audio that was searched."""
+
+    likeliest: int
+    expected: int  # by the model's usual lateness alone
+
+
+def find_word_end(audio: Samples, detected_at: int, phrase: str) -> WordEnd:
+    """The quietest place near where the word should have ended."""
+    power = (audio[: len(audio) - len(audio) % FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES) ** 2).mean(axis=1) + 1e-12
     detected = detected_at // FRAME_SAMPLES
-    expected = detected - round(LATENESS_S.get(phrase.lower(), USUAL_LATENESS_S) * _FRAMES_PER_S)
-    spread, pause = round(SPREAD_S * _FRAMES_PER_S), round(PAUSE_S * _FRAMES_PER_S)
-    first = expected - spread
-    if first <= 0 or len(levels) < expected + spread:
-        return detected_at
-    noise, word = np.percentile(levels, 10), levels[max(0, detected - _FRAMES_PER_S) : detected].max()
-    # The last of an interrupted reply fills the pause after the word, so only the word's fading can show it.
-    if over_echo and levels[detected - ENDED_FRAMES : detected].mean() < ENDED_SHARE * word:
-        return detected_at
-    is_quiet = levels < max(QUIET_SHARE * word, min(1.5 * noise, word / 3))
-    for start in range(first, min(detected + spread, len(levels) - pause) + 1):
-        if is_quiet[start : start + pause].all():
-            return (start + pause // 2) * FRAME_SAMPLES
-    smoothed = np.convolve(levels[first : expected + spread], np.ones(3), "valid")
-    return (first + 1 + int(smoothed.argmin())) * FRAME_SAMPLES
+    timing = TIMINGS.get(phrase.lower(), USUAL_TIMING)
+    expected = detected - round(timing.lateness_s * _FRAMES_PER_S)
+    if expected <= 0 or len(power) < PAUSE_FRAMES:
+        return WordEnd(detected_at, detected_at)
+    peak = power[max(0, detected - round(WORD_S * _FRAMES_PER_S)) : detected + 1].max()
+    floor = max(peak * 10 ** (SILENT_DB / 10), 2 * np.percentile(power, 10))
+    level_db = 10 * np.log10(np.maximum(np.convolve(power, np.ones(PAUSE_FRAMES) / PAUSE_FRAMES, "valid"), floor))
+    middles = np.arange(len(level_db)) + PAUSE_FRAMES // 2
+    spreads_s = np.where(middles < expected, EARLY_SPREAD_S, timing.spread_s)
+    cost_db = level_db + ((middles - expected) / (spreads_s * _FRAMES_PER_S)) ** 2
+    return WordEnd(int(middles[cost_db.argmin()]) * FRAME_SAMPLES, expected * FRAME_SAMPLES)

@@ -1,9 +1,12 @@
-"""Subtract the satellite's own voice from the microphone, and leave everything else as it is.
+"""The default echo canceller, which subtracts the satellite's own voice from the microphone.
 
 WebRTC's canceller also turns down whatever is said over the echo, which is just the wake word that we need to hear.
 This one only subtracts. In each frequency band, the echo is a short filter on the last frames that were played, found
 by least squares. Frames in which something else is heard count for less, so talking over it does no harm. A small
 speaker flattens its peaks, so a share of the sound's cube, found in the same way, counts as played too.
+
+A reply that is cut off leaves samples in the sound system's buffers that are never heard, and subtracting their echo
+would add it. So once the speaker has stopped, each frame leaves out as many of the newest taps as suits it best.
 """
 
 import numpy as np
@@ -18,7 +21,7 @@ STEP_SAMPLES = 1280
 HOP_SAMPLES = 256
 WINDOW_SAMPLES = 1024
 LATENCY_SAMPLES = WINDOW_SAMPLES - HOP_SAMPLES
-BANDS = 256  # up to 4 kHz, where the wake word models stop listening; the rest is dropped
+BANDS = 256  # up to 4 kHz, where the wake word models stop listening; the rest is dropped until the echo has faded
 TAPS = 18  # 290 ms of the room's response
 EARLY_TAPS = 2  # of those, before the direct sound
 MAX_DELAY_FRAMES = 40  # 640 ms from the player to the microphone, as with Bluetooth
@@ -35,18 +38,22 @@ _WINDOW = (np.hanning(WINDOW_SAMPLES + 1)[:-1] * np.sqrt(8 / 3 * HOP_SAMPLES / W
 
 
 class _Analysis:
+    """The spectra of a stream's latest frames."""
+
     def __init__(self, kept_frames: int) -> None:
         self._audio = np.zeros(LATENCY_SAMPLES, np.float32)
         self.spectra: Spectra = np.zeros((BANDS, kept_frames), np.complex64)
+        self.treble: Spectra = np.zeros((0, _FRAMES), np.complex64)  # the higher bands, of the last step alone
 
     def add(self, step: Samples) -> None:
         self._audio = np.concatenate([self._audio[-LATENCY_SAMPLES:], step])
         frames = sliding_window_view(self._audio, WINDOW_SAMPLES)[::HOP_SAMPLES] * _WINDOW
-        self.spectra = np.concatenate([self.spectra[:, _FRAMES:], np.fft.rfft(frames)[:, :BANDS].T], axis=1)
+        spectra, self.treble = np.split(np.fft.rfft(frames).T.astype(np.complex64), [BANDS])
+        self.spectra = np.concatenate([self.spectra[:, _FRAMES:], spectra], axis=1)
 
 
 class EchoFilter:
-    """For one stretch of playback. It learns the room anew each time, within about a second."""
+    """The canceller for one stretch of playback. It learns the room anew each time, within about a second."""
 
     latency_samples = LATENCY_SAMPLES
 
@@ -63,12 +70,14 @@ class EchoFilter:
         self._filter = np.zeros((BANDS, TAPS, 1), np.complex64)
         self._overlap = np.zeros(LATENCY_SAMPLES, np.float32)
 
-    def process(self, heard: Samples, played: Samples) -> Samples:
-        """One step of each; what is played must not lag its echo. The result is `latency_samples` late."""
+    def process(self, heard: Samples, played: Samples, *, has_ended: bool = False) -> Samples:
+        """Take one step of each; what is played must not lag its echo. The result is `latency_samples` late."""
         self._heard.add(heard)
         self._played.add(played)
         self._cubed.add(played**3)
         self._steps += 1
+        if has_ended:
+            return self._synthesize(self._residual_after_end())
         steps_per_search = 3 if self._steps * _FRAMES < HISTORY_FRAMES // 2 else 12
         delay_frames = self._delay_frames if self._steps % steps_per_search else self._find_delay()
         if abs(delay_frames - self._delay_frames) > 1:
@@ -100,6 +109,17 @@ class EchoFilter:
 
     def _residual(self, frames: int) -> Spectra:
         return self._heard.spectra[:, -frames:] - (self._inputs(frames) @ self._filter)[..., 0]
+
+    def _residual_after_end(self) -> Spectra:
+        """The last step, at the full bandwidth, less as much of the echo as was really played."""
+        by_tap = np.pad(self._inputs(_FRAMES) * self._filter.transpose(0, 2, 1), ((0, 0), (0, 0), (1, 0)))
+        echoes = by_tap.cumsum(axis=2)  # of the oldest taps alone, for each number of them
+        heard = self._heard.spectra[:, -_FRAMES:]
+        left = (np.abs(heard[..., None] - echoes) ** 2).sum(axis=0)
+        echo = echoes[:, np.arange(_FRAMES), left.argmin(axis=1)]
+        echo_power = (np.abs(echo) ** 2).sum(axis=0)
+        echo_share = echo_power / (echo_power + left.min(axis=1) + 1e-9)
+        return np.concatenate([heard - echo, (1 - echo_share) * self._heard.treble])
 
     def _learn(self, frames: int, memory: float) -> None:
         inputs = np.ascontiguousarray(self._inputs(frames))

@@ -1,4 +1,4 @@
-"""The room's sound, from a device that may vanish, go dead, and come back."""
+"""The microphone: its interface, and the one that records through a sound program."""
 
 import asyncio
 import logging
@@ -23,6 +23,8 @@ TRIAL_S = 1
 
 
 class Microphone(Protocol):
+    """Where the room's sound comes from."""
+
     @property
     def problem(self) -> str | None: ...
 
@@ -31,6 +33,8 @@ class Microphone(Protocol):
 
 
 class ProgramMicrophone:
+    """Records through a sound program, and starts it again when the device vanishes, stalls or goes dead."""
+
     def __init__(self, command: SoundCommand, channel: int | None = None) -> None:
         self._command = command
         self._channel = channel
@@ -71,10 +75,10 @@ class ProgramMicrophone:
             deliver(samples)
 
     async def _until_found_dead(self, program: SoundProgram) -> None:
-        """A stream of zeros is dropped only if a second one does better, or cannot be had beside it.
+        """Return once the stream sends only zeros, and a second stream does better or cannot be opened beside it.
 
-        Reopening blindly would cost a gated microphone some of its wake words. One whose zeros have once ended by
-        themselves is left in peace.
+        Some speakerphones send pure silence between words, and reopening one would cost it wake words. A stream whose
+        zeros have once ended by themselves is taken for such a device.
         """
         while not self._has_gate:
             await asyncio.sleep(ZEROS_S / 2)

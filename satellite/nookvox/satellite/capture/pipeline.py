@@ -1,42 +1,37 @@
-"""One unbroken stream of what is said in the room, with the satellite's own voice taken out while it speaks."""
+"""Prepares the microphone's audio: gain, echo cancellation and noise suppression.
 
-from collections import deque
+The result is one unbroken stream. The echo canceller runs from the start of a reply or a ring until its echo has died
+away, which may be well into the next command.
+"""
+
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import Protocol
 
 import numpy as np
 
-from nookvox.core.audio.pcm import NO_SAMPLES, Samples
+from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, Samples
 from nookvox.core.settings.schema import SatelliteSettings
 from nookvox.satellite.capture.echo import STEP_SAMPLES, EchoFilter
+from nookvox.satellite.capture.history import AudioHistory, MicFrame
 
-# Past the end of a sound, its echo is still on its way, and the detector is still working on it.
-TAIL_STEPS = 10
-WORD_STEPS = 10
-# A distorting speaker leaves a residue 25 to 35 dB below its echo, which now and then sounds like a wake word.
-RESIDUE_SHARE = 10 ** (-23 / 10)
-MAX_AHEAD_SAMPLES = 16000 * 60
+TAIL_STEPS = 12  # past the end of a sound, its echo can be on its way for this long
+MAX_AHEAD_SAMPLES = 60 * SPEECH_RATE_HZ
 
 
 class Canceller(Protocol):
+    """An echo canceller, which works in steps of 80 ms."""
+
     latency_samples: int
 
-    def process(self, heard: Samples, played: Samples) -> Samples: ...
-
-
-@dataclass(frozen=True)
-class Heard:
-    room: Samples
-    own: Samples | None = None  # what we were playing meanwhile, a little ahead of its echo
-    only_residue: bool = False  # the last word's length of `room` is just what cancelling left of the echo
+    def process(self, heard: Samples, played: Samples, *, has_ended: bool) -> Samples:
+        """`has_ended` is true once the speaker has stopped. The last of `played` may then never have been heard."""
 
 
 class _NoCanceller:
     latency_samples = 0
 
-    def process(self, heard: Samples, played: Samples) -> Samples:
+    def process(self, heard: Samples, played: Samples, *, has_ended: bool) -> Samples:
         return heard
 
 
@@ -48,8 +43,11 @@ def _canceller_maker(kind: str) -> Callable[[], Canceller]:
     return EchoFilter if kind == "linear" else _NoCanceller
 
 
-class Hearing:
+class CapturePipeline:
+    """Turns the microphone's samples into frames, and keeps the latest in `history`."""
+
     def __init__(self, settings: SatelliteSettings) -> None:
+        self.history = AudioHistory()
         self._gain = settings.mic_volume_multiplier
         self._new_canceller = _canceller_maker(settings.echo_cancellation)
         self._enhance: Callable[[Samples], Samples] = lambda samples: samples
@@ -60,50 +58,45 @@ class Hearing:
         self._canceller: Canceller | None = None
         self._to_play = NO_SAMPLES
         self._unprocessed = NO_SAMPLES
-        self._inside = NO_SAMPLES  # raw samples whose cleaned version the canceller still holds
-        self._tail_steps: int | None = None
-        self._energies: deque[tuple[float, float]] = deque(maxlen=WORD_STEPS)  # before and after cancelling
-
-    @property
-    def is_cancelling(self) -> bool:
-        return self._canceller is not None
+        self._in_canceller = NO_SAMPLES  # raw samples whose cleaned version the canceller still holds
+        self._tail_steps: int | None = None  # None while the speaker plays
 
     def playing(self, samples: Samples) -> None:
-        """These have just gone to the speaker. They are used up at the microphone's pace."""
+        """Take samples that have just gone to the speaker. They are used up at the microphone's pace."""
         self._canceller = self._canceller or self._new_canceller()
         self._to_play = np.concatenate([self._to_play, samples])[-MAX_AHEAD_SAMPLES:]
         self._tail_steps = None
 
     def finished_playing(self) -> None:
-        self._to_play = NO_SAMPLES
-        self._tail_steps = TAIL_STEPS
+        """Note that the speaker has stopped, at the sound's end or before it."""
+        if self._canceller and self._tail_steps is None:
+            self._to_play = NO_SAMPLES
+            self._tail_steps = TAIL_STEPS
 
-    def stop_cancelling(self) -> None:
-        """A command is starting, and Whisper wants the whole band."""
-        self._to_play = NO_SAMPLES
-        self._tail_steps = 0
-
-    def process(self, samples: Samples) -> Iterator[Heard]:
+    def process(self, samples: Samples) -> Iterator[MicFrame]:
         self._unprocessed = np.concatenate([self._unprocessed, samples * self._gain])
         while self._canceller and self._tail_steps != 0 and len(self._unprocessed) >= STEP_SAMPLES:
             yield self._cancel_step(self._canceller)
         if self._tail_steps == 0:
-            self._unprocessed = np.concatenate([self._inside, self._unprocessed])
-            self._canceller, self._inside, self._tail_steps = None, NO_SAMPLES, None
-            self._energies.clear()
+            self._unprocessed = np.concatenate([self._in_canceller, self._unprocessed])
+            self._canceller, self._in_canceller, self._tail_steps = None, NO_SAMPLES, None
         if self._canceller is None:
             raw, self._unprocessed = self._unprocessed, NO_SAMPLES
-            yield Heard(self._enhance(raw))
+            yield self._frame(raw)
 
-    def _cancel_step(self, canceller: Canceller) -> Heard:
+    def _cancel_step(self, canceller: Canceller) -> MicFrame:
         heard, self._unprocessed = np.split(self._unprocessed, [STEP_SAMPLES])
         played, self._to_play = np.split(self._to_play, [STEP_SAMPLES])
         played = np.pad(played, (0, STEP_SAMPLES - len(played)))
+        cleaned = canceller.process(heard, played, has_ended=self._tail_steps is not None)
         # A late canceller's first output is from before it began, and has already been passed on raw.
-        cleaned = canceller.process(heard, played)[canceller.latency_samples - len(self._inside) :]
-        self._inside = heard[STEP_SAMPLES - canceller.latency_samples :]
+        cleaned = cleaned[canceller.latency_samples - len(self._in_canceller) :]
+        raw, self._in_canceller = np.split(np.concatenate([self._in_canceller, heard]), [len(cleaned)])
         if self._tail_steps:
             self._tail_steps -= 1
-        self._energies.append((float(heard @ heard), float(cleaned @ cleaned)))
-        before, after = map(sum, zip(*self._energies, strict=True))
-        return Heard(self._enhance(cleaned), played, after < RESIDUE_SHARE * before)
+        return self._frame(cleaned, played, float(raw @ raw), float(cleaned @ cleaned))
+
+    def _frame(self, samples: Samples, own: Samples | None = None, *energies: float) -> MicFrame:
+        frame = MicFrame(self.history.end, self._enhance(samples), own, *energies)
+        self.history.add(frame)
+        return frame

@@ -8,6 +8,8 @@ FRAME_SAMPLES = 160  # it pads anything that is not whole frames
 
 
 class Enhancer:
+    """Noise suppression and automatic gain."""
+
     def __init__(self, noise_suppression: int, max_gain_db: int) -> None:
         self._framer = Framer(FRAME_SAMPLES)
         self._processor = AudioProcessor(
@@ -23,12 +25,12 @@ class Enhancer:
 
 
 class WebrtcCanceller:
-    """Also suppresses what a distorting speaker adds, and with it some of the speech."""
+    """WebRTC's echo canceller. It also suppresses what a distorting speaker adds, and with it some of the speech."""
 
     latency_samples = 0
 
     def __init__(self) -> None:
         self._canceller = EchoCanceller()
 
-    def process(self, heard: Samples, played: Samples) -> Samples:
+    def process(self, heard: Samples, played: Samples, *, has_ended: bool) -> Samples:
         return self._canceller.process(heard, played)

@@ -1,4 +1,4 @@
-"""The user's programs and event service, told of each step without ever holding the satellite up."""
+"""Hooks: the user's own programs, which run at the steps of a turn."""
 
 import asyncio
 import contextlib
@@ -7,18 +7,17 @@ import logging
 import os
 import shlex
 import signal
+from dataclasses import dataclass
 
-from nookvox.core.errors import PeerError
 from nookvox.core.settings.schema import SatelliteSettings
 from nookvox.core.tasks import Background
-from nookvox.core.warn_once import WarnOnce
-from nookvox.core.wyoming.wire import Connection, connect
-from nookvox.satellite.control.notices import Notice
+from nookvox.satellite.control.notices import notices
 from nookvox.satellite.feed import Feed
+from nookvox.satellite.turn.machine import Transition
 
 _log = logging.getLogger(__name__)
 
-# Notice: the hook's name, and the field that it gets on standard input. "*" is all fields, as JSON.
+# For each notice: the hook's name, and the field that it gets on standard input. "*" is all fields, as JSON.
 HOOKS = {
     "run-satellite": ("startup", None),
     "satellite-connected": ("connected", None),
@@ -41,38 +40,53 @@ HOOKS = {
     "timer-finished": ("timer_finished", "id"),
 }
 
+TURN_VARIABLE = "NOOKVOX_TURN_ID"
+
 HEAD_START_S = 0.3  # the next hook waits this long for the one before, so that quick ones keep their order
 HOOK_LIMIT_S = 60
 MAX_RUNNING = 32
 MAX_WAITING = 100
 
 
+@dataclass(frozen=True)
+class _Call:
+    command: str
+    text: str
+    turn: str
+
+
 class Hooks:
+    """Starts the program that the settings name for each notice, in order, and never holds the satellite up."""
+
     def __init__(self, settings: SatelliteSettings, background: Background) -> None:
         self._settings = settings
         self._background = background
-        self._calls: Feed[tuple[str, str]] = Feed(MAX_WAITING)
+        self._calls: Feed[_Call] = Feed(MAX_WAITING)
         self._places = asyncio.Semaphore(MAX_RUNNING)
 
-    def tell(self, notice: Notice) -> None:
-        name, field = HOOKS.get(notice.type, (None, None))
-        if name and (command := getattr(self._settings, f"{name}_command")):
-            text = json.dumps(notice.data) if field == "*" else notice.data.get(field or "") or ""
-            self._calls.put((command, str(text)))
+    def follow(self, step: Transition) -> None:
+        for notice in notices(step):
+            name, field = HOOKS.get(notice.type, (None, None))
+            if name and (command := getattr(self._settings, f"{name}_command")):
+                text = json.dumps(notice.data) if field == "*" else notice.data.get(field or "") or ""
+                self._calls.put(_Call(command, str(text), notice.data.get("turn", "")))
 
     async def run(self) -> None:
-        async for command, text in self._calls:
+        async for call in self._calls:
             await self._places.acquire()
-            call = self._background.start(_call(command, text))
-            call.add_done_callback(lambda _: self._places.release())
-            await asyncio.wait([call], timeout=HEAD_START_S)
+            task = self._background.start(_run(call.command, call.text, call.turn))
+            task.add_done_callback(lambda _: self._places.release())
+            await asyncio.wait([task], timeout=HEAD_START_S)
 
 
-async def _call(command: str, text: str) -> None:
-    """What was said reaches the program on its input only, never as part of a command line."""
+async def _run(command: str, text: str, turn: str) -> None:
+    """Run one hook. What was said reaches it on its input only, never as part of a command line."""
     try:
         process = await asyncio.create_subprocess_exec(
-            *shlex.split(command), stdin=asyncio.subprocess.PIPE, start_new_session=True
+            *shlex.split(command),
+            stdin=asyncio.subprocess.PIPE,
+            env=os.environ | {TURN_VARIABLE: turn},
+            start_new_session=True,
         )
     except OSError as error:
         _log.warning("Cannot run the hook `%s`: %s.", command, error.strerror)
@@ -87,35 +101,3 @@ async def _call(command: str, text: str) -> None:
         if process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-
-
-class EventService:
-    def __init__(self, uri: str) -> None:
-        self._uri = uri
-        self._notices: Feed[Notice] = Feed(MAX_WAITING)
-        self._warning = WarnOnce(_log)
-
-    def tell(self, notice: Notice) -> None:
-        self._notices.put(notice)
-
-    async def run(self) -> None:
-        """A notice that cannot be delivered is dropped: lights must not replay the past."""
-        connection: Connection | None = None
-        try:
-            async for notice in self._notices:
-                try:
-                    if connection and connection.peer_left.is_set():
-                        connection.close()
-                        connection = None
-                    connection = connection or await connect(self._uri, "the event service")
-                    await connection.send(notice)
-                    self._warning.resolve("The event service answers again.")
-                except PeerError as error:
-                    self._warning.warn(error)
-                    if connection:
-                        connection.close()
-                    connection = None
-                    self._notices.clear()
-        finally:
-            if connection:
-                connection.close()

@@ -1,4 +1,4 @@
-"""The control socket: one line of JSON in, one out. Only the account that runs the satellite can open it."""
+"""The control socket, which takes one line of JSON and answers with one. Only the satellite's account can open it."""
 
 import asyncio
 import contextlib
@@ -10,23 +10,25 @@ from typing import Any
 from nookvox.core.errors import NookvoxError, RequestError
 from nookvox.core.ipc.control_socket import socket_address
 from nookvox.core.tasks import Background, first_of
-from nookvox.satellite.control.gauges import Gauges
-from nookvox.satellite.control.notices import Notice
+from nookvox.satellite.control.gauges import show_gauges
+from nookvox.satellite.control.notices import Notice, notices, state_notice
+from nookvox.satellite.control.protocol import Control
+from nookvox.satellite.control.status import status_json
 from nookvox.satellite.feed import Feed
-from nookvox.satellite.turn.events import Stopped, Woke
-from nookvox.satellite.turn.runtime import Runtime
-from nookvox.satellite.wakeword.thresholds import Tuning
+from nookvox.satellite.turn.machine import Transition
+from nookvox.satellite.turn.timers import Timer
 
 MAX_WAITING_NOTICES = 200
+STORED_COMMANDS = ("mute", "unmute", "volume", "threshold", "cancel-timer")  # answered once the change is on the disk
 
 
-class Control:
-    def __init__(self, folder: Path, name: str, runtime: Runtime, tuning: Tuning, can_trigger: bool) -> None:
+class ControlServer:
+    """Serves the control interface as JSON, on the socket `control` in the satellite's folder."""
+
+    def __init__(self, folder: Path, name: str, control: Control) -> None:
         self._folder = folder
-        self._runtime = runtime
-        self._tuning = tuning
-        self._gauges = Gauges(name, runtime, tuning, can_trigger)
-        self._can_trigger = can_trigger
+        self._name = name
+        self._control = control
         self._server: asyncio.Server | None = None
         self._clients = Background()
 
@@ -58,52 +60,74 @@ class Control:
                         await first_of(self._follow(writer), _until_closed(reader))
                         return
                     if request.get("command") == "gauges":
-                        await first_of(self._gauges.show(partial(_send, writer)), _until_closed(reader))
+                        gauges = show_gauges(self._name, self._control, partial(_send, writer))
+                        await first_of(gauges, _until_closed(reader))
                         return
                     self._obey(request)
-                    await _send(writer, self._runtime.status())
+                    status = status_json(self._control)
+                    if request.get("command") in STORED_COMMANDS:
+                        await self._control.flush()
+                    await _send(writer, status)
             except (ValueError, RecursionError):
                 await _send(writer, {"error": 'send one JSON object on a line, such as {"command": "state"}.'})
             except NookvoxError as error:
                 await _send(writer, {"error": str(error)})
 
     def _obey(self, request: dict[str, Any]) -> None:
+        control = self._control
         match request.get("command"):
-            case "trigger" if self._runtime.state.muted:
-                raise RequestError("the satellite is muted. Run `nookvox ctl unmute` first.")
-            case "trigger" if not self._can_trigger:
-                raise RequestError(
-                    "with the wake word in Home Assistant, only it can start a turn. Use --wake-on device."
-                )
             case "trigger":
-                self._runtime.post(Woke(None))
+                control.trigger()
             case "stop":
-                self._runtime.post(Stopped())
-            case "mute":
-                self._runtime.remember_mute(muted_here=True)
-            case "unmute":
-                self._runtime.remember_mute(muted_here=False, muted_by_home_assistant=False)
+                control.stop_turn()
+            case "mute" | "unmute" as command:
+                control.set_muted(command == "mute")
             case "volume":
                 percent = request.get("percent")
-                if type(percent) is not int or not 0 <= percent <= 100:
+                if type(percent) is not int:
                     raise RequestError(f"the volume cannot be {percent!r:.20}. Give a whole number from 0 to 100.")
-                self._runtime.set_volume(percent)
+                control.set_volume(percent)
             case "threshold":
-                self._tuning.set_threshold(request.get("word"), request.get("threshold"))
+                threshold = request.get("threshold")
+                if threshold is not None and type(threshold) not in (int, float):
+                    raise RequestError(f"the threshold cannot be {threshold!r:.20}. Give a number above 0 and up to 1.")
+                control.wake_words.set_threshold(str(request.get("word")), threshold)
+            case "cancel-timer":
+                for timer in _chosen_timers(control.timers.all(), request):
+                    control.timers.cancel(timer)
             case "state":
                 pass
             case other:
                 raise RequestError(f"no command is called {other!r:.40}. See `nookvox ctl --help`.")
 
     async def _follow(self, writer: asyncio.StreamWriter) -> None:
+        """Send the present state, and then every notice."""
         waiting: Feed[Notice] = Feed(MAX_WAITING_NOTICES)
-        waiting.put(Notice("state", {"phase": self._runtime.state.phase.value, "muted": self._runtime.state.muted}))
-        self._runtime.listeners.append(waiting.put)
-        try:
+
+        def queue(step: Transition) -> None:
+            for notice in notices(step):
+                waiting.put(notice)
+
+        status = self._control.status()
+        waiting.put(state_notice(status.phase, status.muted, status.turn))
+        with self._control.subscribe(queue):
             async for notice in waiting:
                 await _send(writer, {"type": notice.type, **notice.data})
-        finally:
-            self._runtime.listeners.remove(waiting.put)
+
+
+def _chosen_timers(timers: list[Timer], request: dict[str, Any]) -> list[Timer]:
+    """The timers that a request means: all, the one with this id or name, or else the only one."""
+    if request.get("all") is True:
+        return timers
+    if (wanted := request.get("timer")) is not None:
+        name = str(wanted).casefold()
+        timers = [timer for timer in timers if wanted == timer.id or (timer.name and timer.name.casefold() == name)]
+    if not timers:
+        cause = "no timer is running" if wanted is None else f"no timer has the id or name {wanted!r:.40}"
+        raise RequestError(f"{cause}. See `nookvox ctl timers`.")
+    if len(timers) > 1:
+        raise RequestError(f"{len(timers)} timers fit. Give an id from `nookvox ctl timers`, or --all.")
+    return timers
 
 
 async def _send(writer: asyncio.StreamWriter, message: dict[str, Any]) -> None:

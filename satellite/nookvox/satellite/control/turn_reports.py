@@ -1,59 +1,58 @@
-"""Follows the satellite's notices, and reports each turn with the time of its stages."""
+"""Reports each turn to the web page, with the time that each of its stages took."""
 
-import secrets
 import time
 from collections.abc import Callable
 
 from nookvox.core.ipc.reports import Stage, Turn, clipped
 from nookvox.models.wake_words import phrase_of
-from nookvox.satellite.control.notices import Notice
+from nookvox.satellite.turn import effects as do
+from nookvox.satellite.turn import events as on
+from nookvox.satellite.turn.machine import Phase, State, Transition
 
-STAGES: dict[str, Stage] = {"listening": "listen", "transcribing": "asr", "thinking": "handle", "speaking": "play"}
+STAGES: dict[Phase, Stage] = {
+    Phase.LISTENING: "listen",
+    Phase.TRANSCRIBING: "asr",
+    Phase.THINKING: "handle",
+    Phase.SPEAKING: "play",
+}
 
 
-class TurnTimer:
+class TurnReporter:
+    """Follows the machine, and reports the present turn again at each change. Announcements are not reported."""
+
     def __init__(self, report: Callable[[Turn], None], clock: Callable[[], float] = time.monotonic) -> None:
         self._report = report
         self._clock = clock
         self._turn: Turn | None = None
-        self._stage: Stage = "listen"
         self._since = 0.0
 
-    def tell(self, notice: Notice) -> None:
-        if notice.type == "detection":
-            self._end()
-            word = notice.data["name"]
-            self._turn = Turn(secrets.token_hex(8), time.time(), clipped(phrase_of(word)) if word else "No wake word")
-            self._stage, self._since = "listen", self._clock()
-        if (turn := self._turn) is None:
-            return
-        match notice.type, notice.data:
-            case "transcript", {"text": text}:
+    def follow(self, step: Transition) -> None:
+        if turn := self._turn:
+            self._update(turn, step)
+        for effect in step.effects:
+            if isinstance(effect, do.StartTurn):
+                source = clipped(phrase_of(effect.woke.word)) if effect.woke.word else "No wake word"
+                self._turn, self._since = Turn(effect.turn, time.time(), source), self._clock()
+                self._report(self._turn)
+
+    def _update(self, turn: Turn, step: Transition) -> None:
+        match step.event:
+            case on.TranscriptReceived(text=text) if text:
                 turn.heard = clipped(text)
-            case "synthesize", {"text": text} if turn.reply is None:
+            case on.Answered(text=text):
                 turn.reply = clipped(text)
-                # A language model's text can come after its audio has begun.
-                if self._stage == "handle":
-                    self._enter(turn, "tts")
-            case "error", {"text": text}:
-                turn.error = clipped(text)
-            case "state", {"phase": phase} if phase not in STAGES:
-                self._end()
+            case _ if (step.before.phase, step.before.turn) == (step.after.phase, step.after.turn):
                 return
-            case "state", {"phase": phase} if (self._stage, phase) != ("tts", "thinking"):
-                self._enter(turn, STAGES[phase])
-            case _:
-                return
+        stage, now = _stage(step.before), self._clock()
+        turn.stages_s[stage] = turn.stages_s.get(stage, 0) + now - self._since
+        self._since = now
+        for effect in step.effects:
+            if isinstance(effect, do.EndTurn):
+                turn.ended, turn.stopped = True, effect.outcome is do.Outcome.STOPPED
+                turn.error = effect.cause and clipped(effect.cause)
+                self._turn = None
         self._report(turn)
 
-    def _enter(self, turn: Turn, stage: Stage) -> None:
-        now = self._clock()
-        turn.stages_s[self._stage] = turn.stages_s.get(self._stage, 0) + now - self._since
-        self._stage, self._since = stage, now
 
-    def _end(self) -> None:
-        turn, self._turn = self._turn, None
-        if turn:
-            self._enter(turn, "listen")
-            turn.ended = True
-            self._report(turn)
+def _stage(state: State) -> Stage:
+    return "tts" if state.phase is Phase.THINKING and state.answered else STAGES[state.phase]

@@ -1,4 +1,6 @@
-"""Record or play through PyAudio, as a process of its own: PortAudio hangs for as long as the sound server does.
+"""The helper program that records or plays through PyAudio.
+
+It is a process of its own, because PortAudio hangs for as long as the sound server does.
 
 `record DEVICE CHANNELS` and `play DEVICE` first print one line of JSON, with the format or an error, and then pass
 16-bit audio through standard output or input. `list` prints the devices.
@@ -13,12 +15,12 @@ PREFERRED_RATES_HZ = {"input": 16000, "output": 22050}
 NOUNS = {"input": "microphone", "output": "speaker"}
 
 
-def say(**message: object) -> None:
+def print_json(**message: object) -> None:
     print(json.dumps(message), flush=True)
 
 
 def fail(cause: str) -> NoReturn:
-    say(error=cause)
+    print_json(error=cause)
     print(cause, file=sys.stderr)
     sys.exit(1)
 
@@ -36,7 +38,7 @@ def devices(audio: Any, direction: str) -> dict[int, str]:
     return {info["index"]: info["name"] for info in infos if info[f"max{direction.title()}Channels"] > 0}
 
 
-def choose(names: dict[int, str], wanted: str, noun: str) -> int:
+def find_device(names: dict[int, str], wanted: str, noun: str) -> int:
     by_number = [index for index in names if str(index) == wanted]
     exact = [index for index, name in names.items() if name.casefold() == wanted.casefold()]
     partial = [index for index, name in names.items() if wanted.casefold() in name.casefold()]
@@ -47,13 +49,13 @@ def choose(names: dict[int, str], wanted: str, noun: str) -> int:
     return matches[0]
 
 
-def settle(audio: Any, direction: str, wanted: str, min_channels: int = 1) -> tuple[dict[str, Any], str]:
-    """Arguments that the device will open with, and its name. Converting the audio is the satellite's job."""
+def choose_format(audio: Any, direction: str, wanted: str, min_channels: int = 1) -> tuple[dict[str, Any], str]:
+    """The arguments that the device will open with, and its name. Converting the audio is the satellite's job."""
     names, noun = devices(audio, direction), NOUNS[direction]
     if not names:
         fail(f"no {noun} was found. Plug one in, or start the sound server; `nookvox demo` works without.")
     if wanted:
-        index = choose(names, wanted, noun)
+        index = find_device(names, wanted, noun)
     else:
         try:
             index = getattr(audio, f"get_default_{direction}_device_info")()["index"]
@@ -74,18 +76,18 @@ def settle(audio: Any, direction: str, wanted: str, min_channels: int = 1) -> tu
 
 
 def record(audio: Any, wanted: str, min_channels: int) -> None:
-    arguments, name = settle(audio, "input", wanted, min_channels)
+    arguments, name = choose_format(audio, "input", wanted, min_channels)
     stream = audio.open(**arguments)
-    say(rate=arguments["rate"], channels=arguments["channels"], name=name)
+    print_json(rate=arguments["rate"], channels=arguments["channels"], name=name)
     while True:
         sys.stdout.buffer.write(stream.read(arguments["frames_per_buffer"], exception_on_overflow=False))
         sys.stdout.buffer.flush()
 
 
 def play(audio: Any, wanted: str) -> None:
-    """Starts ahead of need, and leaves the device alone until there is something to play."""
-    arguments, name = settle(audio, "output", wanted)
-    say(rate=arguments["rate"], channels=arguments["channels"], name=name)
+    """Play standard input. The program starts ahead of need, so it opens the device only when audio comes."""
+    arguments, name = choose_format(audio, "output", wanted)
+    print_json(rate=arguments["rate"], channels=arguments["channels"], name=name)
     chunk_bytes = 2 * arguments["channels"] * arguments["frames_per_buffer"]
     if chunk := sys.stdin.buffer.read(chunk_bytes):
         try:
@@ -94,7 +96,7 @@ def play(audio: Any, wanted: str) -> None:
             # It may have been plugged in again while we waited, and PortAudio lists devices only as it starts.
             audio.terminate()
             audio = pyaudio.PyAudio()
-            index = settle(audio, "output", wanted)[0]["output_device_index"]
+            index = choose_format(audio, "output", wanted)[0]["output_device_index"]
             stream = audio.open(**arguments | {"output_device_index": index})
         while chunk:
             stream.write(chunk)
@@ -109,7 +111,7 @@ def main(action: str, wanted: str = "", min_channels: str = "1") -> None:
     try:
         audio = pyaudio.PyAudio()
         if action == "list":
-            say(**{noun: devices(audio, direction) for direction, noun in NOUNS.items()})
+            print_json(**{noun: devices(audio, direction) for direction, noun in NOUNS.items()})
         elif action == "record":
             record(audio, wanted.strip(), int(min_channels))
         else:

@@ -26,7 +26,9 @@ ENVIRONMENT = {"PULSE_PROP": f"{OWN_STREAM}=1", "PIPEWIRE_PROPS": f"{{ {OWN_STRE
 
 @dataclass(frozen=True)
 class SoundCommand:
-    noun: str
+    """How to start a sound program."""
+
+    noun: str  # "microphone" or "speaker", for messages
     arguments: tuple[str, ...]
     audio_format: PcmFormat | None  # None for the PyAudio helper, which announces its own
 
@@ -51,7 +53,7 @@ def speaker_command(settings: SatelliteSettings) -> SoundCommand:
 
 
 async def list_devices() -> dict[str, dict[str, str]]:
-    """Names by number, for microphones and speakers. Empty if PortAudio is missing or hangs."""
+    """The names of the microphones and the speakers, by number. Empty if PortAudio is missing or hangs."""
     program = await SoundProgram.start(SoundCommand("sound", helper_arguments("list"), SPEECH_FORMAT))
     try:
         listing = json.loads(await asyncio.wait_for(program.output.readline(), START_S))
@@ -63,6 +65,8 @@ async def list_devices() -> dict[str, dict[str, str]]:
 
 
 class SoundProgram:
+    """A running sound program. Raw audio passes through `input` and `output`."""
+
     audio_format: PcmFormat
 
     def __init__(self, command: SoundCommand, process: asyncio.subprocess.Process) -> None:
@@ -71,8 +75,8 @@ class SoundProgram:
         self.input, self.output = process.stdin, process.stdout
         self._noun = command.noun
         self._process = process
-        self._last_words = ""
-        self._listening = asyncio.create_task(self._listen())
+        self._last_error_line = ""
+        self._reading_errors = asyncio.create_task(self._read_errors())
 
     @classmethod
     async def start(cls, command: SoundCommand) -> Self:
@@ -106,14 +110,14 @@ class SoundProgram:
             raise await self.why_ended()
 
     async def why_ended(self) -> SoundError:
-        await asyncio.wait([self._listening], timeout=1)
-        cause = self._last_words or "it gave no reason"
+        await asyncio.wait([self._reading_errors], timeout=1)
+        cause = self._last_error_line or "it gave no reason"
         return self.error(
             f'"{self.name}" stopped ({cause}). Check that the device is plugged in and the sound server is up.'
         )
 
     async def stop(self) -> None:
-        if not self._listening.done() or self._process.returncode is None:
+        if not self._reading_errors.done() or self._process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self.input.close()
@@ -139,9 +143,9 @@ class SoundProgram:
         self.name = message["name"]
         return PcmFormat(message["rate"], 2, message["channels"])
 
-    async def _listen(self) -> None:
-        """PortAudio lists every ALSA and JACK device that it failed to open; only the last line can matter."""
+    async def _read_errors(self) -> None:
+        """Keep the last line of standard error. Before it, PortAudio lists every device that it failed to open."""
         assert self._process.stderr
         while output := await self._process.stderr.read(65536):
             if text := output.decode(errors="replace").strip():
-                self._last_words = text.splitlines()[-1].strip()[:200]
+                self._last_error_line = text.splitlines()[-1].strip()[:200]

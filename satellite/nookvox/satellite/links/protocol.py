@@ -1,29 +1,94 @@
-"""The seams at which the satellite meets whatever detects its wake word and runs its turns."""
+"""The interface between the runtime and a link.
 
+A link takes a spoken command to an assistant, and brings back its reply. The runtime has an ordered list of links, and
+gives each turn to the first that is ready.
+"""
+
+import asyncio
 from collections.abc import AsyncIterable, Callable
-from dataclasses import dataclass
 from typing import Protocol
 
 from nookvox.core.audio.pcm import Samples
-from nookvox.satellite.turn.events import Event
-
-Post = Callable[[Event], None]
-
-
-@dataclass(frozen=True)
-class Detected:
-    word: str
-    at_s: float | None = None  # into the audio that the detector was given
+from nookvox.satellite.control.protocol import Control
+from nookvox.satellite.playback.reply import Reply
+from nookvox.satellite.turn import events as on
 
 
-class Waker(Protocol):
-    async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detected: ...
+class Turn:
+    """One turn, as its link sees it. The link reports each stage here; once the turn is over, reports are ignored."""
+
+    def __init__(
+        self,
+        turn_id: on.TurnId,
+        wake_word: str | None,
+        audio: AsyncIterable[Samples],
+        post: Callable[[on.Event], None],
+        *,
+        needs_approval: bool = False,
+    ) -> None:
+        self.id = turn_id
+        self.wake_word = wake_word  # None for a button or a follow-up
+        self.audio = audio  # the command, at 16 kHz; each iteration starts from its beginning
+        # If set, the satellite may answer this command itself, and nothing may be carried out before `approved`.
+        self.needs_approval = needs_approval
+        self._post = post
+        self._approval = asyncio.Event()
+
+    def speech_ended(self) -> None:
+        self._post(on.SpeechEnded(self.id))
+
+    def transcribed(self, text: str, language: str | None = None) -> None:
+        self._post(on.TranscriptReceived(self.id, text.strip(), language))
+
+    async def approved(self) -> None:
+        """Wait, after `transcribed`, until the command may be carried out. If it may not, the link is cancelled."""
+        await self._approval.wait()
+
+    def answered(self, text: str, *, asks: bool = False) -> None:
+        self._post(on.Answered(self.id, text, asks))
+
+    def play(self, reply: Reply) -> None:
+        self._post(on.ReplyBegan(self.id, reply))
+
+    def approve(self) -> None:
+        """For the runtime: let `approved` return."""
+        self._approval.set()
 
 
 class Link(Protocol):
+    """A way to reach an assistant. A class that derives from this needs only `run_turn`."""
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it can take a turn now."""
+        return True
+
+    @property
+    def is_home_assistant(self) -> bool:
+        """Whether Home Assistant's pipeline runs its turns."""
+        return False
+
     @property
     def ends_speech(self) -> bool:
-        """Whether its speech-to-text service decides when the speaker has finished."""
+        """Whether its speech-to-text service decides when the person has finished."""
+        return False
 
-    async def run_turn(self, word: str | None, audio: AsyncIterable[Samples], post: Post) -> None:
-        """Take a command to its reply, posting each stage. Raises NookvoxError; cancelling abandons the turn."""
+    async def start(self, control: Control) -> None:
+        """Begin to work. Between turns, a link drives the satellite through `control`."""
+        return
+
+    async def stop(self) -> None:
+        return
+
+    async def run_turn(self, turn: Turn) -> None:
+        """Take a command to its reply, one turn at a time. A failure raises NookvoxError.
+
+        It is cancelled when the turn is over. A command that has not been carried out by then must never be.
+        """
+
+
+class Voice(Protocol):
+    """Speaks the satellite's own answers."""
+
+    async def say(self, turn: Turn, text: str, language: str | None) -> None:
+        """Play the text as this turn's reply. A failure raises NookvoxError."""

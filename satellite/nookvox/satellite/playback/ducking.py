@@ -1,4 +1,4 @@
-"""Turn other programs down during a turn, through PulseAudio or PipeWire.
+"""Turns other programs down during a turn, through PulseAudio or PipeWire.
 
 What was turned down is stored first, so it comes back up after a crash, or once a frozen sound server answers again.
 """
@@ -14,7 +14,7 @@ import time
 from pydantic import BaseModel, TypeAdapter
 
 from nookvox.satellite.devices.sound_program import OWN_STREAM
-from nookvox.satellite.state_store import Ducked, Memory
+from nookvox.satellite.state_store import DuckedStream, StateStore
 
 _log = logging.getLogger(__name__)
 
@@ -44,9 +44,11 @@ class _Stream(BaseModel):
 
 
 class Ducker:
-    def __init__(self, loudness: float, memory: Memory) -> None:
+    """Keeps other programs' streams down or up, as last told by `set`."""
+
+    def __init__(self, loudness: float, store: StateStore) -> None:
         self._factor = loudness ** (1 / 3)  # PulseAudio's volume is the cube root of the amplitude
-        self._memory = memory
+        self._store = store
         self._down = False
         self._changed = asyncio.Event()
 
@@ -63,7 +65,7 @@ class Ducker:
             if self._down and self._factor < 1:
                 await self._lower()
             give_up_at = time.monotonic() + WATCH_S
-            while not self._down and self._memory.now.ducked and time.monotonic() < give_up_at:
+            while not self._down and self._store.current.ducked and time.monotonic() < give_up_at:
                 self._changed.clear()
                 await self.restore()
                 with contextlib.suppress(TimeoutError):
@@ -71,25 +73,27 @@ class Ducker:
             await self._changed.wait()
 
     async def restore(self) -> None:
-        if not self._memory.now.ducked or (streams := await _streams()) is None:
+        """Turn back up whatever we turned down."""
+        if not self._store.current.ducked or (streams := await _streams()) is None:
             return
         waiting = []
-        for ducked in self._memory.now.ducked:
+        for ducked in self._store.current.ducked:
             theirs = [stream for stream in streams if stream.application == ducked.application]
             # A volume that somebody has changed since is theirs to keep.
             results = [await _set(stream, ducked.volumes) for stream in theirs if stream.volumes == ducked.lowered]
             if not theirs or not all(results):
                 waiting.append(ducked)
-        self._memory.update(ducked=waiting)
+        self._store.update(ducked=waiting)
 
     async def _lower(self) -> None:
         for stream in await _streams() or []:
-            known = self._memory.now.ducked
+            known = self._store.current.ducked
             if any((ducked.application, ducked.lowered) == (stream.application, stream.volumes) for ducked in known):
                 continue
             lowered = [round(volume * self._factor) for volume in stream.volumes]
-            ducked = Ducked(application=stream.application, volumes=stream.volumes, lowered=lowered)
-            self._memory.update(ducked=[*known, ducked][-MAX_REMEMBERED:])
+            ducked = DuckedStream(application=stream.application, volumes=stream.volumes, lowered=lowered)
+            self._store.update(ducked=[*known, ducked][-MAX_REMEMBERED:])
+            await self._store.flush()
             await _set(stream, lowered)
 
 

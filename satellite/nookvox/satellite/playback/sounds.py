@@ -7,7 +7,7 @@ import numpy as np
 from nookvox.core.audio.pcm import Samples, resample
 from nookvox.core.errors import SettingsError
 from nookvox.core.settings.schema import SatelliteSettings
-from nookvox.satellite.turn.events import Sound
+from nookvox.satellite.turn.effects import Sound
 
 RATE_HZ = 22050
 LEVEL = 0.3

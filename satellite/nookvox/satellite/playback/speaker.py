@@ -1,4 +1,4 @@
-"""Sound into the room."""
+"""The speaker: its interface, and the one that plays through a sound program."""
 
 import asyncio
 import logging
@@ -18,16 +18,21 @@ LATE_S = 5  # how far a player may fall behind the clock before it counts as stu
 
 
 class Speaker(Protocol):
+    """Where the player sends its audio."""
+
     async def start(self) -> None: ...
 
     async def play(self, chunks: Chunks) -> None:
-        """Return when the last of it has been heard. Cancelling cuts it off. Calls take turns."""
+        """Play the audio, and return when the last of it has been heard.
+
+        Cancelling cuts it off. Calls take turns.
+        """
 
     async def stop(self) -> None: ...
 
 
 class ProgramSpeaker:
-    """One process for each sound: ending it is the one sure way to flush every player and driver."""
+    """Plays each sound through a process of its own. Ending that is the one sure way to flush any player and driver."""
 
     def __init__(self, command: SoundCommand) -> None:
         self._command = command
@@ -54,7 +59,10 @@ class ProgramSpeaker:
                 await program.stop()
 
     def _prepare(self) -> None:
-        """Python and PortAudio are slow to start. Users' commands are not, and would hold the device while waiting."""
+        """Start our PyAudio helper ahead of the next sound, as it is slow to start.
+
+        Users' commands are not, and would hold the device while they waited.
+        """
 
         async def start() -> SoundProgram | SoundError:
             try:
@@ -72,6 +80,8 @@ class ProgramSpeaker:
 
 
 class _Playback:
+    """Writes one sound to a program, and notices if that falls behind."""
+
     def __init__(self, program: SoundProgram) -> None:
         self._program = program
         self._ends_at = 0.0

@@ -1,35 +1,24 @@
-"""Every change of the satellite's state. No I/O: time, too, arrives as an event."""
+"""The satellite's state machine: `step` takes a state and an event, and returns the next state and a list of effects.
+
+It does no I/O and knows no protocol. Time, too, arrives as an event.
+
+A turn goes from listening through transcribing and thinking to speaking. An announcement is a turn that begins at
+speaking. Each turn gets an id, and an event that names any other turn is ignored, so a late event does no harm.
+
+Every phase but idle has a deadline, and every turn ends in `_end_turn`. Nothing interrupts a turn except the user.
+Announcements and timers wait for its end, and then come in this order: the announcements, the ringing, idle. A reply
+that asks a question is followed by a new turn first, unless a timer is waiting to ring.
+
+Muting is a flag beside the phase. It stops a command that is being said, and keeps new ones from starting.
+"""
 
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from nookvox.satellite.turn.events import (
-    Answered,
-    CancelTurn,
-    Deadline,
-    Duck,
-    Effect,
-    EndAudio,
-    Event,
-    Expired,
-    Failed,
-    Heard,
-    MuteChanged,
-    Played,
-    PlayReply,
-    PlaySound,
-    ReplyBegan,
-    Report,
-    ResetLink,
-    Sound,
-    SpeechEnded,
-    StartTurn,
-    Stopped,
-    StopSpeaker,
-    TimerRang,
-    TurnEnded,
-    Woke,
-)
+from nookvox.satellite.turn import effects as do
+from nookvox.satellite.turn import events as on
+from nookvox.satellite.turn.effects import Effect, Outcome, Sound
+from nookvox.satellite.turn.events import Event, TimerChange, TurnId
 
 
 class Phase(Enum):
@@ -45,23 +34,32 @@ DEADLINES_S = {
     Phase.IDLE: None,
     Phase.LISTENING: 20,
     Phase.TRANSCRIBING: 30,
-    Phase.THINKING: 60,
-    Phase.SPEAKING: 15 * 60,  # the speaker notices a stall much sooner
+    Phase.THINKING: 120,  # a language model on a small computer can take a minute or more
+    Phase.SPEAKING: 15 * 60,  # the player notices a stall much sooner
 }
+FIRST_SOUND_S = 60  # from the reply's text to its audio; a voice is downloaded at its first use
+MAX_WAITING_ANNOUNCEMENTS = 5
 
 
 @dataclass(frozen=True)
 class Policy:
+    """The settings that the machine follows."""
+
     follow_up: bool = True
     ring_s: float = 60
+    id_prefix: str = "turn"  # differs from one start to the next, so that no two turns share an id
 
 
 @dataclass(frozen=True)
 class State:
     phase: Phase = Phase.IDLE
+    turn: TurnId | None = None  # None while idle or ringing
     muted: bool = False
-    ring_due: bool = False  # a timer ended during a turn
-    answer_due: bool = False  # the reply asks a question
+    answered: bool = False  # the text of this turn's reply is known
+    listen_next: bool = False  # this turn's reply expects an answer
+    ring_waits: bool = False
+    announcements: tuple[on.Announced, ...] = ()  # waiting to be played
+    turns_begun: int = 0
     policy: Policy = Policy()
 
     @property
@@ -69,78 +67,147 @@ class State:
         return not self.muted and self.phase not in (Phase.LISTENING, Phase.TRANSCRIBING)
 
 
+@dataclass(frozen=True)
+class Transition:
+    """One step of the machine, as subscribers are told of it."""
+
+    before: State
+    event: Event
+    after: State
+    effects: list[Effect]
+
+
 Step = tuple[State, list[Effect]]
 
 
 def step(state: State, event: Event) -> Step:
-    match state.phase, event:
-        case _, Woke(word) if state.hears_wake_word:
-            return _listen(state, word)
+    """The next state, and the effects to perform in order."""
+    if isinstance(event, on.TurnEvent):
+        result = _turn_step(state, event) if event.turn == state.turn else None
+    else:
+        result = _outside_step(state, event)
+    discard = [do.DiscardReply(event.reply)] if isinstance(event, on.ReplyBegan) else []
+    return result or (state, [do.Ignore(), *discard])
 
-        case Phase.LISTENING, SpeechEnded() | Expired():
-            return _enter(state, Phase.TRANSCRIBING, EndAudio())
-        case Phase.LISTENING | Phase.TRANSCRIBING, Heard(text) if text:
-            return _enter(state, Phase.THINKING, EndAudio(), PlaySound(Sound.DONE))
-        case Phase.LISTENING | Phase.TRANSCRIBING, Heard():
-            return _rest(state)
-        case Phase.TRANSCRIBING, Expired():
-            cause = "no transcript came. Check the speech-to-text service's log."
-            return _rest(state, Report(cause), ResetLink(), PlaySound(Sound.ERROR))
-        case Phase.THINKING, Expired():
-            return _rest(
-                state, Report("no reply came. Check the text-to-speech service's log."), PlaySound(Sound.ERROR)
-            )
-        case Phase.LISTENING | Phase.TRANSCRIBING | Phase.THINKING, TurnEnded():
-            return _rest(state)
+
+def _turn_step(state: State, event: on.TurnEvent) -> Step | None:
+    """The table for the events of the present turn."""
+    match state.phase, event:
+        case Phase.LISTENING, on.SpeechBegan():
+            return state, []
+        case Phase.LISTENING, on.SpeechEnded():
+            return _enter(state, Phase.TRANSCRIBING, do.EndAudio())
+
+        case Phase.LISTENING | Phase.TRANSCRIBING, on.TranscriptReceived(text=""):
+            return _end_turn(state, Outcome.DONE)
+        case Phase.LISTENING | Phase.TRANSCRIBING, on.TranscriptReceived(text=text, language=language):
+            effects = do.EndAudio(), do.PlaySound(Sound.DONE), do.HandleCommand(text, language)
+            return _enter(state, Phase.THINKING, *effects)
 
         # A language model's text can come after its audio has begun.
-        case Phase.THINKING | Phase.SPEAKING, Answered(asks=asks):
-            return replace(state, answer_due=asks and state.policy.follow_up), []
-        case Phase.THINKING, ReplyBegan(reply):
-            return _enter(state, Phase.SPEAKING, StopSpeaker(), PlayReply(reply))
-        case _, ReplyBegan(announcement):
-            state = replace(state, answer_due=False, ring_due=state.ring_due or state.phase is Phase.RINGING)
-            return _enter(state, Phase.SPEAKING, CancelTurn(), StopSpeaker(), PlayReply(announcement))
-        case Phase.SPEAKING, Played() if state.answer_due and not state.muted and not state.ring_due:
-            return _listen(state, None)
-        case Phase.SPEAKING, Played():
-            return _rest(state)
-        case Phase.SPEAKING | Phase.RINGING, Expired():
-            return _rest(state, StopSpeaker())
-        case phase, Stopped() if phase is not Phase.IDLE:
-            return _rest(state, StopSpeaker())
+        case Phase.THINKING | Phase.SPEAKING, on.Answered(asks=asks):
+            deadline: list[Effect] = [do.SetDeadline(FIRST_SOUND_S)] if state.phase is Phase.THINKING else []
+            return replace(state, answered=True, listen_next=asks and state.policy.follow_up), deadline
+        case Phase.LISTENING | Phase.TRANSCRIBING | Phase.THINKING, on.ReplyBegan(turn, reply):
+            return _enter(state, Phase.SPEAKING, do.EndAudio(), do.StopSpeaker(), do.PlayReply(turn, reply))
 
-        case Phase.IDLE | Phase.RINGING, Failed(cause):
-            return state, [Report(cause)]
-        case _, Failed(cause):
-            return _rest(state, Report(cause), StopSpeaker(), PlaySound(Sound.ERROR))
+        case Phase.SPEAKING, on.ReplyArrived() | on.Finished():
+            return state, []
+        case Phase.SPEAKING, on.Played(turn) if state.listen_next and not state.muted and not state.ring_waits:
+            return _listen(state, on.Woke(), do.EndTurn(turn, Outcome.DONE))
+        case (Phase.SPEAKING, on.Played()) | (_, on.Finished()):
+            return _end_turn(state, Outcome.DONE)
+        case _, on.Failed(cause=cause):
+            return _fail(state, cause)
+    return None
 
-        case Phase.IDLE | Phase.RINGING, TimerRang():
-            return _rest(replace(state, ring_due=True), StopSpeaker())
-        case _, TimerRang():
-            return replace(state, ring_due=True), []
 
-        case Phase.LISTENING | Phase.TRANSCRIBING, MuteChanged(True):
-            return _rest(replace(state, muted=True))
-        case _, MuteChanged(muted):
+def _outside_step(state: State, event: Event) -> Step | None:
+    """The table for everything else: the user, the clock, timers and announcements."""
+    match state.phase, event:
+        case _, on.Woke() as woke if state.hears_wake_word:
+            interrupted = [do.EndTurn(state.turn, Outcome.STOPPED)] if state.turn else []
+            return _listen(state, woke, *interrupted)
+
+        case Phase.RINGING, on.Stopped() | on.Expired():
+            return _next(state, do.StopSpeaker())
+        case phase, on.Stopped() if phase is not Phase.IDLE:
+            return _end_turn(state, Outcome.STOPPED, do.StopSpeaker())
+        case Phase.LISTENING | Phase.TRANSCRIBING, on.MuteChanged(muted=True):
+            return _end_turn(replace(state, muted=True), Outcome.STOPPED)
+        case _, on.MuteChanged(muted):
             return replace(state, muted=muted), []
-    return state, []
+
+        case Phase.LISTENING, on.Expired():
+            return _enter(state, Phase.TRANSCRIBING, do.EndAudio())
+        case Phase.TRANSCRIBING, on.Expired():
+            return _fail(state, "no transcript came. Check the speech-to-text service's log.")
+        case Phase.THINKING, on.Expired() if state.answered:
+            return _fail(state, "the reply's sound did not come. Check the text-to-speech service's log.")
+        case Phase.THINKING, on.Expired():
+            return _fail(state, "no reply came. Check the assistant's conversation agent.")
+        case Phase.SPEAKING, on.Expired():
+            return _end_turn(state, Outcome.STOPPED, do.StopSpeaker())
+
+        case Phase.IDLE, on.Announced() as announcement:
+            return _next(replace(state, announcements=(announcement,)))
+        case Phase.RINGING, on.Announced() as announcement:
+            return _next(replace(state, announcements=(announcement,), ring_waits=True), do.StopSpeaker())
+        case _, on.Announced(reply) if len(state.announcements) >= MAX_WAITING_ANNOUNCEMENTS:
+            warning = f"Dropped an announcement, as {MAX_WAITING_ANNOUNCEMENTS} are waiting already."
+            return state, [do.DiscardReply(reply, warning)]
+        case _, on.Announced() as announcement:
+            return replace(state, announcements=(*state.announcements, announcement)), []
+
+        case Phase.IDLE | Phase.RINGING, on.TimerChanged(TimerChange.FINISHED):
+            return _next(replace(state, ring_waits=True), do.StopSpeaker())
+        case _, on.TimerChanged(TimerChange.FINISHED):
+            return replace(state, ring_waits=True), []
+
+        # These concern only subscribers.
+        case _, on.TimerChanged() | on.Started() | on.ConnectionChanged() | on.LinkFailed():
+            return state, []
+    return None
 
 
-def _listen(state: State, word: str | None) -> Step:
-    effects = CancelTurn(), StopSpeaker(), StartTurn(word), PlaySound(Sound.WAKE)
-    return _enter(replace(state, answer_due=False), Phase.LISTENING, *effects)
+def _listen(state: State, woke: on.Woke, *effects: Effect) -> Step:
+    """Begin a turn."""
+    over_ring = state.phase is Phase.RINGING or state.ring_waits
+    state, turn = _with_new_turn(state)
+    start = do.StopSpeaker(), do.StartTurn(turn, woke, over_ring), do.PlaySound(Sound.WAKE)
+    return _enter(state, Phase.LISTENING, *effects, *start)
 
 
-def _rest(state: State, *effects: Effect) -> Step:
-    """The way out of every turn."""
-    rested = replace(state, ring_due=False, answer_due=False)
-    if state.ring_due:
-        return _enter(rested, Phase.RINGING, CancelTurn(), *effects, PlaySound(Sound.TIMER))
-    return _enter(rested, Phase.IDLE, CancelTurn(), *effects)
+def _fail(state: State, cause: str) -> Step:
+    return _end_turn(state, Outcome.FAILED, do.StopSpeaker(), do.PlaySound(Sound.ERROR), cause=cause)
+
+
+def _end_turn(state: State, outcome: Outcome, *effects: Effect, cause: str | None = None) -> Step:
+    assert state.turn
+    return _next(state, do.EndTurn(state.turn, outcome, cause), *effects)
+
+
+def _next(state: State, *effects: Effect) -> Step:
+    """Go on to whatever has been waiting, or to idle."""
+    if state.announcements:
+        first, *others = state.announcements
+        state, turn = _with_new_turn(state)
+        state = replace(state, announcements=tuple(others), listen_next=first.then_listen)
+        return _enter(state, Phase.SPEAKING, *effects, do.PlayReply(turn, first.reply))
+    rested = replace(state, turn=None, answered=False, listen_next=False, ring_waits=False)
+    if state.ring_waits:
+        return _enter(rested, Phase.RINGING, *effects, do.PlaySound(Sound.TIMER))
+    return _enter(rested, Phase.IDLE, *effects)
+
+
+def _with_new_turn(state: State) -> tuple[State, TurnId]:
+    number = state.turns_begun + 1
+    turn = f"{state.policy.id_prefix}-{number}"
+    return replace(state, turn=turn, turns_begun=number, answered=False, listen_next=False), turn
 
 
 def _enter(state: State, phase: Phase, *effects: Effect) -> Step:
-    deadline = Deadline(state.policy.ring_s if phase is Phase.RINGING else DEADLINES_S[phase])
-    ducking = [Duck(phase is not Phase.IDLE)] if Phase.IDLE in (state.phase, phase) else []
+    """Change the phase, with its deadline. Other programs are turned down in every phase but idle."""
+    deadline = do.SetDeadline(state.policy.ring_s if phase is Phase.RINGING else DEADLINES_S[phase])
+    ducking = [do.Duck(phase is not Phase.IDLE)] if Phase.IDLE in (state.phase, phase) else []
     return replace(state, phase=phase), [*effects, *ducking, deadline]

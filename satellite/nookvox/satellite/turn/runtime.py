@@ -1,116 +1,167 @@
-"""Runs the state machine: turns what happens into events, and its effects into actions."""
+"""Runs the state machine: posts events to it, and performs its effects.
+
+The runtime knows an ordered list of links, and no protocol. It is also the satellite's `Control`.
+
+The path of the audio: the microphone delivers 16 kHz samples, and the capture pipeline takes the satellite's own voice
+out of them. Between commands they go to the wake monitor. During one they go to the turn's recorder, which passes the
+command on to the link. The link's reply goes to the player, which gives a copy to the capture pipeline to cancel.
+"""
 
 import asyncio
 import logging
+import secrets
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, assert_never
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import assert_never
 
 from nookvox.core.audio.pcm import Samples
-from nookvox.core.errors import NookvoxError
-from nookvox.core.settings.schema import SatelliteSettings
+from nookvox.core.errors import PeerError, RequestError
+from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
-from nookvox.satellite.capture.command import Command, Waking
+from nookvox.satellite.capture.level import LevelMeter
 from nookvox.satellite.capture.microphone import Microphone
-from nookvox.satellite.capture.pipeline import Hearing
-from nookvox.satellite.control.notices import Notice, notices
-from nookvox.satellite.feed import Reply
-from nookvox.satellite.links.protocol import Link
-from nookvox.satellite.links.wyoming.link import HassLink
+from nookvox.satellite.capture.pipeline import CapturePipeline
+from nookvox.satellite.control.protocol import Control, Status, Subscriber
+from nookvox.satellite.links.protocol import Link, Voice
 from nookvox.satellite.playback.ducking import Ducker
 from nookvox.satellite.playback.player import Player
+from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.playback.speaker import Speaker
-from nookvox.satellite.state_store import Memory
+from nookvox.satellite.state_store import StateStore
+from nookvox.satellite.subscribers import Subscribers
+from nookvox.satellite.turn import effects as do
 from nookvox.satellite.turn import events as on
-from nookvox.satellite.turn.events import Effect, Event
-from nookvox.satellite.turn.machine import Phase, Policy, State, step
+from nookvox.satellite.turn.active_turn import ActiveTurn, TurnContext
+from nookvox.satellite.turn.failures import cause_of
+from nookvox.satellite.turn.machine import Phase, Policy, State, Transition, step
 from nookvox.satellite.turn.timers import Timers
-from nookvox.satellite.wakeword.monitor import Detectors, Ears
+from nookvox.satellite.wakeword.monitor import Detectors, WakeMonitor
+from nookvox.satellite.wakeword.thresholds import WakeWords
 
 _log = logging.getLogger(__name__)
 
-PATIENT_S = 2.4  # longer than the speech-to-text service waits after an unfinished sentence
-
 
 @dataclass(frozen=True)
-class Edges:
+class Parts:
+    """Everything through which the runtime meets the outside."""
+
     microphone: Microphone
     speaker: Speaker
     detectors: Detectors
-    hass: HassLink
-    direct: Link
-    timers: Timers
+    wake_words: WakeWords
+    links: Sequence[Link]  # the first that is ready gets the turn
+    voice: Voice
+    store: StateStore
 
 
-class Runtime:
-    def __init__(self, settings: SatelliteSettings, memory: Memory, edges: Edges) -> None:
-        # With the wake word in Home Assistant a run always stands, and asking for another would leave it deaf.
-        follow_up = settings.follow_up and settings.wake_on != "home-assistant"
-        self.state = State(muted=memory.now.muted, policy=Policy(follow_up, settings.timer_ring_seconds))
-        self.observers: list[Callable[[Event, State], None]] = [_narrate]
-        self.listeners: list[Callable[[Notice], None]] = []
-        self.taps: list[Callable[[Samples], None]] = []  # get the room's sound, unless muted
-        self.has_heard = asyncio.Event()
-        self.background = Background()
-        self._settings = settings
-        self._memory = memory
-        self._edges = edges
-        self._events: deque[Event] = deque()
-        self._hearing = Hearing(settings)
-        self._ears = Ears(edges.detectors, self._woke, lambda: self.post(on.Stopped()), self.background)
-        self._player = Player(settings, edges.speaker, self._hearing, self._amplitude, self.background)
-        self._ducker = Ducker(settings.duck_volume, memory)
-        self._waking: Waking | None = None
-        self._command: Command | None = None
-        self._turn: asyncio.Task[None] | None = None
+class Runtime(Control):
+    """One satellite, from its microphone to its speaker."""
+
+    def __init__(self, settings: Settings, parts: Parts) -> None:
+        ours = settings.satellite
+        policy = Policy(ours.follow_up, ours.timer_ring_seconds, secrets.token_hex(4))
+        self.state = State(muted=parts.store.current.muted, policy=policy)
+        self.has_heard = asyncio.Event()  # the microphone has delivered its first audio
+        self._parts = parts
+        self._store = parts.store
+        self._background = Background()
+        self._subscribers: Subscribers[Transition] = Subscribers()
+        self._events: deque[on.Event] = deque()
+        self._timers = Timers(parts.store, self._post)
+        self._level = LevelMeter()
+        self._capture = CapturePipeline(ours)
+        history = self._capture.history
+        self._monitor = WakeMonitor(
+            parts.detectors, history, settings.wake.refractory_seconds, self._post, self._background
+        )
+        self._player = Player(ours, parts.speaker, self._capture, self._amplitude, self._post, self._background)
+        self._ducker = Ducker(ours.duck_volume, parts.store)
+        self._context = TurnContext(
+            self._post, history, self._timers, parts.voice, ours.end_silence_seconds, self._background, asyncio.Lock()
+        )
+        self._turn: ActiveTurn | None = None
         self._deadline: asyncio.TimerHandle | None = None
         self._stopped = False
 
-    @property
-    def problem(self) -> str | None:
-        return self._edges.microphone.problem or self._ears.problem
-
-    def status(self) -> dict[str, Any]:
-        return {
-            "phase": self.state.phase.value,
-            "muted": self.state.muted,
-            "volume": self._memory.now.volume_percent,
-            "home_assistant": self._edges.hass.is_connected,
-            "timers": sorted(max(0, round(left)) for left in self._edges.timers.left_s().values()),
-            "problem": self.problem,
-        }
-
-    def start(self) -> None:
+    async def start(self) -> None:
         if self.state.muted:
             _log.warning("Still muted. Unmute it in Home Assistant, or with `nookvox ctl unmute`.")
-        edges = self._edges
-        for work in (edges.speaker.start(), edges.microphone.run(self._hear), edges.timers.run(), self._ducker.run()):
-            self.background.start(work)
-        self.tell(Notice("run-satellite"))
+        self._post(on.Started())
+        for link in self._parts.links:
+            await link.start(self)
+        self._background.start(self._parts.speaker.start())
+        self._background.start(self._parts.microphone.run(self._hear))
+        self._background.start(self._timers.run())
+        self._background.start(self._ducker.run())
 
     async def stop(self) -> None:
         self._stopped = True
-        await self.background.stop()
-        await self._edges.speaker.stop()
+        await self._background.stop()
+        for link in self._parts.links:
+            await link.stop()
+        await self._parts.speaker.stop()
         await self._ducker.restore()
+        await self._store.flush()
 
-    def remember_mute(self, **switches: bool) -> None:
-        """Either switch mutes, so Home Assistant's return does not undo a mute button."""
-        self._memory.update(**switches)
-        if self._memory.now.muted != self.state.muted:
-            self.post(on.MuteChanged(self._memory.now.muted))
+    # The control interface.
+
+    @property
+    def timers(self) -> Timers:
+        return self._timers
+
+    @property
+    def wake_words(self) -> WakeWords:
+        return self._parts.wake_words
+
+    def status(self) -> Status:
+        state, link = self.state, self._ready_link()
+        problem = self._parts.microphone.problem or self._monitor.problem
+        home_assistant = link is not None and link.is_home_assistant
+        return Status(state.phase, state.turn, state.muted, self._store.current.volume_percent, home_assistant, problem)
+
+    def trigger(self) -> None:
+        if self.state.muted:
+            raise RequestError("the satellite is muted. Run `nookvox ctl unmute` first.")
+        self._post(on.Woke())
+
+    def stop_turn(self) -> None:
+        self._post(on.Stopped())
+
+    def announce(self, reply: Reply, *, then_listen: bool = False) -> None:
+        self._post(on.Announced(reply, then_listen))
+
+    def set_muted(self, muted: bool) -> None:
+        self._store.update(muted_here=muted)
+        self.set_muted_by_assistant(muted and self._store.current.muted_by_home_assistant)
+
+    def set_muted_by_assistant(self, muted: bool) -> None:
+        self._store.update(muted_by_home_assistant=muted)
+        if self._store.current.muted != self.state.muted:
+            self._post(on.MuteChanged(self._store.current.muted))
 
     def set_volume(self, percent: int) -> None:
-        self._memory.update(volume_percent=percent)
+        if not 0 <= percent <= 100:
+            raise RequestError(f"the volume cannot be {percent!r:.20}. Give a whole number from 0 to 100.")
+        self._store.update(volume_percent=percent)
 
-    def tell(self, notice: Notice) -> None:
-        for listener in self.listeners:
-            listener(notice)
+    def report(self, event: on.ConnectionChanged | on.LinkFailed) -> None:
+        self._post(event)
 
-    def post(self, event: Event) -> None:
-        """An event that is posted by another's effects waits until those are done."""
+    async def flush(self) -> None:
+        await self._store.flush()
+
+    def subscribe(self, subscriber: Subscriber) -> AbstractContextManager[None]:
+        return self._subscribers.subscribe(subscriber)
+
+    def watch_level(self, watcher: Callable[[float], None]) -> AbstractContextManager[None]:
+        return self._level.watchers.subscribe(watcher)
+
+    # Events in, effects out.
+
+    def _post(self, event: on.Event) -> None:
+        """Give the machine an event. One that is posted by another's effects waits until those are done."""
         if self._stopped:
             return
         self._events.append(event)
@@ -123,99 +174,83 @@ class Runtime:
         finally:
             self._events.clear()
 
-    def _handle(self, event: Event) -> None:
+    def _handle(self, event: on.Event) -> None:
         before = self.state
         self.state, effects = step(before, event)
-        for observer in self.observers:
-            observer(event, self.state)
+        if do.Ignore() in effects:
+            _log.debug("Ignored %s while %s", type(event).__name__, before.phase.value)
+        else:
+            self._subscribers.tell(Transition(before, event, self.state, effects))
         if not self.state.hears_wake_word:
-            self._ears.rest()
-        for notice in notices(before, event, self.state, effects):
-            self.tell(notice)
+            self._monitor.rest()
         for effect in effects:
-            self._perform(effect)
-
-    def _amplitude(self) -> float:
-        return (self._memory.now.volume_percent / 100) ** 2  # so that equal steps sound about equal
+            try:
+                self._perform(effect)
+            except Exception as error:
+                self._fail_turn(error)
 
     def _hear(self, samples: Samples) -> None:
         self.has_heard.set()
-        for heard in self._hearing.process(samples):
-            for tap in () if self.state.muted else self.taps:
-                tap(heard.room)
-            if self.state.hears_wake_word:
-                self._ears.hear(heard, self.state.phase)
-            elif self._command and self.state.phase is Phase.LISTENING:
-                for event in self._command.hear(heard.room):
-                    self.post(event)
+        try:
+            for frame in self._capture.process(samples):
+                if not self.state.muted:
+                    self._level.hear(frame.room)
+                if self.state.hears_wake_word:
+                    self._monitor.hear(frame, self.state.phase)
+                elif self._turn and self.state.phase is Phase.LISTENING:
+                    self._turn.hear(frame)
+        except Exception as error:
+            if self.state.turn is None:
+                raise  # the microphone reports it, and starts again
+            self._fail_turn(error)
 
-    def _woke(self, word: str, waking: Waking) -> None:
-        self._waking = replace(waking, over_echo=self._hearing.is_cancelling)
-        self.post(on.Woke(word))
-        self._waking = None
-
-    def _perform(self, effect: Effect) -> None:
+    def _perform(self, effect: do.Effect) -> None:
         match effect:
-            case on.StartTurn(word):
-                self._hearing.stop_cancelling()
-                link = self._edges.hass if self._edges.hass.is_connected else self._edges.direct
-                self._command = Command(partial(self._end_silence_s, link), self._waking)
-                self._turn = self.background.start(self._run_turn(link, word, self._command))
-            case on.EndAudio():
-                if self._command:
-                    self._command.audio.end()
-            case on.CancelTurn():
+            case do.StartTurn():
+                if (link := self._ready_link()) is None:
+                    raise PeerError("no assistant is connected.")
+                self._turn = ActiveTurn(effect, link, self._context)
+            case do.EndAudio():
                 if self._turn:
-                    self._turn.cancel()
-                self._turn = self._command = None
-            case on.ResetLink():
-                self._edges.hass.reset()
-            case on.PlaySound(sound):
+                    self._turn.end_audio()
+            case do.HandleCommand(text, language):
+                if self._turn:
+                    self._turn.handle(text, language)
+            case do.EndTurn():
+                turn, self._turn = self._turn, None
+                if turn:
+                    turn.close()
+            case do.PlaySound(sound):
                 self._player.play_sound(sound)
-            case on.PlayReply(reply):
+            case do.PlayReply(turn_id, reply):
                 assert isinstance(reply, Reply)
-                reply.when_complete(lambda: self.tell(Notice("audio-stop")))
-                self._player.play_reply(reply, self.post)
-            case on.StopSpeaker():
+                self._player.play_reply(turn_id, reply)
+            case do.DiscardReply(reply, warning):
+                assert isinstance(reply, Reply)
+                reply.close()
+                if warning:
+                    _log.warning("%s", warning)
+            case do.StopSpeaker():
                 self._player.stop()
-            case on.Duck(down):
+            case do.Duck(down):
                 self._ducker.set(down)
-            case on.Deadline(seconds):
+            case do.SetDeadline(seconds):
                 if self._deadline:
                     self._deadline.cancel()
                 if seconds is not None:
-                    self._deadline = asyncio.get_running_loop().call_later(seconds, self.post, on.Expired())
-            case on.Report(cause):
-                _log.warning("The turn failed: %s", cause)
+                    self._deadline = asyncio.get_running_loop().call_later(seconds, self._post, on.Expired())
+            case do.Ignore():
+                pass
             case _:
                 assert_never(effect)
 
-    def _end_silence_s(self, link: Link) -> float:
-        return max(self._settings.end_silence_seconds, PATIENT_S if link.ends_speech else 0)
+    def _fail_turn(self, error: Exception) -> None:
+        cause = cause_of(error)
+        if self.state.turn:
+            self._post(on.Failed(self.state.turn, cause))
 
-    async def _run_turn(self, link: Link, word: str | None, command: Command) -> None:
-        def post(event: Event) -> None:
-            if command is self._command:
-                self.post(event)
+    def _ready_link(self) -> Link | None:
+        return next((link for link in self._parts.links if link.is_ready), None)
 
-        try:
-            await link.run_turn(word, command.audio, post)
-        except NookvoxError as error:
-            post(on.Failed(str(error)))
-        else:
-            post(on.TurnEnded())
-
-
-def _narrate(event: Event, state: State) -> None:
-    match event:
-        case on.Woke(word):
-            _log.info("Woke to %s", word or "a trigger")
-        case on.Heard(text):
-            _log.info("Heard: %r", text)
-        case on.Answered(text):
-            _log.info("Answer: %r", text)
-        case on.TimerRang():
-            _log.info("A timer has ended")
-        case on.MuteChanged(muted):
-            _log.info("Muted" if muted else "Unmuted")
-    _log.debug("%s: now %s", type(event).__name__, state.phase.value)
+    def _amplitude(self) -> float:
+        return (self._store.current.volume_percent / 100) ** 2  # so that equal steps sound about equal

@@ -1,84 +1,108 @@
-"""Everything that listens between turns: for the wake word, for "stop", and for the wake word in our own voice."""
+"""Listens between commands for the wake word and for "stop", and decides which detections count.
 
+While the satellite speaks, a second detector listens to what goes to the speaker. A detection in the room is dropped if
+that detector found the word just before, or if the audio was only what echo cancellation left of the reply.
+
+Every such rule compares positions in the microphone's stream, never the times at which detections arrive. A busy host
+or a distant wake service therefore changes when the satellite wakes, but not whether it does.
+"""
+
+import asyncio
 import logging
-import time
+import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
+from nookvox.core.audio.pcm import SPEECH_RATE_HZ
 from nookvox.core.tasks import Background
-from nookvox.core.wyoming.client import Connector
-from nookvox.satellite.capture.command import Waking
-from nookvox.satellite.capture.pipeline import Heard
-from nookvox.satellite.links.protocol import Waker
+from nookvox.satellite.capture.history import AudioHistory, MicFrame
+from nookvox.satellite.capture.level import decibels
+from nookvox.satellite.turn.events import Stopped, Woke
 from nookvox.satellite.turn.machine import Phase
-from nookvox.satellite.wakeword.runner import WakeWatch
-from nookvox.satellite.wakeword.stop_spotter import StopSpotter
+from nookvox.satellite.wakeword.detector import Detection, WakeDetector
+from nookvox.satellite.wakeword.runner import DetectorRunner
+from nookvox.satellite.wakeword.stop_spotter import StopSpotter, Transcriber
 
 _log = logging.getLogger(__name__)
 
-OWN_VOICE_S = 1.5  # from a word going to the speaker to the last moment at which its echo can be detected
+OWN_VOICE_THRESHOLD = 0.1  # for the second detector: an echo can score higher than the clean sound did
+# From a word's detection on its way to the speaker, to the first and the last detection of its echo.
+ECHO_EARLIEST_S, ECHO_LATEST_S = -0.2, 1.5
+OWN_VOICE_WAIT_S = 1  # for the second detector to catch up with the first
+WORD_S = 0.8  # the audio before a detection that is taken for the word
+# A distorting speaker leaves a residue 25 to 35 dB below its echo, which now and then sounds like a wake word.
+RESIDUE_SHARE = 10 ** (-23 / 10)
+STALE_S = 2.5
 
 
 @dataclass(frozen=True)
 class Detectors:
-    wake: Waker
-    own_voice: Waker | None = None  # without it, the satellite cannot listen during a turn
-    stop_model: Waker | None = None
-    local_asr: Connector | None = None
-    language: str | None = None
+    wake: WakeDetector
+    own_voice: WakeDetector | None = None  # without it, the satellite cannot listen during a turn
+    stop_model: WakeDetector | None = None
+    stop_transcriber: Transcriber | None = None  # listens for "stop" if there is no model for it
 
 
-class Ears:
+class WakeMonitor:
+    """Posts `Woke` and `Stopped` for the detections that count."""
+
     def __init__(
         self,
         detectors: Detectors,
-        woke: Callable[[str, Waking], None],
-        stop: Callable[[], None],
+        history: AudioHistory,
+        refractory_s: float,
+        post: Callable[[Woke | Stopped], None],
         background: Background,
     ) -> None:
-        self._detectors = detectors
-        self._woke = woke
-        self._stop = stop
+        self._history = history
+        self._refractory_s = refractory_s
+        self._post = post
         self._background = background
-        self._wake = WakeWatch(detectors.wake, self._heard_word, background)
-        self._own = WakeWatch(detectors.own_voice, self._said_word, background) if detectors.own_voice else None
-        stop_model = detectors.stop_model
-        self._stop_model = WakeWatch(stop_model, self._heard_stop, background) if stop_model else None
+        self._transcriber = detectors.stop_transcriber
+        self._wake = DetectorRunner(detectors.wake, self._heard_word, background)
+        own_voice, stop_model = detectors.own_voice, detectors.stop_model
+        self._own = DetectorRunner(own_voice, self._said_word, background) if own_voice else None
+        self._stop_model = DetectorRunner(stop_model, self._heard_stop, background) if stop_model else None
         self._spotter: StopSpotter | None = None
-        self._deaf_until = 0.0
-        self._only_residue = False
+        self._said_at: deque[int] = deque(maxlen=10)  # where the satellite itself said a word
+        self._woke_at: dict[str, tuple[int, float]] = {}  # by word: its position, and the time
+        self._checks: set[asyncio.Task[None]] = set()
 
     @property
     def problem(self) -> str | None:
         return self._wake.problem
 
-    def hear(self, heard: Heard, phase: Phase) -> None:
+    def hear(self, frame: MicFrame, phase: Phase) -> None:
         if self._own is None:
             if phase in (Phase.THINKING, Phase.SPEAKING):
                 self._wake.rest()
             else:
-                self._wake.hear(heard.room)
+                self._wake.hear(frame.room, frame.position)
             return
-        self._only_residue = heard.only_residue
-        # Our own voice first, so that its verdict is in before the room's.
-        if heard.own is None:
-            self._own.rest()
+        if frame.own is None:
+            self._own.finish()
         else:
-            self._own.hear(heard.own)
-        self._wake.hear(heard.room)
-        if heard.own is None or phase not in (Phase.SPEAKING, Phase.RINGING):
+            self._own.hear(frame.own, frame.position)
+        self._wake.hear(frame.room, frame.position)
+        if frame.own is None or phase not in (Phase.SPEAKING, Phase.RINGING):
             self._rest_stop()
         elif self._stop_model:
-            self._stop_model.hear(heard.room)
-        elif asr := self._detectors.local_asr:
-            self._spotter = self._spotter or StopSpotter(asr, self._detectors.language, self._stop, self._background)
-            self._spotter.hear(heard.room)
+            self._stop_model.hear(frame.room, frame.position)
+        elif self._transcriber:
+            self._spotter = self._spotter or StopSpotter(self._transcriber, self._stop, self._background)
+            self._spotter.hear(frame.room)
 
     def rest(self) -> None:
+        """Stop listening, until the next `hear`."""
         self._wake.rest()
         if self._own:
             self._own.rest()
         self._rest_stop()
+        for check in self._checks:
+            check.cancel()
 
     def _rest_stop(self) -> None:
         if self._stop_model:
@@ -87,18 +111,64 @@ class Ears:
             self._spotter.close()
         self._spotter = None
 
-    def _said_word(self, word: str, _: Waking) -> None:
-        self._deaf_until = time.monotonic() + OWN_VOICE_S
+    def _stop(self) -> None:
+        self._post(Stopped())
 
-    def _is_own_voice(self) -> bool:
-        return self._only_residue or time.monotonic() < self._deaf_until
+    def _said_word(self, _: Detection, position: int | None) -> None:
+        self._said_at.append(self._history.end if position is None else position)
 
-    def _heard_word(self, word: str, waking: Waking) -> None:
-        if self._is_own_voice():
+    def _heard_stop(self, detection: Detection, position: int | None) -> None:
+        self._if_said_by_a_person(detection.word, self._history.end if position is None else position, self._stop)
+
+    def _heard_word(self, detection: Detection, position: int | None) -> None:
+        word, end = detection.word, self._history.end
+        at = end if position is None else min(position, end)
+        now = asyncio.get_running_loop().time()
+        last_at, last_time = self._woke_at.get(word, (0, -math.inf))
+        # The stream stands still while the microphone is away, so time that has passed counts too.
+        if max(_seconds(at - last_at), now - last_time) < self._refractory_s:
+            _log.debug("Ignored %s, which was heard less than refractory_seconds ago", word)
+            return
+
+        def wake() -> None:
+            self._woke_at[word] = at, now
+            audio = self._history.samples(at - _samples(WORD_S), at)
+            level_db = decibels(float(np.sqrt(audio @ audio / max(1, len(audio)))))
+            self._post(Woke(word, detection.score, level_db, None if position is None else at))
+
+        self._if_said_by_a_person(word, at, wake)
+
+    def _if_said_by_a_person(self, word: str, position: int, accept: Callable[[], None]) -> None:
+        """Call `accept`, unless the detection at this position is stale or is the satellite's own voice."""
+
+        async def check(own: DetectorRunner) -> None:
+            await own.catch_up(OWN_VOICE_WAIT_S)
+            if not self._is_own_voice(word, position):
+                accept()
+
+        recent = self._history.frames(position - _samples(ECHO_LATEST_S), position)
+        if (late_s := _seconds(self._history.end - position)) > STALE_S:
+            _log.warning("Ignored %s, which was detected %d s late.", word, late_s)
+        elif self._own is None or all(frame.own is None for frame in recent):
+            accept()
+        elif not self._is_own_voice(word, position):
+            task = self._background.start(check(self._own))
+            self._checks.add(task)
+            task.add_done_callback(self._checks.discard)
+
+    def _is_own_voice(self, word: str, position: int) -> bool:
+        frames = self._history.frames(position - _samples(WORD_S), position)
+        before, after = sum(frame.energy_before for frame in frames), sum(frame.energy_after for frame in frames)
+        is_residue = after < RESIDUE_SHARE * before and all(frame.own is not None for frame in frames[-1:])
+        was_said = any(ECHO_EARLIEST_S <= _seconds(position - said) <= ECHO_LATEST_S for said in self._said_at)
+        if is_residue or was_said:
             _log.debug("Ignored %s in our own voice", word)
-        else:
-            self._woke(word, waking)
+        return is_residue or was_said
 
-    def _heard_stop(self, word: str, _: Waking) -> None:
-        if not self._is_own_voice():
-            self._stop()
+
+def _samples(seconds: float) -> int:
+    return round(seconds * SPEECH_RATE_HZ)
+
+
+def _seconds(samples: int) -> float:
+    return samples / SPEECH_RATE_HZ

@@ -1,94 +1,97 @@
-"""Keeps one detector fed, and starts it again when it fails."""
+"""Keeps one wake word detector fed with audio, and starts it again after a detection or a failure."""
 
 import asyncio
 import logging
-import time
-from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, Samples
+from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples
+from nookvox.core.backoff import Backoff
 from nookvox.core.errors import NookvoxError
 from nookvox.core.tasks import Background
 from nookvox.core.warn_once import WarnOnce
-from nookvox.models.wake_words import phrase_of
-from nookvox.satellite.capture.command import Waking
 from nookvox.satellite.feed import Feed
-from nookvox.satellite.links.protocol import Waker
+from nookvox.satellite.wakeword.detector import Detection, WakeDetector
 
 _log = logging.getLogger(__name__)
 
-KEPT_S = 4
-STALE_S = 2.5
 MAX_WAITING_CHUNKS = 500
-FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 5
+FIRST_RETRY_S, LONGEST_RETRY_S = 1, 5
 WORKS_AFTER_S = 10
 
+# Gets a detection and its position in the microphone's stream, if the detector gave a time.
+OnDetection = Callable[[Detection, int | None], None]
 
-class WakeWatch:
-    def __init__(self, waker: Waker, woke: Callable[[str, Waking], None], background: Background) -> None:
-        self._waker = waker
-        self._woke = woke
+
+@dataclass
+class _Stream:
+    """The audio of one call to the detector."""
+
+    start: int  # its position in the microphone's stream
+    audio: Feed[Samples] = field(default_factory=lambda: Feed(MAX_WAITING_CHUNKS))
+
+
+class DetectorRunner:
+    def __init__(self, detector: WakeDetector, on_detection: OnDetection, background: Background) -> None:
+        self._detector = detector
+        self._on_detection = on_detection
         self._background = background
         self._warning = WarnOnce(_log)
-        self._task: asyncio.Task[None] | None = None
-        self._feed: Feed[Samples] | None = None
-        self._recent: deque[Samples] = deque()
-        self._recent_samples = 0
-        self._fed_samples = 0
+        self._backoff = Backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
+        self._retry_at = 0.0
+        self._stream: _Stream | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
 
     @property
     def problem(self) -> str | None:
         return self._warning.cause
 
-    def hear(self, samples: Samples) -> None:
-        """Starts to watch, if it is not watching yet."""
-        if self._task is None:
-            self._task = self._background.start(self._run(self._new_feed()))
-        if self._feed is None:
-            return
-        self._feed.put(samples)
-        self._fed_samples += len(samples)
-        self._recent.append(samples)
-        self._recent_samples += len(samples)
-        while self._recent_samples - len(self._recent[0]) >= KEPT_S * SPEECH_RATE_HZ:
-            self._recent_samples -= len(self._recent.popleft())
-        if self._fed_samples > WORKS_AFTER_S * SPEECH_RATE_HZ:
-            self._warning.resolve("Wake word detection works again.")
+    def hear(self, samples: Samples, position: int) -> None:
+        """Pass on samples from this position of the microphone's stream. The detector starts if it is not running."""
+        if self._stream is None:
+            if asyncio.get_running_loop().time() < self._retry_at:
+                return
+            self._stream = _Stream(position)
+            task = self._background.start(self._run(self._stream))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        self._stream.audio.put(samples)
+        if position - self._stream.start > WORKS_AFTER_S * SPEECH_RATE_HZ:
+            self._works()
+
+    def finish(self) -> None:
+        """End the audio. The detector still reports a word in what it already has."""
+        if self._stream:
+            self._stream.audio.end()
+        self._stream = None
+
+    async def catch_up(self, limit_s: float) -> None:
+        """End the audio, and wait until the detector has reported on all of it."""
+        self.finish()
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=limit_s)
 
     def rest(self) -> None:
-        if self._task:
-            self._task.cancel()
-        self._task = self._feed = None
+        """Stop the detector, and drop whatever it has not reported yet."""
+        for task in self._tasks:
+            task.cancel()
+        self._stream = None
 
-    def _new_feed(self) -> Feed[Samples]:
-        self._feed = Feed(MAX_WAITING_CHUNKS)
-        self._recent.clear()
-        self._recent_samples = self._fed_samples = 0
-        return self._feed
-
-    async def _run(self, feed: Feed[Samples]) -> None:
-        retry_s = FIRST_RETRY_S
-        while True:
-            began = time.monotonic()
-            try:
-                detected = await self._waker.wait_for_word(feed)
-                break
-            except NookvoxError as error:
-                self._warning.warn(f"Cannot hear the wake word: {error}")
-            except Exception as error:  # whatever it is, the satellite must not stay deaf
-                self._warning.warn(error)
-            self._feed = None
-            retry_s = FIRST_RETRY_S if time.monotonic() - began > WORKS_AFTER_S else min(2 * retry_s, LONGEST_RETRY_S)
-            await asyncio.sleep(retry_s)
-            feed = self._new_feed()
-        self._task = self._feed = None
-        self._warning.resolve("Wake word detection works again.")
-        since = 0 if detected.at_s is None else max(0, self._fed_samples - round(detected.at_s * SPEECH_RATE_HZ))
-        if since > STALE_S * SPEECH_RATE_HZ:
-            _log.warning("Ignored %s, which was detected %d s late.", detected.word, since // SPEECH_RATE_HZ)
+    async def _run(self, stream: _Stream) -> None:
+        try:
+            detection = await self._detector.wait_for_word(stream.audio)
+        except Exception as error:  # whatever it is, the satellite must not stay deaf
+            self._warning.warn(f"Cannot hear the wake word: {error}" if isinstance(error, NookvoxError) else error)
+            self._retry_at = asyncio.get_running_loop().time() + self._backoff.next_s()
             return
-        # A detector that gives no time goes on from where it is, and so must we.
-        recent = NO_SAMPLES if detected.at_s is None else np.concatenate([NO_SAMPLES, *self._recent])
-        self._woke(detected.word, Waking(phrase_of(detected.word), recent, len(recent) - since))
+        finally:
+            if self._stream is stream:
+                self._stream = None
+        self._works()
+        if detection:
+            at_s = detection.at_s
+            self._on_detection(detection, None if at_s is None else stream.start + round(at_s * SPEECH_RATE_HZ))
+
+    def _works(self) -> None:
+        self._backoff.reset()
+        self._warning.resolve("Wake word detection works again.")

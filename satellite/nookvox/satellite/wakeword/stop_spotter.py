@@ -1,17 +1,15 @@
-"""A plain "stop" during a reply or a ringing timer, heard by a speech-to-text service on this host."""
+"""Hears a plain "stop" during a reply or a ringing timer, by transcribing the sounds that stand out from the echo."""
 
-import asyncio
 import logging
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Awaitable, Callable
 
 import numpy as np
 
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import NookvoxError
 from nookvox.core.tasks import Background
-from nookvox.core.wyoming import client
-from nookvox.core.wyoming.client import Connector
+from nookvox.satellite.feed import Feed
 from nookvox.satellite.turn.phrases import is_stop
 
 _log = logging.getLogger(__name__)
@@ -23,18 +21,22 @@ BEFORE_STEPS = 4
 AFTER_STEPS = 9
 RISE = 6  # times the power of what is left of the echo
 MIN_POWER = 1e-7
-ANSWER_S = 5
+
+Transcriber = Callable[[Samples], Awaitable[str]]
 
 
 class StopSpotter:
-    """Only a sound that stands out is transcribed, one at a time, so the engine stays free for the next command."""
+    """Listens during one reply or ring.
 
-    def __init__(self, asr: Connector, language: str | None, stop: Callable[[], None], background: Background) -> None:
-        self._asr = asr
-        self._language = language
+    One clip is transcribed at a time, and always to its end. Only the newest of the others waits, so the engine is
+    soon free for the next command.
+    """
+
+    def __init__(self, transcribe: Transcriber, stop: Callable[[], None], background: Background) -> None:
+        self._transcribe = transcribe
         self._stop = stop
-        self._background = background
-        self._checking: asyncio.Task[None] | None = None
+        self._clips: Feed[Samples] = Feed(max_items=1)
+        self._checking = background.start(self._check_clips())
         self._steps = 0
         self._powers: deque[float] = deque(maxlen=BACKGROUND_STEPS)
         self._recent: deque[Samples] = deque(maxlen=BEFORE_STEPS + AFTER_STEPS)
@@ -51,23 +53,16 @@ class StopSpotter:
                 self._clip_ends_at = self._steps + AFTER_STEPS
         elif self._steps >= self._clip_ends_at:
             self._clip_ends_at = None
-            self.close()
-            self._checking = self._background.start(self._check(np.concatenate(self._recent)))
+            self._clips.put(np.concatenate(self._recent))
         self._powers.append(power)
 
     def close(self) -> None:
-        if self._checking:
-            self._checking.cancel()
+        self._checking.cancel()
 
-    async def _check(self, clip: Samples) -> None:
-        async def audio() -> AsyncIterator[Samples]:
-            yield clip
-
-        try:
-            with await self._asr() as connection:
-                transcript = await client.transcribe_recording(connection, audio(), self._language, ANSWER_S)
-        except NookvoxError as error:
-            _log.debug('Cannot listen for "stop": %s', error)
-            return
-        if is_stop(transcript.data["text"]):
-            self._stop()
+    async def _check_clips(self) -> None:
+        async for clip in self._clips:
+            try:
+                if is_stop(await self._transcribe(clip)):
+                    self._stop()
+            except NookvoxError as error:
+                _log.debug('Cannot listen for "stop": %s', error)

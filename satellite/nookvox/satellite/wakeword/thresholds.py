@@ -1,81 +1,83 @@
-"""The wake word's thresholds as set on the web page, and its scores for as long as somebody watches them."""
+"""The satellite's wake words, with the thresholds from the page, and their scores while somebody watches."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
 
 from nookvox.core.errors import RequestError
 from nookvox.core.settings.schema import WakeSettings
-from nookvox.core.wyoming.extensions import Scores, Tune
 from nookvox.models.wake_words import phrase_of
-from nookvox.satellite.state_store import Memory
+from nookvox.satellite.state_store import StateStore
+from nookvox.satellite.subscribers import Subscribers
 
 _log = logging.getLogger(__name__)
 
-MAX_STEPS = 100  # in one event
+MAX_SCORES = 100  # for one word at a time
 
-Watcher = Callable[[dict[str, Any]], None]
-
-
-def _is_threshold(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 < value <= 1
+ScoresByWord = Mapping[str, list[float]]
 
 
-class Tuning:
-    def __init__(self, settings: WakeSettings, memory: Memory, on_device: bool) -> None:
-        self.followers: list[Callable[[], None]] = []
-        self._memory = memory
-        self._watchers: list[Watcher] = []
-        self._is_heeded = on_device  # a service elsewhere shows that by sending scores
+@dataclass(frozen=True)
+class WakeWord:
+    """A wake word whose threshold can be set."""
+
+    name: str
+    phrase: str
+    threshold: float
+    usual: float  # the threshold in the settings
+
+
+class WakeWords:
+    """What the control interface and the wake service's client share about the wake words."""
+
+    def __init__(self, settings: WakeSettings, store: StateStore, on_device: bool) -> None:
+        self.changes: Subscribers[None] = Subscribers()  # of `thresholds` or `is_watched`
+        self._store = store
+        self._watchers: Subscribers[ScoresByWord] = Subscribers()
+        self._can_be_set = on_device  # a service elsewhere shows that it takes thresholds by sending scores
         self._usual = {word: settings.word_threshold.get(word, settings.threshold) for word in settings.wake_word_name}
-        for word, threshold in self._chosen().items():
+        for word, threshold in self.thresholds.items():
             _log.info("The threshold of %s is %g, as set on the web page. Reset it there.", word, threshold)
 
-    def tune(self, *, with_scores: bool) -> Tune:
-        return Tune(thresholds=self._chosen(), scores=with_scores and bool(self._watchers))
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The thresholds that override the settings."""
+        return {word: value for word, value in self._store.current.thresholds.items() if word in self._usual}
 
-    def words(self) -> list[dict[str, Any]]:
-        chosen = self._chosen()
-        return [
-            {"name": word, "phrase": phrase_of(word), "threshold": chosen.get(word, usual), "usual": usual}
-            for word, usual in self._usual.items()
-            if self._is_heeded
-        ]
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._watchers)
 
-    def set_threshold(self, word: object, threshold: object) -> None:
-        """None goes back to the settings."""
-        if not isinstance(word, str) or word not in self._usual:
+    def adjustable(self) -> list[WakeWord]:
+        words = self._usual.items() if self._can_be_set else ()
+        return [WakeWord(word, phrase_of(word), self.thresholds.get(word, usual), usual) for word, usual in words]
+
+    def set_threshold(self, word: str, threshold: float | None) -> None:
+        """Override a word's threshold. None goes back to the settings."""
+        if word not in self._usual:
             raise RequestError(
                 f"the satellite does not listen for {word!r:.40}. Choose from: {', '.join(self._usual)}."
             )
-        if threshold is not None and not _is_threshold(threshold):
+        if threshold is not None and not 0 < threshold <= 1:
             raise RequestError(f"the threshold cannot be {threshold!r:.20}. Give a number above 0 and up to 1.")
-        others = {name: value for name, value in self._memory.now.thresholds.items() if name != word}
-        self._memory.update(thresholds=others if threshold is None else others | {word: threshold})
-        self._changed()
+        others = {name: value for name, value in self._store.current.thresholds.items() if name != word}
+        self._store.update(thresholds=others if threshold is None else others | {word: threshold})
+        self.changes.tell(None)
 
     @contextmanager
-    def watched_by(self, watcher: Watcher) -> Iterator[None]:
-        self._watchers.append(watcher)
-        self._changed()
+    def watch_scores(self, watcher: Callable[[ScoresByWord], None]) -> Iterator[None]:
+        """Have the wake service send every score, while the context lasts."""
         try:
-            yield
+            with self._watchers.subscribe(watcher):
+                self.changes.tell(None)
+                yield
         finally:
-            self._watchers.remove(watcher)
-            self._changed()
+            self.changes.tell(None)
 
-    def scored(self, told: Scores) -> None:
-        scores = {}
-        for word in self._usual.keys() & told.words.keys():
-            self._usual[word], self._is_heeded = told.words[word].usual, True
-            scores[word] = told.words[word].scores[:MAX_STEPS]
-        for watcher in self._watchers:
-            watcher({"type": "scores", "words": scores})
-
-    def _chosen(self) -> dict[str, float]:
-        return {word: value for word, value in self._memory.now.thresholds.items() if word in self._usual}
-
-    def _changed(self) -> None:
-        for follower in self.followers:
-            follower()
+    def take_scores(self, scores: ScoresByWord, usual: Mapping[str, float]) -> None:
+        """Take the wake service's latest scores, and the thresholds in its own settings."""
+        ours = [word for word in self._usual if word in scores]
+        self._usual |= {word: usual[word] for word in ours}
+        self._can_be_set = self._can_be_set or bool(ours)
+        self._watchers.tell({word: scores[word][:MAX_SCORES] for word in ours})

@@ -1,11 +1,10 @@
-"""The wake word from a Wyoming service, in this process or on another host."""
+"""Wake word detection by a Wyoming wake service, in this process or on another host."""
 
 import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from contextlib import AbstractContextManager
 from typing import NoReturn
 
-from wyoming.event import Event
 from wyoming.info import Describe
 from wyoming.wake import Detect
 
@@ -14,10 +13,10 @@ from nookvox.core.errors import PeerError
 from nookvox.core.tasks import first_of
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.client import Connector, expect, send_audio
-from nookvox.core.wyoming.extensions import DetectFields, Scores, Tune
+from nookvox.core.wyoming.extensions import DetectFields, DetectionFields, Scores, Tune
 from nookvox.core.wyoming.wire import Connection
-from nookvox.satellite.links.protocol import Detected
-from nookvox.satellite.wakeword.thresholds import Tuning
+from nookvox.satellite.wakeword.detector import Detection
+from nookvox.satellite.wakeword.thresholds import WakeWords
 
 CHUNK_SAMPLES = 1280  # the models step by this much; smaller chunks only cost more
 # A frozen service looks like a quiet room for minutes, until the network's buffers are full. Not all answer `ping`.
@@ -25,48 +24,51 @@ ASK_EVERY_S = 10
 SILENT_S = 25
 
 
-class ServiceWaker:
+class WyomingDetector:
+    """Asks a wake service for these words. `threshold` lowers theirs, where the service is ours."""
+
     def __init__(
-        self, connector: Connector, words: Sequence[str], tuning: Tuning, threshold: float | None = None
+        self, connector: Connector, words: Sequence[str], wake_words: WakeWords, threshold: float | None = None
     ) -> None:
         self._connector = connector
         self._words = list(words)
-        self._tuning = tuning
+        self._wake_words = wake_words
         self._threshold = threshold
 
-    async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detected:
+    async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detection | None:
         with await self._connector() as connection:
             await connection.send(DetectFields(threshold=self._threshold).add_to(Detect(self._words)))
-            with self._kept_in_tune(connection):
-                waiting = self._detection(connection)
-                detection = await first_of(waiting, _upload(connection, audio), _keep_asking(connection))
-        at_ms = detection.data.get("timestamp")
-        word = fields.optional(detection, "name", str) or self._words[0]
-        return Detected(word, at_ms / 1000 if type(at_ms) is int else None)
+            with self._sending_thresholds(connection):
+                return await first_of(self._verdict(connection), _upload(connection, audio), _keep_asking(connection))
 
-    @contextmanager
-    def _kept_in_tune(self, connection: Connection) -> Iterator[None]:
+    def _sending_thresholds(self, connection: Connection) -> AbstractContextManager[None]:
+        """Tell the service the page's thresholds, now and at each change."""
         sent = Tune()
 
-        def follow() -> None:
+        def send(_: None) -> None:
             nonlocal sent
-            if (tune := self._tuning.tune(with_scores=self._threshold is None)) != sent:
+            wants_scores = self._wake_words.is_watched and self._threshold is None
+            if (tune := Tune(thresholds=self._wake_words.thresholds, scores=wants_scores)) != sent:
                 connection.post((sent := tune).event())
 
-        follow()
-        self._tuning.followers.append(follow)
-        try:
-            yield
-        finally:
-            self._tuning.followers.remove(follow)
+        send(None)
+        return self._wake_words.changes.subscribe(send)
 
-    async def _detection(self, connection: Connection) -> Event:
-        while (
-            event := await expect(connection, "detection", "info", Scores.TYPE, limit_s=SILENT_S)
-        ).type != "detection":
+    async def _verdict(self, connection: Connection) -> Detection | None:
+        while True:
+            event = await expect(connection, "detection", "not-detected", "info", Scores.TYPE, limit_s=SILENT_S)
+            if event.type == "not-detected":
+                return None
+            if event.type == "detection":
+                at_ms = event.data.get("timestamp")
+                word = fields.optional(event, "name", str) or self._words[0]
+                at_s = at_ms / 1000 if type(at_ms) is int else None
+                return Detection(word, at_s, DetectionFields.read(event.data).score)
             if event.type == Scores.TYPE:
-                self._tuning.scored(Scores.from_event(event))
-        return event
+                words = Scores.from_event(event).words.items()
+                self._wake_words.take_scores(
+                    {name: word.scores for name, word in words}, {name: word.usual for name, word in words}
+                )
 
 
 async def _keep_asking(connection: Connection) -> NoReturn:
@@ -75,13 +77,14 @@ async def _keep_asking(connection: Connection) -> NoReturn:
         connection.post(Describe())
 
 
-async def _upload(connection: Connection, audio: AsyncIterable[Samples]) -> NoReturn:
+async def _upload(connection: Connection, audio: AsyncIterable[Samples]) -> None:
+    """Send the audio. A service that gives no verdict at its end is taken to have heard nothing."""
     try:
         await send_audio(connection, _in_chunks(audio))
     except PeerError:
         await asyncio.sleep(1)  # the service's own `error` event says more, if it sent one
         raise
-    raise PeerError("the microphone's audio ended.")
+    await asyncio.sleep(SILENT_S)
 
 
 async def _in_chunks(audio: AsyncIterable[Samples]) -> AsyncIterator[Samples]:

@@ -6,6 +6,7 @@ import os
 import socket
 import ssl
 import time
+from dataclasses import dataclass
 from types import TracebackType
 from typing import Any, Self
 
@@ -28,8 +29,32 @@ def encode(event: Event) -> bytes:
     return b"".join([json.dumps(header).encode(), b"\n", data, event.payload or b""])
 
 
-async def read_event(reader: asyncio.StreamReader) -> Event | None:
-    """The next event, or None at a clean end. A length is checked before anything of that length is read."""
+@dataclass(frozen=True)
+class _Header:
+    type: str
+    data: dict[str, Any]
+    data_length: int
+    payload_length: int
+
+
+async def read_event(reader: "Reader") -> Event | None:
+    """The next event, or None at a clean end. A length is checked before anything of that length is read.
+
+    A read that is cancelled loses nothing: the next one carries on with the same event.
+    """
+    reader.header = header = reader.header or await _read_header(reader)
+    if header is None:
+        return None
+    try:
+        body = await reader.readexactly(header.data_length + header.payload_length)
+    except asyncio.IncompleteReadError:
+        raise RequestError("the connection ended inside an event.") from None
+    reader.header = None
+    data = _json_object(body[: header.data_length], "data") if header.data_length else {}
+    return Event(header.type, header.data | data, body[header.data_length :] or None)
+
+
+async def _read_header(reader: "Reader") -> _Header | None:
     try:
         line = await reader.readline()
     except ValueError:
@@ -43,13 +68,7 @@ async def read_event(reader: asyncio.StreamReader) -> Event | None:
     if not isinstance(data, dict):
         raise RequestError('"data" is not a JSON object.')
     data_length = _length(header, "data_length", limits.MAX_DATA_BYTES)
-    payload_length = _length(header, "payload_length", limits.MAX_PAYLOAD_BYTES)
-    try:
-        if data_length:
-            data |= _json_object(await reader.readexactly(data_length), "data")
-        return Event(header["type"], data, await reader.readexactly(payload_length) or None)
-    except asyncio.IncompleteReadError:
-        raise RequestError("the connection ended inside an event.") from None
+    return _Header(header["type"], data, data_length, _length(header, "payload_length", limits.MAX_PAYLOAD_BYTES))
 
 
 def _json_object(raw: bytes, part: str) -> dict[str, Any]:
@@ -70,7 +89,7 @@ def _length(header: dict[str, Any], name: str, limit: int) -> int:
 
 
 class Reader(asyncio.StreamReader):
-    """Also tells when the peer has left, while nobody is reading."""
+    """A stream reader that also tells when data arrives or the peer leaves, while nobody is reading."""
 
     _buffer: bytearray
 
@@ -78,6 +97,7 @@ class Reader(asyncio.StreamReader):
         super().__init__(limit=limits.MAX_HEADER_BYTES)
         self.peer_left = asyncio.Event()
         self.fed = asyncio.Event()
+        self.header: _Header | None = None  # of the event whose body has not been read yet
 
     @property
     def waiting_bytes(self) -> int:
@@ -116,7 +136,7 @@ class Connection:
         return self._reader.waiting_bytes > 0
 
     async def more_arrives(self) -> None:
-        """Unlike `read`, this can be cancelled without losing half an event."""
+        """Return once there is something to read."""
         if not self.has_unread:
             self._reader.fed.clear()
             await self._reader.fed.wait()

@@ -19,7 +19,7 @@ class _Entry:
 
 
 class Turns:
-    """The satellite tells whole turns. Those of other satellites are what the services saw of them."""
+    """Our satellite reports whole turns. Another satellite's turn is pieced together from the services' reports."""
 
     def __init__(self) -> None:
         self._entries: dict[str, _Entry] = {}
@@ -46,8 +46,13 @@ class Turns:
         return list(self._entries.values())[::-1]
 
     def _transcribed(self, report: Transcribed, now: float) -> None:
+        if report.turn in self._entries:
+            entry = self._entries[report.turn]
+            entry.turn.unrepaired, entry.is_matched = report.unrepaired, True
+            return
         source = "Client " + report.client.removeprefix("the client ")
-        turn = Turn(secrets.token_hex(8), now - report.listen_s - report.asr_s, source, report.text, report.unrepaired)
+        began_at = now - report.listen_s - report.asr_s
+        turn = Turn(secrets.token_hex(8), began_at, source, report.text, report.unrepaired)
         turn.stages_s, turn.ended = {"listen": report.listen_s, "asr": report.asr_s}, True
         self._entries[turn.id] = _Entry(turn, report.client, now)
 
@@ -65,6 +70,7 @@ class Turns:
         entry.turn = replace(turn, unrepaired=entry.turn.unrepaired)
         if entry.is_matched or (turn.heard is None and not turn.ended):
             return
+        # Home Assistant passes on no id, so there the service's report is known by its time and its transcript.
         for other in self._newest_first():
             if other.client and now - other.heard_at < SAME_TURN_S and other.turn.heard == (turn.heard or ""):
                 entry.turn.unrepaired, entry.is_matched = other.turn.unrepaired, True

@@ -19,6 +19,8 @@ FRACTIONS = {"half": 0.5, "quarter": 0.25, "quarters": 0.25}
 
 @dataclass(frozen=True)
 class Outcome:
+    """What to say, and what to do to the timers."""
+
     speech: str
     start_timer_s: int | None = None
     cancel_timers: bool = False
@@ -62,7 +64,7 @@ def _timer(words: list[str], left_s: Sequence[float]) -> Outcome:
 
 
 def duration_s(words: Sequence[str]) -> int:
-    """Reads "1.5 hours", "twenty five minutes", "two and a half minutes", "an hour and a half", "half an hour"."""
+    """The seconds in words such as "1.5 hours", "two and a half minutes", "an hour and a half"."""
     total_s = amount = 0.0
     unit_s, before = 0, ""
     for word in words:

@@ -1,4 +1,4 @@
-"""What answers a command on the direct link."""
+"""Handlers, which carry out a command on the direct link and give the text of its reply."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,8 +11,8 @@ from nookvox.core.errors import PeerError
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.client import Connector, expect
 from nookvox.core.wyoming.wire import describe_error
+from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.links.direct import builtin
-from nookvox.satellite.turn.timers import Timers
 
 ANSWER_S = 45
 
@@ -25,24 +25,35 @@ class Answer:
 
 
 class Handler(Protocol):
+    """Carries out a command, given as text."""
+
+    def start(self, control: Control) -> None:
+        """Take the satellite's control interface, before the first command."""
+        return
+
     async def answer(self, command: str, language: str | None) -> Answer: ...
 
 
-@dataclass
-class BuiltinHandler:
-    timers: Timers
+class BuiltinHandler(Handler):
+    """The satellite's own few commands."""
+
+    def start(self, control: Control) -> None:
+        self._timers = control.timers
 
     async def answer(self, command: str, language: str | None) -> Answer:
-        outcome = builtin.respond(command, datetime.now(), list(self.timers.left_s().values()))
-        if outcome.cancel_timers:
-            self.timers.cancel_all()
+        timers = self._timers.all()
+        outcome = builtin.respond(command, datetime.now(), [timer.left_s for timer in timers])
+        for timer in timers if outcome.cancel_timers else ():
+            self._timers.cancel(timer)
         if outcome.start_timer_s:
-            self.timers.start(outcome.start_timer_s)
+            self._timers.start(outcome.start_timer_s)
         return Answer(outcome.speech, "en", continues=False)
 
 
 @dataclass
-class WyomingHandler:
+class WyomingHandler(Handler):
+    """A Wyoming `handle` service."""
+
     connector: Connector
     _context: dict[str, object] | None = None
 
@@ -58,7 +69,7 @@ class WyomingHandler:
 
 
 @dataclass
-class ConversationHandler:
+class ConversationHandler(Handler):
     """Home Assistant's conversation API."""
 
     address: str

@@ -1,70 +1,81 @@
-"""A turn without Home Assistant's pipeline: the satellite calls each service itself."""
+"""The direct link runs a turn without Home Assistant's pipeline, by calling each service itself."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterable
-from dataclasses import dataclass
 
 from wyoming.tts import SynthesizeVoice
 
-from nookvox.core.audio.pcm import Samples
 from nookvox.core.tasks import cancel
 from nookvox.core.wyoming import client
 from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.wire import Connection
-from nookvox.satellite.feed import Reply
-from nookvox.satellite.links.direct.handlers import Answer, Handler
-from nookvox.satellite.links.protocol import Post
-from nookvox.satellite.turn.events import Answered, Heard, ReplyBegan
+from nookvox.satellite.control.protocol import Control
+from nookvox.satellite.links.direct.handlers import Handler
+from nookvox.satellite.links.protocol import Link, Turn
+from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.turn.phrases import asks_a_question
 
 SERVICE_S = 25
 DESCRIBE_S = 0.5  # some services cannot answer while they work
 
 
-@dataclass
-class DirectLink:
-    asr: Connector
-    handler: Handler
-    tts: Connector
-    language: str | None
-    ends_speech: bool = False
+class DirectLink(Link):
+    """Speech to text, then a handler, then text to speech. It is also the `Voice` for the satellite's own answers."""
 
-    async def run_turn(self, word: str | None, audio: AsyncIterable[Samples], post: Post) -> None:
-        # Found while the person is still speaking.
-        reaching_tts = asyncio.ensure_future(self.tts())
+    def __init__(self, asr: Connector, handler: Handler, tts: Connector, language: str | None) -> None:
+        self._asr = asr
+        self._handler = handler
+        self._tts = tts
+        self._language = language
+        self._ends_speech = False
+
+    @property
+    def ends_speech(self) -> bool:
+        return self._ends_speech
+
+    async def start(self, control: Control) -> None:
+        self._handler.start(control)
+
+    async def run_turn(self, turn: Turn) -> None:
+        # The voice is looked for while the person is still speaking.
+        reaching_tts = asyncio.ensure_future(self._tts())
         try:
-            with await self.asr() as connection:
-                command = await self._transcribe(connection, audio)
-            post(Heard(command))
-            if not command:
-                return
-            answer = await self.handler.answer(command, self.language)
-            post(Answered(answer.text, asks_a_question(answer.text) if answer.continues is None else answer.continues))
+            with await self._asr() as connection:
+                await self._ask_who_ends_speech(connection)
+                command = await client.transcribe(connection, turn.audio, self._language, SERVICE_S, turn.id)
+            turn.transcribed(command, self._language)
+            await turn.approved()
+            answer = await self._handler.answer(command, self._language)
+            asks = asks_a_question(answer.text) if answer.continues is None else answer.continues
+            turn.answered(answer.text, asks=asks)
             if answer.text:
-                await self._speak(await reaching_tts, answer, post)
+                await _speak(await reaching_tts, turn, answer.text, answer.language or self._language)
         finally:
             await cancel(reaching_tts)
             if not reaching_tts.cancelled() and not reaching_tts.exception():
                 reaching_tts.result().close()
 
-    async def _transcribe(self, connection: Connection, audio: AsyncIterable[Samples]) -> str:
+    async def say(self, turn: Turn, text: str, language: str | None) -> None:
+        with await self._tts() as connection:
+            await _speak(connection, turn, text, language)
+
+    async def _ask_who_ends_speech(self, connection: Connection) -> None:
+        """Learn whether the service ends an utterance itself. If it is slow to say, its last answer stands."""
         with contextlib.suppress(TimeoutError):
             programs = (await asyncio.wait_for(client.describe(connection), DESCRIBE_S)).get("asr")
             first = programs[0] if isinstance(programs, list) and programs else None
-            self.ends_speech = isinstance(first, dict) and first.get("requires_external_vad") is False
-        return await client.transcribe(connection, audio, self.language, SERVICE_S)
+            self._ends_speech = isinstance(first, dict) and first.get("requires_external_vad") is False
 
-    async def _speak(self, connection: Connection, answer: Answer, post: Post) -> None:
-        language = answer.language or self.language
-        voice = SynthesizeVoice(language=language) if language else None
-        reply: Reply | None = None
-        try:
-            async for audio_format, pcm in client.synthesize(connection, answer.text, voice, SERVICE_S):
-                if reply is None:
-                    reply = Reply()
-                    post(ReplyBegan(reply))
-                reply.put(audio_format, pcm)
-        finally:
-            if reply:
-                reply.end()
+
+async def _speak(connection: Connection, turn: Turn, text: str, language: str | None) -> None:
+    voice = SynthesizeVoice(language=language) if language else None
+    reply: Reply | None = None
+    try:
+        async for audio_format, pcm in client.synthesize(connection, text, voice, SERVICE_S):
+            if reply is None:
+                reply = Reply()
+                turn.play(reply)
+            reply.put(audio_format, pcm)
+    finally:
+        if reply:
+            reply.end()

@@ -1,215 +1,292 @@
-"""One connection from Home Assistant, and the pipeline runs on it.
+"""The state machine of one connection from Home Assistant.
 
-No event marks the end of a run, a run cannot be called off, and asking for one while another is live gives a run that
-hears nothing. Most of this file follows from that.
+`step` takes a state and an input, and returns the next state and a list of actions. It does no I/O. Inputs come in the
+order in which they happened.
+
+The state has two halves: what the satellite is waiting for (`Need`), and what Home Assistant is doing (`Run`). After
+each input, `_serve_need` asks for whatever brings the second in line with the first.
+
+Wyoming lacks three things that a turn needs, and the table makes up for each:
+
+- **Cancelling a run.** `audio-stop` means "finished", and has the command carried out. But any request for a run
+  cancels the live one, and a request to start at text-to-speech fails at once, as it has no text. That request is our
+  cancel, and its error is the acknowledgement. Until then, whatever arrives belongs to the old run. An ordinary request
+  must wait for it too, since a run that replaces a live one gets no audio.
+- **The end of a run.** An empty reply ends it with no event. So while Home Assistant is silent, we probe: audio after a
+  `detection` starts a run if none is live, and does nothing otherwise. A run that starts shows that ours is over.
+- **Telling a reply from an announcement.** Both are bare audio, and an announcement cancels the live run. Audio that
+  comes before the transcript is an announcement, so the command is sent again in a new run. After a cancel, audio may
+  be the reply that nobody wants any more, so it is held until its end shows which it is.
+
+A command that needs the satellite's approval is first sent to a run that stops at the transcript, because Home
+Assistant acts on a transcript sooner than we could cancel.
 """
 
-import asyncio
-import contextlib
-import time
-from collections.abc import AsyncIterable
-from typing import NoReturn
-
-from wyoming.audio import AudioStop
-from wyoming.event import Event as WyomingEvent
-from wyoming.pipeline import PipelineStage, RunPipeline
-from wyoming.snd import Played
-from wyoming.wake import Detection
-
-from nookvox.core.audio.pcm import SPEECH_FORMAT, Samples
-from nookvox.core.errors import PeerError
-from nookvox.core.tasks import first_of, forever
-from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.client import send_audio
-from nookvox.core.wyoming.wire import Connection
-from nookvox.satellite.feed import Feed
-from nookvox.satellite.links.protocol import Detected, Post
-from nookvox.satellite.links.wyoming.replies import ReplySorter
-from nookvox.satellite.turn.events import Answered, Failed, Heard, ReplyBegan, SpeechEnded
-from nookvox.satellite.turn.phrases import asks_a_question
-from nookvox.satellite.turn.timers import Timers
-
-LAST_EVENTS_OF_A_RUN = ("synthesize", "error")  # an empty reply ends it with no event at all
-REPLY_S = 10  # after that the turn is over; a reply that still comes is played like an announcement
-KNOCK_S = 0.3
-MAX_KNOCKS = 60
-QUIET_ERRORS = ("stt-no-text-recognized", "duplicate_wake_up_detected")
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 
-class HassSession:
-    def __init__(self, connection: Connection, post: Post, timers: Timers) -> None:
-        self.connection = connection
-        self._post = post
-        self._timers = timers
-        self._replies = ReplySorter(lambda: connection.post(Played()))
-        self._inbox: Feed[WyomingEvent] | None = None
-        self._one_turn = asyncio.Lock()  # a cancelled turn's last word must go out before the next one's first
-        self._turn: _Turn | None = None
-        self._run_is_over = True
-        self._run_began = asyncio.Event()
-        self._abandoned = False  # the user has walked away from the live run
-        self._unwanted_until = 0.0  # its reply is on the way; if that never comes, announcements must not suffer
-        # With the wake word in Home Assistant, one request stands, and it restarts the run itself.
-        self._request_stands = False
-        self._woken = False
-        self._closed = False
-        # It reports the start of speech only where the speech-to-text service leaves the end of it to others.
-        self.detects_voice = False
+class Need(Enum):
+    """What the satellite is waiting for."""
 
-    def receive(self, event: WyomingEvent) -> None:
-        # A cancelled turn takes some steps of the loop to unwind, and its reply must not slip in meanwhile.
-        if self._turn and self._turn.task and self._turn.task.cancelling():
-            self._walk_away()
-        match event.type:
-            case "audio-start" if time.monotonic() < self._unwanted_until:
-                self._unwanted_until = 0
-                self._replies.begin().done()
-                return
-            case "audio-start":
-                self._post(ReplyBegan(self._replies.begin()))
-            case "audio-chunk":
-                self._replies.add(event)
-                return
-            case "audio-stop" if not self._replies.stop(event):
-                return
-            case "timer-started" | "timer-updated" | "timer-cancelled" | "timer-finished":
-                self._timers.receive(event)
-            case "detect" | "detection":
-                self._woken = event.type == "detection"
-            case "transcribe":
-                self._abandoned = self.detects_voice = False
-                self._run_began.set()
-            case "voice-started":
-                self.detects_voice = True
-            case "synthesize" if self._abandoned:
-                self._unwanted_until = time.monotonic() + REPLY_S
-            case "synthesize":
-                # Over Wyoming, Home Assistant never says whether it wants the conversation to go on.
-                text = fields.optional(event, "text", str) or ""
-                self._post(Answered(text, asks_a_question(text)))
-            case "error" if self._request_stands and not self._woken:
-                self._request_stands = False  # it restarts only after errors that follow a wake word
-            case "error" if not self._one_turn.locked() and event.data.get("code") not in QUIET_ERRORS:
-                self._post(Failed(str(_failure(event))))
-        if event.type in LAST_EVENTS_OF_A_RUN:
-            self._run_is_over, self._abandoned = True, False
-        if self._inbox:
-            self._inbox.put(event)
-
-    def close(self) -> None:
-        self._closed = True
-        self.connection.close()
-        self._replies.end()
-        if self._inbox:
-            self._inbox.end()
-
-    async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detected:
-        async def follow(inbox: Feed[WyomingEvent]) -> Detected:
-            async for event in inbox:
-                if event.type == "detection":
-                    return Detected(fields.optional(event, "name", str) or "")
-                if event.type == "error" and not self._request_stands:
-                    raise _failure(event)
-            raise PeerError("Home Assistant disconnected, and the wake word is detected there.")
-
-        inbox = self._open_inbox()
-        if not self._request_stands:
-            self._request_stands, self._woken = True, False
-            await self.connection.send(RunPipeline(PipelineStage.WAKE, PipelineStage.TTS, restart_on_end=True))
-        return await first_of(follow(inbox), self._upload(audio))
-
-    async def run_turn(self, word: str | None, audio: AsyncIterable[Samples], post: Post) -> None:
-        async with self._one_turn:
-            # A standing request's inbox may already hold the run's next events.
-            inbox = self._inbox if self._request_stands and self._inbox else await self._start_run(word)
-            self._run_is_over = False
-            turn = self._turn = _Turn(inbox, post)
-            try:
-                await first_of(turn.follow(), self._upload(audio))
-            except asyncio.CancelledError:
-                self._walk_away()
-                raise
-            finally:
-                self._turn = None
-
-    def _walk_away(self) -> None:
-        turn, self._turn = self._turn, None
-        if turn:
-            self._abandoned = not turn.replying and not self._run_is_over
-            if turn.answered and not turn.replying and not self._replies.is_open:
-                self._unwanted_until = time.monotonic() + REPLY_S
-            if not turn.heard:
-                self.connection.post(AudioStop())  # or the run would wait for more audio for ever
-
-    async def _start_run(self, word: str | None) -> Feed[WyomingEvent]:
-        """The command's audio waits in its feed meanwhile."""
-        self._run_began.clear()
-        for _ in range(MAX_KNOCKS):
-            if self._run_is_over or self._closed:
-                break
-            # Audio after a detection starts a run if none is live, and otherwise does no harm.
-            await self.connection.send(Detection(word or "trigger"))
-            await self.connection.send(fields.audio_chunk(SPEECH_FORMAT, bytes(320)))
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._run_began.wait(), KNOCK_S)
-                return self._open_inbox()
-        inbox = self._open_inbox()
-        if word:
-            await self.connection.send(Detection(word))
-        await self.connection.send(RunPipeline(PipelineStage.ASR, PipelineStage.TTS))
-        return inbox
-
-    def _open_inbox(self) -> Feed[WyomingEvent]:
-        self._inbox = Feed(max_items=100)
-        if self._closed:
-            self._inbox.end()
-        return self._inbox
-
-    async def _upload(self, audio: AsyncIterable[Samples]) -> NoReturn:
-        await send_audio(self.connection, audio)
-        await forever()
+    NOTHING = auto()
+    WAKE_WORD = auto()
+    TRANSCRIPT = auto()
+    APPROVAL = auto()  # its own, of the transcript
+    REPLY = auto()
+    END_OF_REPLY = auto()
 
 
-class _Turn:
-    def __init__(self, inbox: Feed[WyomingEvent], post: Post) -> None:
-        self._inbox = inbox
-        self._post = post
-        self.task = asyncio.current_task()
-        self.heard = self.answered = self.replying = False
+class Run(Enum):
+    """What Home Assistant's pipeline is doing."""
 
-    async def follow(self) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(None) as deadline:
-                async for event in self._inbox:
-                    if self._ends_with(event):
-                        return
-                    if event.type in ("transcript", "synthesize", "audio-start"):
-                        waits = not (self.answered or self.replying)
-                        deadline.reschedule(asyncio.get_running_loop().time() + REPLY_S if waits else None)
-                raise PeerError("Home Assistant disconnected during the turn.")
-
-    def _ends_with(self, event: WyomingEvent) -> bool:
-        match event.type:
-            case "voice-stopped":
-                self._post(SpeechEnded())
-            case "transcript":
-                self.heard = True
-                self._post(Heard((fields.optional(event, "text", str) or "").strip()))
-            case "synthesize":
-                self.answered = True
-            case "audio-start":
-                self.replying = True
-            case "audio-stop":
-                return self.replying  # any other is the end of an earlier reply
-            case "error" if event.data.get("code") in QUIET_ERRORS:
-                return True
-            case "error":
-                raise _failure(event)
-        return False
+    NONE = auto()
+    UNWANTED = auto()  # a run that serves no need is live, or may be
+    CANCELLING = auto()
+    WAKE_WORD = auto()  # it listens for the wake word, and starts again by itself whenever it ends
+    WOKEN = auto()  # that run has heard the word, and no turn has taken it over yet
+    COMMAND = auto()  # it serves the present turn
 
 
-def _failure(error: WyomingEvent) -> PeerError:
-    return PeerError(
-        f"Home Assistant: {error.data.get('text')} ({error.data.get('code')}). "
-        "Check the assistant under Settings, Voice assistants."
-    )
+class Input(Enum):
+    # From the satellite.
+    WAIT_FOR_WAKE_WORD = auto()
+    START_TURN = auto()
+    START_TURN_FOR_APPROVAL = auto()
+    AUDIO_SENT = auto()
+    APPROVED = auto()
+    ABANDON = auto()
+    # From Home Assistant.
+    WAKE_STAGE_BEGAN = auto()
+    WAKE_WORD_HEARD = auto()
+    SPEECH_STAGE_BEGAN = auto()
+    SPEECH_ENDED = auto()
+    TRANSCRIPT = auto()
+    REPLY_TEXT = auto()
+    AUDIO_BEGAN = auto()
+    HELD_AUDIO_ANNOUNCED = auto()
+    INVALID_RUN = auto()  # the error that acknowledges a cancel, or that a wrongly set up assistant gives
+    QUIET_ERROR = auto()  # nobody spoke, or another satellite was first
+    ERROR = auto()
+    PAUSED = auto()
+    RESUMED = auto()
+    # From the timers.
+    PROBE_DUE = auto()
+    CANCEL_OVERDUE = auto()
+    STALE_REPLY_OVERDUE = auto()
+
+
+class Action(Enum):
+    # To Home Assistant.
+    REQUEST_WAKE_WORD_RUN = auto()
+    SEND_WAKE_WORD = auto()
+    REQUEST_TRANSCRIPT_RUN = auto()
+    REQUEST_FULL_RUN = auto()
+    CANCEL_RUN = auto()  # also starts the timer for CANCEL_OVERDUE
+    PROBE = auto()
+    START_AUDIO = auto()  # from its beginning
+    STOP_AUDIO = auto()  # with no `audio-stop`
+    HANG_UP = auto()
+    # To the satellite.
+    FORWARD = auto()  # the event that was the input
+    PLAY_AS_REPLY = auto()
+    ANNOUNCE = auto()
+    HOLD_AUDIO = auto()
+    FINISH = auto()
+    FAIL = auto()  # with the error that was the input
+    FAIL_AS_INTERRUPTED = auto()
+    REPORT_ERROR = auto()
+    # To the timers.
+    SCHEDULE_PROBE = auto()
+    EXPECT_STALE_REPLY = auto()
+
+
+@dataclass(frozen=True)
+class State:
+    need: Need = Need.NOTHING
+    run: Run = Run.NONE
+    # Of the present turn:
+    needs_approval: bool = False
+    knows_wake_word: bool = False  # Home Assistant has counted it
+    run_has_command: bool = False  # the latest run was given its audio
+    answered: bool = False
+    # Of the present run:
+    speech_stage_began: bool = False
+    may_have_successor: bool = False  # a probe or a restart may begin another run as it ends
+    # Of the connection:
+    stale_reply_due: bool = False
+    paused: bool = False  # by Home Assistant's mute switch; it reads nothing more
+
+
+Step = tuple[State, list[Action]]
+
+_WAITING_FOR_RUN = (Need.WAKE_WORD, Need.TRANSCRIPT)
+
+
+def step(state: State, event: Input) -> Step | None:
+    """The next state and the actions to take in order, or None if the input makes no sense in this state."""
+    table = _while_cancelling if state.run is Run.CANCELLING else _from_the_run
+    result = _from_the_satellite(state, event) or _audio(state, event) or table(state, event)
+    return result and _serve_need(*result)
+
+
+def _from_the_satellite(state: State, event: Input) -> Step | None:
+    match state.need, event:
+        case Need.NOTHING, Input.WAIT_FOR_WAKE_WORD if state.run is Run.WAKE_WORD:
+            return replace(state, need=Need.WAKE_WORD), [Action.START_AUDIO]
+        case Need.NOTHING, Input.WAIT_FOR_WAKE_WORD:
+            return replace(state, need=Need.WAKE_WORD, run=_unwanted(state.run)), []
+
+        case Need.NOTHING, Input.START_TURN | Input.START_TURN_FOR_APPROVAL:
+            needs_approval = event is Input.START_TURN_FOR_APPROVAL
+            is_woken = state.run is Run.WOKEN
+            state = replace(state, need=Need.TRANSCRIPT, needs_approval=needs_approval, knows_wake_word=is_woken)
+            if is_woken and not needs_approval:
+                return replace(state, run=Run.COMMAND, answered=False, run_has_command=True), [Action.START_AUDIO]
+            return replace(state, run=_unwanted(state.run), answered=False, run_has_command=False), []
+        case Need.TRANSCRIPT, Input.AUDIO_SENT:
+            return state, [Action.SCHEDULE_PROBE]
+        case Need.APPROVAL, Input.APPROVED:
+            return replace(state, need=Need.TRANSCRIPT, needs_approval=False, run_has_command=False), []
+
+        # The mute switch ends the run's audio, so only a cancel can keep half a command from being carried out.
+        case Need.TRANSCRIPT | Need.APPROVAL, Input.PAUSED:
+            state, actions = _abandon(replace(state, paused=True))
+            return state, [*actions, Action.FINISH]
+        case _, Input.PAUSED | Input.RESUMED:
+            return replace(state, paused=event is Input.PAUSED), []
+        case _, Input.ABANDON:
+            return _abandon(state)
+        case _, Input.STALE_REPLY_OVERDUE:
+            return replace(state, stale_reply_due=False), []
+    return None
+
+
+def _audio(state: State, event: Input) -> Step | None:
+    """The rows for audio from Home Assistant, which can outlast its run."""
+    match state.need, event:
+        case Need.REPLY, Input.AUDIO_BEGAN:
+            return replace(state, need=Need.END_OF_REPLY, stale_reply_due=False), [Action.PLAY_AS_REPLY]
+        case _, Input.AUDIO_BEGAN if state.stale_reply_due:
+            return state, [Action.HOLD_AUDIO]
+        case need, Input.AUDIO_BEGAN | Input.HELD_AUDIO_ANNOUNCED:
+            announce = [Action.ANNOUNCE] if event is Input.AUDIO_BEGAN else []
+            if need is Need.TRANSCRIPT and state.run is Run.COMMAND:
+                return replace(state, run=Run.UNWANTED), [Action.STOP_AUDIO, *announce]
+            return state, announce
+    return None
+
+
+def _while_cancelling(state: State, event: Input) -> Step | None:
+    """The rows for the last events of a run that is being cancelled."""
+    match state.need, event:
+        case Need.REPLY, Input.INVALID_RUN if not state.answered:
+            return replace(state, need=Need.NOTHING, run=Run.NONE), [Action.FAIL_AS_INTERRUPTED]
+        case _, Input.INVALID_RUN:
+            return replace(state, run=Run.NONE), []
+        case _, Input.CANCEL_OVERDUE:
+            return state, [] if state.paused else [Action.HANG_UP]
+
+        # We meant to send the command again, but it had got through. A second run would carry it out twice.
+        case Need.TRANSCRIPT, Input.TRANSCRIPT if state.run_has_command:
+            return replace(state, need=Need.APPROVAL if state.needs_approval else Need.REPLY), [Action.FORWARD]
+        case Need.REPLY | Need.END_OF_REPLY, Input.REPLY_TEXT:
+            return replace(state, answered=True), [Action.FORWARD]
+        case _, Input.REPLY_TEXT:
+            return replace(state, stale_reply_due=True), [Action.EXPECT_STALE_REPLY]
+    return None
+
+
+def _from_the_run(state: State, event: Input) -> Step | None:
+    """The rows for the progress of a run."""
+    is_ours = state.run is Run.COMMAND
+    match state.need, event:
+        case _, Input.SPEECH_STAGE_BEGAN if state.run in (Run.WOKEN, Run.COMMAND) and not state.speech_stage_began:
+            return replace(state, speech_stage_began=True), []
+        # Another run has begun, so the one before it is over.
+        case _, Input.SPEECH_STAGE_BEGAN:
+            state, actions = _ended_in_silence(state)
+            return _cancel(state, *actions)
+        case Need.WAKE_WORD, Input.WAKE_STAGE_BEGAN if state.run is Run.WAKE_WORD:
+            return state, []
+        case _, Input.WAKE_STAGE_BEGAN:
+            state, actions = _ended_in_silence(state)
+            return replace(state, run=Run.UNWANTED if state.need in _WAITING_FOR_RUN else Run.WAKE_WORD), actions
+
+        case Need.WAKE_WORD, Input.WAKE_WORD_HEARD:
+            state = replace(state, need=Need.NOTHING, run=Run.WOKEN, speech_stage_began=False, may_have_successor=True)
+            return state, [Action.STOP_AUDIO, Action.FORWARD]
+        case _, Input.WAKE_WORD_HEARD if not is_ours:
+            return _cancel(state)
+
+        case Need.TRANSCRIPT, Input.SPEECH_ENDED:
+            return state, [Action.FORWARD]
+        # Audio that was still on its way can start another run as this one ends, so the next is not requested blindly.
+        case Need.TRANSCRIPT, Input.TRANSCRIPT if state.needs_approval:
+            return replace(state, need=Need.APPROVAL, run=Run.UNWANTED), [Action.STOP_AUDIO, Action.FORWARD]
+        case Need.TRANSCRIPT, Input.TRANSCRIPT:
+            return replace(state, need=Need.REPLY), [Action.STOP_AUDIO, Action.FORWARD, Action.SCHEDULE_PROBE]
+        case Need.REPLY | Need.END_OF_REPLY, Input.REPLY_TEXT:
+            return replace(state, answered=True, run=_after_run(state)), [Action.FORWARD]
+
+        case Need.TRANSCRIPT | Need.REPLY, Input.PROBE_DUE if is_ours and not state.paused:
+            if not state.speech_stage_began:
+                return state, [Action.SCHEDULE_PROBE]
+            return replace(state, may_have_successor=True), [Action.PROBE, Action.SCHEDULE_PROBE]
+
+        case Need.WAKE_WORD, Input.QUIET_ERROR:
+            return replace(state, run=Run.UNWANTED), [Action.STOP_AUDIO]
+        case _, Input.QUIET_ERROR if is_ours:
+            return replace(state, need=Need.NOTHING, run=Run.UNWANTED), [Action.STOP_AUDIO, Action.FINISH]
+        case _, Input.QUIET_ERROR:
+            return replace(state, run=_unwanted(state.run)), []
+        case Need.NOTHING | Need.APPROVAL, Input.ERROR | Input.INVALID_RUN:
+            return replace(state, run=_unwanted(state.run)), [Action.REPORT_ERROR]
+        case _, Input.ERROR | Input.INVALID_RUN:
+            return replace(state, need=Need.NOTHING, run=Run.UNWANTED), [Action.STOP_AUDIO, Action.FAIL]
+    return None
+
+
+def _serve_need(state: State, actions: list[Action]) -> Step:
+    """Clear the way for the run that the satellite needs, or request it."""
+    if state.need not in _WAITING_FOR_RUN or state.paused:
+        return state, actions
+    if state.run is Run.UNWANTED:
+        return _cancel(state, *actions)
+    if state.run is not Run.NONE:
+        return state, actions
+    if state.need is Need.WAKE_WORD:
+        return replace(state, run=Run.WAKE_WORD), [*actions, Action.REQUEST_WAKE_WORD_RUN, Action.START_AUDIO]
+    # Home Assistant would take a second mention of the word for another satellite's.
+    word = [] if state.knows_wake_word else [Action.SEND_WAKE_WORD]
+    request = Action.REQUEST_TRANSCRIPT_RUN if state.needs_approval else Action.REQUEST_FULL_RUN
+    state = replace(state, run=Run.COMMAND, speech_stage_began=False, may_have_successor=False)
+    state = replace(state, knows_wake_word=True, run_has_command=True)
+    return state, [*actions, *word, request, Action.START_AUDIO]
+
+
+def _abandon(state: State) -> Step:
+    """The satellite no longer waits for anything."""
+    leaves_reply = state.need is Need.REPLY
+    state = replace(state, need=Need.NOTHING, stale_reply_due=state.stale_reply_due or leaves_reply)
+    actions = [Action.STOP_AUDIO, *[Action.EXPECT_STALE_REPLY] * leaves_reply]
+    return _cancel(state, *actions) if state.run is Run.COMMAND else (state, actions)
+
+
+def _ended_in_silence(state: State) -> Step:
+    """The run has ended with no event. Before the transcript it was cancelled, and after it the reply was empty."""
+    if state.need is Need.REPLY and not state.answered:
+        return replace(state, need=Need.NOTHING), [Action.FINISH]
+    return state, [Action.STOP_AUDIO]
+
+
+def _cancel(state: State, *actions: Action) -> Step:
+    return replace(state, run=Run.CANCELLING), [*actions, Action.CANCEL_RUN]
+
+
+def _after_run(state: State) -> Run:
+    return Run.UNWANTED if state.may_have_successor else Run.NONE
+
+
+def _unwanted(run: Run) -> Run:
+    return run if run in (Run.NONE, Run.CANCELLING) else Run.UNWANTED

@@ -44,7 +44,7 @@ export function show(now, force = false) {
   const idle = now.phase === "idle";
   $("phase").textContent = idle && now.muted ? "Muted" : idle && now.problem ? "Cannot hear" : PHASES[now.phase];
   $("phase").dataset.tone = !idle ? "busy" : now.muted ? "warn" : now.problem ? "bad" : "";
-  $("trigger").disabled = now.muted || !now.can_trigger;
+  $("trigger").disabled = now.muted;
   $("mute").checked = now.muted;
   showMuted(now.muted);
   if (now.volume !== before?.volume) setVolume(now.volume, force);

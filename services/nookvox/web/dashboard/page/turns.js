@@ -21,16 +21,18 @@ function drawTimes(times) {
   return [el("div.bar", { "aria-hidden": true }, parts), el("p.keys", keys)];
 }
 
-function drawTurn({ began_at, source, heard, unrepaired, reply, error, stages_s, ended }) {
+function drawTurn({ id, began_at, source, heard, unrepaired, reply, error, stages_s, ended, stopped }) {
   const began = new Date(1000 * began_at);
   const today = began.toDateString() === new Date().toDateString();
   const when = began.toLocaleString([], { timeStyle: "medium", dateStyle: today ? undefined : "medium" });
   return el(
     "li.turn",
+    { "data-turn": id, title: `Turn ${id}` },
     el("div.head.faint", el("span", source), el("time", when)),
-    heard ? el("p.heard", { dir: "auto" }, heard) : !error && el("p.heard.faint", ended ? "No words were heard." : "Listening…"),
+    heard ? el("p.heard", { dir: "auto" }, heard) : !error && !stopped && el("p.heard.faint", ended ? "No words were heard." : "Listening…"),
     drawRepair(unrepaired),
     reply && el("p.reply", { dir: "auto" }, reply),
+    stopped && el("p.stopped.faint", "Stopped."),
     error && el("p.error", sentence(error)),
     (ended || heard) && drawTimes(stages_s),
   );

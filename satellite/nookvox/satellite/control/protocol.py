@@ -1,0 +1,67 @@
+"""The one interface through which links and the control socket drive and follow the satellite."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from nookvox.satellite.playback.reply import Reply
+from nookvox.satellite.turn.events import ConnectionChanged, LinkFailed, TurnId
+from nookvox.satellite.turn.machine import Phase, Transition
+from nookvox.satellite.turn.timers import Timers
+from nookvox.satellite.wakeword.thresholds import WakeWords
+
+Subscriber = Callable[[Transition], None]
+
+
+@dataclass(frozen=True)
+class Status:
+    """The satellite as it stands now."""
+
+    phase: Phase
+    turn: TurnId | None
+    muted: bool
+    volume_percent: int
+    home_assistant: bool  # whether Home Assistant would run the next turn
+    problem: str | None  # why the satellite cannot hear
+
+
+class Control(Protocol):
+    """What can be asked of a satellite. A request that cannot be met raises RequestError."""
+
+    @property
+    def timers(self) -> Timers: ...
+
+    @property
+    def wake_words(self) -> WakeWords: ...
+
+    def status(self) -> Status: ...
+
+    def trigger(self) -> None:
+        """Start a turn, as the wake word does."""
+
+    def stop_turn(self) -> None:
+        """End the turn, the announcement or the ringing."""
+
+    def announce(self, reply: Reply, *, then_listen: bool = False) -> None:
+        """Play this once no turn is under way, and then perhaps listen for an answer."""
+
+    def set_muted(self, muted: bool) -> None:
+        """Set the device's own mute switch. Unmuting also overrides the assistant's."""
+
+    def set_muted_by_assistant(self, muted: bool) -> None:
+        """Follow the assistant's mute switch. That never undoes the device's own."""
+
+    def set_volume(self, percent: int) -> None: ...
+
+    def report(self, event: ConnectionChanged | LinkFailed) -> None:
+        """Tell the subscribers what has happened to a link."""
+
+    async def flush(self) -> None:
+        """Wait until every change so far would survive a restart."""
+
+    def subscribe(self, subscriber: Subscriber) -> AbstractContextManager[None]:
+        """Be told of each step of the state machine, while the context lasts."""
+
+    def watch_level(self, watcher: Callable[[float], None]) -> AbstractContextManager[None]:
+        """Be told the microphone's peak level in decibels, every 80 ms unless muted, while the context lasts."""

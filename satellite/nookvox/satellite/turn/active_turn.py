@@ -1,0 +1,103 @@
+"""The work of one turn: recording its command, running its link, and the commands that the satellite answers itself."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from nookvox.core.errors import NookvoxError, PeerError
+from nookvox.core.tasks import Background
+from nookvox.satellite.capture.command import CommandRecorder, Progress
+from nookvox.satellite.capture.history import AudioHistory, MicFrame
+from nookvox.satellite.links.protocol import Link, Turn, Voice
+from nookvox.satellite.turn import events as on
+from nookvox.satellite.turn.effects import StartTurn
+from nookvox.satellite.turn.failures import cause_of
+from nookvox.satellite.turn.timer_commands import answer_timer_command
+from nookvox.satellite.turn.timers import Timers
+
+# The silence that ends a command if the speech-to-text service should do that, and is late. It is longer than that
+# service waits after an unfinished sentence.
+FALLBACK_SILENCE_S = 2.4
+
+EVENTS = {Progress.BEGAN: on.SpeechBegan, Progress.ENDED: on.SpeechEnded, Progress.NO_SPEECH: on.Finished}
+
+
+@dataclass(frozen=True)
+class TurnContext:
+    """What all turns share."""
+
+    post: Callable[[on.Event], None]
+    history: AudioHistory
+    timers: Timers
+    voice: Voice
+    end_silence_s: float
+    background: Background
+    link_lock: asyncio.Lock  # a cancelled link must finish tidying up before the next turn reaches one
+
+
+class ActiveTurn:
+    """A turn from its start until `close`."""
+
+    def __init__(self, start: StartTurn, link: Link, context: TurnContext) -> None:
+        self._link = link
+        self._context = context
+        self._over_ring = start.over_ring
+        self._recorder = CommandRecorder(context.history, start.woke, self._end_silence_s)
+        needs_approval = start.over_ring or not context.timers.assistant_knows_all
+        self._turn = Turn(
+            start.turn, start.woke.word, self._recorder.audio, context.post, needs_approval=needs_approval
+        )
+        self._link_task = self._start(self._run_link)
+        self._review_task: asyncio.Task[None] | None = None
+
+    def hear(self, frame: MicFrame) -> None:
+        if progress := self._recorder.hear(frame):
+            self._context.post(EVENTS[progress](self._turn.id))
+
+    def end_audio(self) -> None:
+        self._recorder.audio.end()
+
+    def handle(self, command: str, language: str | None) -> None:
+        """Let the link go on with the command, unless the satellite must answer it."""
+        if self._turn.needs_approval:
+            self._review_task = self._start(lambda: self._review(command, language))
+        else:
+            self._turn.approve()
+
+    def close(self) -> None:
+        self._link_task.cancel()
+        if self._review_task:
+            self._review_task.cancel()
+
+    def _end_silence_s(self) -> float:
+        return max(self._context.end_silence_s, FALLBACK_SILENCE_S if self._link.ends_speech else 0)
+
+    def _start(self, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
+        """Run the work in the background. Whatever it raises fails the turn."""
+
+        async def guarded() -> None:
+            try:
+                await work()
+            except Exception as error:
+                self._context.post(on.Failed(self._turn.id, cause_of(error)))
+
+        return self._context.background.start(guarded())
+
+    async def _run_link(self) -> None:
+        async with self._context.link_lock:
+            await self._link.run_turn(self._turn)
+        self._context.post(on.Finished(self._turn.id))
+
+    async def _review(self, command: str, language: str | None) -> None:
+        answer = await answer_timer_command(self._context.timers, command, language, over_ring=self._over_ring)
+        if answer is None:
+            self._turn.approve()
+            return
+        self._link_task.cancel()
+        if answer.text:
+            self._turn.answered(answer.text)
+            try:
+                await self._context.voice.say(self._turn, answer.text, answer.language)
+            except NookvoxError as error:
+                raise PeerError(f'cannot say "{answer.text}": {error}') from None
+        self._context.post(on.Finished(self._turn.id))

@@ -1,0 +1,101 @@
+"""A link that the runtime has never heard of."""
+
+import asyncio
+
+import numpy as np
+
+from nookvox.core.audio.pcm import SPEECH_FORMAT, to_pcm
+from nookvox.core.settings.schema import Settings
+from nookvox.satellite.links.protocol import Link
+from nookvox.satellite.playback.reply import Reply
+from nookvox.satellite.state_store import StateStore
+from nookvox.satellite.turn import events as on
+from nookvox.satellite.turn.runtime import Parts, Runtime
+from nookvox.satellite.wakeword.monitor import Detectors
+from nookvox.satellite.wakeword.thresholds import WakeWords
+from support.speech import RATE, speak
+
+
+class ParrotLink(Link):
+    """Plays each command back, and can open a conversation."""
+
+    def __init__(self, is_ready=True):
+        self._is_ready = is_ready
+        self.commands = []
+
+    @property
+    def is_ready(self):
+        return self._is_ready
+
+    async def start(self, control):
+        self._control = control
+
+    def start_conversation(self, question):
+        self._control.announce(self._reply(question), then_listen=True)
+
+    async def run_turn(self, turn):
+        self.commands.append(np.concatenate([samples async for samples in turn.audio]))
+        turn.transcribed("something")
+        await turn.approved()
+        turn.answered("the same")
+        turn.play(self._reply(self.commands[-1]))
+
+    def _reply(self, samples):
+        reply = Reply()
+        reply.put(SPEECH_FORMAT, to_pcm(samples))
+        reply.end()
+        return reply
+
+
+class Devices:
+    """A microphone that the test speaks into, a speaker that counts seconds, and a detector that hears nothing."""
+
+    problem = None
+
+    def __init__(self):
+        self.played_s = []
+
+    async def run(self, deliver):
+        self.deliver = deliver
+
+    def say(self, samples):
+        for at in range(0, len(samples), 1280):
+            self.deliver(samples[at : at + 1280])
+
+    async def start(self): ...
+
+    async def stop(self): ...
+
+    async def play(self, chunks):
+        self.played_s.append(sum([len(pcm) / audio_format.bytes_per_second async for audio_format, pcm in chunks]))
+
+    async def wait_for_word(self, audio):
+        async for _ in audio:
+            pass
+
+
+async def test_a_new_link_starts_a_conversation_and_runs_its_turn(models, tmp_path):
+    settings = Settings(satellite={"chime": False, "duck_volume": 1})
+    store, devices, steps = StateStore(tmp_path / "memory.json"), Devices(), asyncio.Queue()
+    away, parrot, later = links = ParrotLink(is_ready=False), ParrotLink(), ParrotLink()
+    wake_words = WakeWords(settings.wake, store, on_device=True)
+    runtime = Runtime(settings, Parts(devices, devices, Detectors(devices), wake_words, links, None, store))
+
+    async def until_played():
+        async with asyncio.timeout(10):
+            while not isinstance((step := await steps.get()).event, on.Played):
+                pass
+        return step.after.phase.value
+
+    with runtime.subscribe(steps.put_nowait):
+        await runtime.start()
+        parrot.start_conversation(speak(0.5))
+        assert await until_played() == "listening"
+        devices.say(speak(0.5, "In the kitchen.", 1.5))
+        assert await until_played() == "idle"
+        await runtime.stop()
+
+    (command,) = parrot.commands
+    assert np.allclose(devices.played_s, [0.5, len(command) / RATE], atol=0.01)
+    assert len(command) > len(speak("In the kitchen."))
+    assert away.commands == later.commands == []
