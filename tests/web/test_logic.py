@@ -12,7 +12,7 @@ from nookvox.core.ipc.reports import Spoken, Transcribed, Turn
 from nookvox.core.settings.schema import Settings
 from nookvox.satellite.control.turn_reports import TurnTimer
 from nookvox.satellite.turn.notices import Notice
-from nookvox.web.api.pieces import Cutter
+from nookvox.web.api.segmentation import Cutter
 from nookvox.web.api.subtitles import Segment, srt, vtt
 from nookvox.web.dashboard.history import History
 from nookvox.web.dashboard.turns import MAX_TURNS, Turns

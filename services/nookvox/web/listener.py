@@ -16,8 +16,8 @@ from nookvox.core.errors import SettingsError
 from nookvox.core.net.uri import Tcp, from_this_host, parse_uri
 from nookvox.core.wyoming.client import DESCRIBE_S
 from nookvox.core.wyoming.server import Drain, cannot_listen, listen_problem
-from nookvox.web.api.in_flight import UnderWay
 from nookvox.web.errors import ApiError
+from nookvox.web.in_flight import UnderWay
 
 _log = logging.getLogger(__name__)
 # aiohttp logs a traceback for whatever is not HTTP, such as a browser that tries HTTPS first.

@@ -17,12 +17,12 @@ from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.server import Drain
 from nookvox.web import errors
 from nookvox.web.access import Gate, add_headers
-from nookvox.web.api import names
+from nookvox.web.api import model_names
 from nookvox.web.api.monitoring import Monitoring
 from nookvox.web.api.speech import Speech
 from nookvox.web.api.transcriptions import Transcriptions
 from nookvox.web.dashboard.history import History
-from nookvox.web.dashboard.live import Live
+from nookvox.web.dashboard.live_updates import Live
 from nookvox.web.dashboard.model_manager import Shelf
 from nookvox.web.dashboard.routes import FILES, PageRoutes
 from nookvox.web.listener import listening
@@ -67,7 +67,7 @@ def _application(settings: Settings, roles: Roles, background: Background) -> tu
         [
             web.post("/v1/audio/transcriptions", transcriptions.create),
             web.post("/v1/audio/speech", speech.create),
-            web.get("/v1/models", partial(names.list_models, roles)),
+            web.get("/v1/models", partial(model_names.list_models, roles)),
             web.post("/tts", speech.create_as_localai),
             web.get("/healthz", monitoring.healthz),
             web.get("/metrics", monitoring.metrics),

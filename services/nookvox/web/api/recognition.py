@@ -13,7 +13,7 @@ from nookvox.core.transcripts import separator
 from nookvox.core.wyoming import client, fields
 from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.extensions import TranscriptFields
-from nookvox.web.api.pieces import Cutter, Piece
+from nookvox.web.api.segmentation import Cutter, Piece
 from nookvox.web.api.subtitles import Segment
 from nookvox.web.api.uploads import Upload
 

@@ -14,7 +14,7 @@ from nookvox.core import limits
 from nookvox.core.audio.pcm import Decoder
 from nookvox.core.settings.types import NameOrNumber
 from nookvox.core.wyoming import client
-from nookvox.web.api import names
+from nookvox.web.api import model_names
 from nookvox.web.errors import checked_json
 from nookvox.web.roles import Roles
 from nookvox.web.streaming import Message, stream, stream_events
@@ -84,7 +84,7 @@ class Speech:
         from nookvox.web.api.encoder import RATE_HZ, Encoder  # FFmpeg takes memory that a satellite seldom needs
 
         offered = (await self._roles.status("tts")).models
-        voice = SynthesizeVoice(names.chosen_voice(offered, wish.voice, wish.model), wish.language, wish.speaker)
+        voice = SynthesizeVoice(model_names.chosen_voice(offered, wish.voice, wish.model), wish.language, wish.speaker)
         encoder, decoder = Encoder(wish.response_format, wish.speed), None
         with await self._roles.connect("tts") as connection:
             async for source, pcm in client.synthesize(

@@ -8,7 +8,7 @@ from typing import Literal
 from aiohttp import web
 from pydantic import BaseModel, Field
 
-from nookvox.web.api import names, subtitles
+from nookvox.web.api import model_names, subtitles
 from nookvox.web.api.recognition import Recognition
 from nookvox.web.api.uploads import Uploads
 from nookvox.web.errors import ApiError, checked
@@ -34,7 +34,7 @@ class Transcriptions:
     async def create(self, request: web.Request) -> web.StreamResponse:
         async with self._uploads.receive(request) as upload:
             form = checked(_Form, {name: value for name, value in upload.fields.items() if value})
-            await names.check_whisper(form.model, self._roles)
+            await model_names.check_whisper(form.model, self._roles)
             recognition = Recognition(self._asr, upload, form.language)
             if form.response_format in ("json", "text"):
                 if form.stream:
