@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import logging
 from collections.abc import Sequence
 
 from nookvox.cli.flags import PREFIX, settings_from
@@ -10,26 +9,19 @@ from nookvox.cli.legacy_flags import translate, with_their_models
 from nookvox.cli.parser import ROLES, SERVICES, build_parser
 from nookvox.core.errors import SettingsError
 from nookvox.core.settings.schema import Settings
+from nookvox.hosting.entry_point import set_up_logging
 
-ONE_OFF_COMMANDS = ("demo", "transcribe", "say", "doctor")
+# These start services for a moment, whose usual log would bury the result.
+QUIET_COMMANDS = ("demo", "transcribe", "say", "doctor")
 
 
 def run_command(argv: Sequence[str]) -> int:
     argv, old_data_dirs = translate(argv)
     arguments = build_parser().parse_args(argv)
     settings = with_their_models(settings_from(arguments), arguments.command, old_data_dirs)
-    set_up_logging(arguments.command, settings.debug)
+    serves = arguments.command in ("run", *ROLES)
+    set_up_logging(debug=settings.debug, timestamps=serves, quiet=arguments.command in QUIET_COMMANDS)
     return _dispatch(arguments, settings)
-
-
-def set_up_logging(command: str, debug: bool) -> None:
-    serves = command == "run" or command in ROLES
-    layout = "%(asctime)s %(levelname)s %(message)s" if serves or debug else "%(message)s"
-    logging.basicConfig(level=logging.WARNING, format=layout, datefmt="%H:%M:%S")
-    logging.getLogger("huggingface_hub").setLevel(logging.WARNING if debug else logging.ERROR)
-    quiet = command in ONE_OFF_COMMANDS
-    logging.getLogger("nookvox").setLevel(logging.DEBUG if debug else logging.WARNING if quiet else logging.INFO)
-    logging.getLogger("nookvox.models").setLevel(logging.DEBUG if debug else logging.INFO)
 
 
 def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
@@ -59,9 +51,10 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
 
             return control(settings, arguments.uri, arguments.action, getattr(arguments, "percent", None))
         case "doctor", _:
+            from nookvox.cli.probe import report_lines
             from nookvox.doctor.report import doctor
 
-            return asyncio.run(doctor(settings, arguments.roles or ROLES))
+            return asyncio.run(doctor(settings, arguments.roles or ROLES, report_lines))
         case "probe", _:
             from nookvox.cli.probe import show_probe
 

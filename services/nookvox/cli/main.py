@@ -1,12 +1,9 @@
-"""The entry point. Nothing heavy is imported before the machine is known to be able to run it."""
+"""The entry point of the `nookvox` command. Heavy libraries are imported only after the CPU check."""
 
-import io
-import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from nookvox.core.errors import NookvoxError
-from nookvox.hardware.cpu_check import check_floor
+from nookvox.hosting.entry_point import exit_status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -16,26 +13,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return run_command(sys.argv[1:] if arguments is None else arguments)
 
     return exit_status(command)
-
-
-def exit_status(work: Callable[[], int]) -> int:
-    """A failure becomes a sentence."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread per core, for tiny arrays
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a transcript or a name may not fit the terminal's encoding
-    try:
-        check_floor()
-        return work()
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # as in `nookvox models list | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except NookvoxError as error:
-        print(f"error: {error}", file=sys.stderr)
-    except OSError as error:
-        if error.filename is None:
-            raise
-        print(f"error: {error.filename}: {error.strerror}. Check the path and its permissions.", file=sys.stderr)
-    return 1

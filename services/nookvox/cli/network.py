@@ -3,16 +3,10 @@
 import dataclasses
 import json
 
-from nookvox.core.errors import EngineError, SettingsError
+from nookvox.core.errors import SettingsError
 from nookvox.core.settings.schema import Settings
-from nookvox.core.wyoming.client import describe, offered_kinds
-from nookvox.core.wyoming.extensions import InfoFields
-from nookvox.core.wyoming.wire import connect
-
-
-def printable(text: object) -> str:
-    """Names come from the network, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in str(text))
+from nookvox.core.terminal import printable
+from nookvox.core.wyoming.health_check import health_of
 
 
 async def show_services(settings: Settings, as_json: bool) -> int:
@@ -29,18 +23,6 @@ async def show_services(settings: Settings, as_json: bool) -> int:
     if not services:
         print("No Wyoming service answers. Zeroconf does not cross subnets, or Docker's default network.")
     return 0
-
-
-async def health_of(uri: str) -> str:
-    """What is working at this address. Other programs' services count as healthy if they answer."""
-    with await connect(uri) as connection:
-        info = await describe(connection)
-    health = InfoFields.read(info).nookvox
-    if health is None:
-        return ", ".join(offered_kinds(info))
-    if not health.healthy:
-        raise EngineError(printable(f"{uri}: {health.detail}"))
-    return printable(health.detail)
 
 
 async def check_health(uri: str) -> int:

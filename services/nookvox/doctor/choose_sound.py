@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from nookvox.cli.main import exit_status
-from nookvox.cli.network import printable
 from nookvox.core.audio.pcm import SPEECH_FORMAT, PcmFormat, Samples, to_pcm
 from nookvox.core.errors import SettingsError, SoundError
 from nookvox.core.settings.loader import load_settings
 from nookvox.core.settings.schema import SatelliteSettings
+from nookvox.core.terminal import printable
 from nookvox.doctor.checks import CLIPPING_DB, record
+from nookvox.hosting.entry_point import exit_status
 from nookvox.satellite.devices.sound_program import list_devices, speaker_command
 from nookvox.satellite.playback.speaker import ProgramSpeaker
 

@@ -3,25 +3,25 @@
 import platform
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from ipaddress import ip_address
 from pathlib import Path
 
-from nookvox.cli.network import printable
-from nookvox.cli.probe import report_lines
 from nookvox.core.settings.schema import Settings
+from nookvox.core.terminal import printable
 from nookvox.core.wyoming.info import VERSION
 from nookvox.doctor import checks
+from nookvox.hardware.plan import Report
 from nookvox.hardware.probe import probe
 
 
-async def doctor(settings: Settings, roles: Sequence[str]) -> int:
+async def doctor(settings: Settings, roles: Sequence[str], probe_lines: Callable[[Report], Iterable[str]]) -> int:
     def show(text: str) -> None:
         print(redacted(printable(text), settings), flush=True)
 
     report = probe(settings, install=False)
     show(f"nookvox {VERSION}, Python {platform.python_version()}, {platform.system()} {platform.release()}")
-    for line in report_lines(report):
+    for line in probe_lines(report):
         show(line)
     show("")
     failures = 0

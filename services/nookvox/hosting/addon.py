@@ -7,14 +7,13 @@ import pwd
 import sys
 from pathlib import Path
 
-from nookvox.cli.main import exit_status
 from nookvox.core.errors import SettingsError
+from nookvox.hosting.entry_point import exit_status, set_up_logging
 
 OPTIONS = "options.json"
 
 
 def start() -> int:
-    from nookvox.cli.commands import set_up_logging
     from nookvox.core.tasks import first_of
     from nookvox.hosting.addon_settings import ROLES, addon_settings, read_options
     from nookvox.hosting.addon_supervisor import announce
@@ -35,7 +34,7 @@ def start() -> int:
     if arguments.user:
         _become(arguments.user, arguments.data)
     settings = addon_settings(arguments.addon, options, arguments.data, arguments.share, supervisor, token)
-    set_up_logging("run", settings.debug)
+    set_up_logging(debug=settings.debug, timestamps=True)
     roles = ROLES[arguments.addon]
     uri = getattr(settings, roles[0]).uri
     return asyncio.run(first_of(serve(settings, roles, forget=False), announce(uri, supervisor, token)))

@@ -1,0 +1,45 @@
+"""What every nookvox program does first and last: the CPU check, logging, and the exit status.
+
+This module imports nothing heavy. On a CPU that is too old, importing numpy would crash before we could say why.
+"""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Callable
+
+from nookvox.core.errors import NookvoxError
+from nookvox.hardware.cpu_check import check_floor
+
+
+def exit_status(work: Callable[[], int]) -> int:
+    """Check the CPU, run the work, and return its exit status. A known failure is printed without a traceback."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread per core, for tiny arrays
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a transcript or a name may not fit the terminal's encoding
+    try:
+        check_floor()
+        return work()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `nookvox models list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except NookvoxError as error:
+        print(f"error: {error}", file=sys.stderr)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"error: {error.filename}: {error.strerror}. Check the path and its permissions.", file=sys.stderr)
+    return 1
+
+
+def set_up_logging(*, debug: bool, timestamps: bool, quiet: bool = False) -> None:
+    """Log to standard error. With `quiet`, only warnings and downloads are shown. `debug` overrides the others."""
+    layout = "%(asctime)s %(levelname)s %(message)s" if timestamps or debug else "%(message)s"
+    logging.basicConfig(level=logging.WARNING, format=layout, datefmt="%H:%M:%S")
+    logging.getLogger("huggingface_hub").setLevel(logging.WARNING if debug else logging.ERROR)
+    logging.getLogger("nookvox").setLevel(logging.DEBUG if debug else logging.WARNING if quiet else logging.INFO)
+    logging.getLogger("nookvox.models").setLevel(logging.DEBUG if debug else logging.INFO)
