@@ -5,8 +5,9 @@ import shlex
 import pytest
 
 from nookvox.cli.flags import settings_from
-from nookvox.cli.legacy_flags import TABLE, translate, with_their_models
+from nookvox.cli.legacy_flags import TABLE, translate
 from nookvox.cli.parser import build_parser
+from nookvox.core.settings.legacy_models import with_legacy_models
 from support.command import VOICE, Service, nookvox
 from support.speech import VOICE_FILE, speak, words
 
@@ -39,7 +40,7 @@ THEIR_FLAGS = {
 
 def read(line):
     argv, folders = translate(shlex.split(line))
-    return with_their_models(settings_from(build_parser().parse_args(argv)), argv[0], folders)
+    return with_legacy_models(settings_from(build_parser().parse_args(argv)), argv[0], folders)
 
 
 @pytest.mark.parametrize("role", THEIR_FLAGS)

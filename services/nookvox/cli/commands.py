@@ -5,9 +5,10 @@ import asyncio
 from collections.abc import Sequence
 
 from nookvox.cli.flags import PREFIX, settings_from
-from nookvox.cli.legacy_flags import translate, with_their_models
+from nookvox.cli.legacy_flags import translate
 from nookvox.cli.parser import ROLES, SERVICES, build_parser
 from nookvox.core.errors import SettingsError
+from nookvox.core.settings.legacy_models import with_legacy_models
 from nookvox.core.settings.schema import Settings
 from nookvox.hosting.entry_point import set_up_logging
 
@@ -18,7 +19,7 @@ QUIET_COMMANDS = ("demo", "transcribe", "say", "doctor")
 def run_command(argv: Sequence[str]) -> int:
     argv, old_data_dirs = translate(argv)
     arguments = build_parser().parse_args(argv)
-    settings = with_their_models(settings_from(arguments), arguments.command, old_data_dirs)
+    settings = with_legacy_models(settings_from(arguments), arguments.command, old_data_dirs)
     serves = arguments.command in ("run", *ROLES)
     set_up_logging(debug=settings.debug, timestamps=serves, quiet=arguments.command in QUIET_COMMANDS)
     return _dispatch(arguments, settings)
@@ -31,11 +32,11 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
 
             return asyncio.run(demo(settings, arguments.input, arguments.output))
         case "transcribe", _:
-            from nookvox.cli.one_off import transcribe
+            from nookvox.cli.transcribe import transcribe
 
             return asyncio.run(transcribe(settings, arguments.files, arguments.uri))
         case "say", _:
-            from nookvox.cli.one_off import say
+            from nookvox.cli.say import say
 
             return asyncio.run(say(settings, arguments.text, arguments.output, arguments.uri))
         case "discover", _:

@@ -4,7 +4,6 @@ Most of their flags are ours too. TABLE holds all the others.
 """
 
 import argparse
-import os
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -12,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nookvox.core.errors import SettingsError
-from nookvox.core.settings.schema import Settings
 
 Values = list[str]
 
@@ -151,36 +149,3 @@ def translate(argv: Sequence[str]) -> tuple[list[str], list[Path]]:
             ours += rule.apply(f"--{name}", [given] if isinstance(given, str) else given or [])
     folders = found.download_dir + found.data_dir
     return [role, *ours, *(f"--data-dir={folder}" for folder in folders[:1])], [Path(folder) for folder in folders]
-
-
-def with_their_models(settings: Settings, role: str, folders: Sequence[Path]) -> Settings:
-    """Use the old program's downloads where they lie."""
-    expanded = (Path(os.path.expanduser(folder)) for folder in folders)  # noqa: PTH111  # Path's own can raise
-    folders = [folder.absolute() for folder in expanded if folder.is_dir()]
-    if role == "tts":
-        update = {"custom_voice_dir": [*settings.tts.custom_voice_dir, *folders]}
-        return settings.model_copy(update={"tts": settings.tts.model_copy(update=update)})
-    if role == "asr" and (model := _their_whisper(settings.asr.model, folders)):
-        return settings.model_copy(update={"asr": settings.asr.model_copy(update={"model": str(model)})})
-    return settings
-
-
-def _their_whisper(model: str, folders: Sequence[Path]) -> Path | None:
-    """It keeps models in Hugging Face's cache layout; its early versions in a folder of the model's name."""
-    if Path(model).is_absolute():
-        return None
-    names = ["base-int8", "tiny-int8", "small"] if model == "auto" else [model, f"{model}-int8"]
-    for name in names:
-        endings = (
-            name.replace("/", "--"),
-            f"faster-whisper-{name}",
-            f"faster-{name.replace('distil-', 'distil-whisper-')}",
-        )
-        for folder in folders:
-            cached = [
-                each for each in folder.glob("models--*") if each.name.endswith(tuple(f"--{end}" for end in endings))
-            ]
-            for candidate in [folder / name, *(snapshot for each in cached for snapshot in each.glob("snapshots/*"))]:
-                if (candidate / "model.bin").exists():
-                    return candidate
-    return None

@@ -15,10 +15,11 @@ from nookvox.core.audio.pcm import Decoder, Samples
 from nookvox.core.errors import EngineError, NookvoxError, PeerError
 from nookvox.core.net.addresses import reachable_addresses
 from nookvox.core.net.discover import discover, home_assistants
+from nookvox.core.net.listening import listen_problem
 from nookvox.core.net.uri import from_this_host
 from nookvox.core.settings.schema import SatelliteSettings, Settings
 from nookvox.core.wyoming.health_check import health_of
-from nookvox.core.wyoming.server import Server, listen_problem
+from nookvox.core.wyoming.server import Server
 from nookvox.hardware.obstacles import install_command
 from nookvox.hardware.plan import Report
 from nookvox.hosting.services import build_services, hosted, needs_extra

@@ -13,9 +13,10 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from nookvox.core.errors import SettingsError
+from nookvox.core.net.listening import cannot_listen, listen_problem
 from nookvox.core.net.uri import Tcp, from_this_host, parse_uri
 from nookvox.core.wyoming.client import DESCRIBE_S
-from nookvox.core.wyoming.server import Drain, cannot_listen, listen_problem
+from nookvox.core.wyoming.server import Drain
 from nookvox.web.errors import ApiError
 from nookvox.web.in_flight import UnderWay
 

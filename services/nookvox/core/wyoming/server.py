@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
 import logging
 import socket
 import time
@@ -19,11 +18,12 @@ from nookvox.core import limits
 from nookvox.core.errors import NookvoxError, PeerError, RequestError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.net.addresses import may_connect
+from nookvox.core.net.listening import cannot_listen, refuse_live_socket
 from nookvox.core.net.uri import Tcp, Unix, parse_uri
 from nookvox.core.tasks import Background
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import InfoFields
-from nookvox.core.wyoming.wire import Connection, Reader, adopt, describe_error
+from nookvox.core.wyoming.wire import Connection, Reader, adopt
 
 _log = logging.getLogger(__name__)
 
@@ -123,7 +123,7 @@ class Server:
                 self._listener = await loop.create_server(self._protocol, host, port, start_serving=False)
                 self.address = Tcp(host, self._listener.sockets[0].getsockname()[1])
             else:
-                _refuse_live_socket(self.address.path)
+                refuse_live_socket(self.address.path)
                 self._listener = await loop.create_unix_server(self._protocol, self.address.path, start_serving=False)
         except OSError as error:
             raise self._cannot_listen(error) from None
@@ -253,32 +253,6 @@ class Server:
             raise RequestError(f"the service already has its limit of {limits.MAX_CLIENTS} clients. Try again soon.")
 
 
-async def listen_problem(role: str, uri: str) -> str | None:
-    """Why this role could not listen there now."""
-    address = parse_uri(uri)
-    try:
-        if isinstance(address, Tcp):
-            loop = asyncio.get_running_loop()
-            (await loop.create_server(asyncio.Protocol, address.host, address.port, start_serving=False)).close()
-        else:
-            _refuse_live_socket(address.path)
-    except OSError as error:
-        return cannot_listen(role, uri, error)
-    return None
-
-
-def cannot_listen(role: str, uri: str, error: OSError) -> str:
-    fix = "Stop the program that is using it, or choose" if error.errno == errno.EADDRINUSE else "Choose"
-    return f"{role}: cannot listen on {uri}: {describe_error(error)}. {fix} another --uri."
-
-
 async def _part(connection: Connection, error: NookvoxError) -> None:
     connection.post(Error(str(error), error.code))
     await connection.linger()
-
-
-def _refuse_live_socket(path: str) -> None:
-    """asyncio replaces a Unix socket without asking whether it is in use."""
-    with socket.socket(socket.AF_UNIX) as trial:
-        if trial.connect_ex(path) == 0:
-            raise OSError(errno.EADDRINUSE, "in use")

@@ -1,0 +1,22 @@
+"""A service for the length of one command, such as `nookvox say`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from nookvox.core.settings.schema import Settings
+from nookvox.core.wyoming.client import Connector
+from nookvox.core.wyoming.server import Server
+from nookvox.core.wyoming.wire import connect
+from nookvox.hosting.services import build_services, hosted
+
+
+@asynccontextmanager
+async def reach_service(settings: Settings, role: str, uri: str | None) -> AsyncIterator[Connector]:
+    """Yield a connector to the service at `uri`, or, with no URI, to one that runs in this process meanwhile."""
+    if uri:
+        yield partial(connect, uri, f"the {role} service")
+        return
+    server = Server((await build_services(settings, [role]))[role])
+    async with hosted([server], {}):
+        yield server.connect_inside
