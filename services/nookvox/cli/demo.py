@@ -8,7 +8,6 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-from wyoming.tts import SynthesizeVoice
 
 from nookvox.core.audio.files import read_audio, write_wav
 from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, PcmFormat, Samples, resample, to_samples
@@ -140,7 +139,9 @@ async def _spoken_question(tts_uri: str, word: str) -> Samples:
     parts = []
     for text in (f"{phrase_of(word)}.", QUESTION):
         with await connect(tts_uri) as connection:
-            chunks = [chunk async for chunk in client.synthesize(connection, text, SynthesizeVoice(DEFAULT_VOICE), 600)]
+            chunks = [
+                chunk async for chunk in client.synthesize(connection, text, client.VoiceChoice(DEFAULT_VOICE), 600)
+            ]
         parts += [pause, resample(to_samples(b"".join(pcm for _, pcm in chunks)), chunks[0][0].rate, SPEECH_RATE_HZ)]
     return np.concatenate(parts)
 

@@ -3,8 +3,6 @@
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from wyoming.tts import SynthesizeVoice
-
 from nookvox.core.audio.files import write_wav
 from nookvox.core.audio.pcm import PcmFormat
 from nookvox.core.errors import RequestError, SoundError
@@ -19,10 +17,10 @@ async def say(settings: Settings, text: str, output: Path | None, uri: str | Non
     if not any(character.isalnum() for character in text):
         raise RequestError("the text has no words in it. Give something to say.")
     chosen = settings.tts.model_fields_set
-    voice = SynthesizeVoice(settings.tts.voice if "voice" in chosen else None, speaker=settings.tts.speaker)
+    voice = client.VoiceChoice(settings.tts.voice if "voice" in chosen else None, speaker=settings.tts.speaker)
     async with reach_service(settings, "tts", uri) as connector:
         with await connector() as connection:
-            chunks = client.synthesize(connection, text, voice if uri and voice.to_dict() else None, ANSWER_S)
+            chunks = client.synthesize(connection, text, voice if uri else None, ANSWER_S)
             if output:
                 await _save(chunks, output)
             else:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
 from typing import Any
 
 from wyoming.asr import Transcribe
@@ -22,6 +23,15 @@ Connector = Callable[[], Awaitable[Connection]]
 
 DESCRIBE_S = 5
 SERVICE_KINDS = ("wake", "asr", "tts", "handle", "intent", "mic", "snd")
+
+
+@dataclass(frozen=True)
+class VoiceChoice:
+    """The voice that a client asks for. The service chooses whatever is left unset."""
+
+    name: str | None = None
+    language: str | None = None
+    speaker: str | None = None
 
 
 async def expect(connection: Connection, *types: str, limit_s: float | None) -> Event:
@@ -96,8 +106,9 @@ async def transcribe_recording(
 
 
 async def synthesize(
-    connection: Connection, text: str, voice: SynthesizeVoice | None, limit_s: float
+    connection: Connection, text: str, voice: VoiceChoice | None, limit_s: float
 ) -> AsyncIterator[tuple[PcmFormat, bytes]]:
-    await connection.send(Synthesize(text, voice))
+    chosen = SynthesizeVoice(voice.name, voice.language, voice.speaker) if voice and voice != VoiceChoice() else None
+    await connection.send(Synthesize(text, chosen))
     while (event := await expect(connection, "audio-chunk", "audio-stop", limit_s=limit_s)).type == "audio-chunk":
         yield fields.audio_format(event), event.payload or b""

@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 
 from aiohttp import web
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
-from wyoming.tts import SynthesizeVoice
 
 from nookvox.core import limits
 from nookvox.core.audio.pcm import Decoder
@@ -84,12 +83,12 @@ class Speech:
         from nookvox.web.api.encoder import RATE_HZ, Encoder  # FFmpeg takes memory that a satellite seldom needs
 
         offered = (await self._roles.status("tts")).models
-        voice = SynthesizeVoice(model_names.chosen_voice(offered, wish.voice, wish.model), wish.language, wish.speaker)
+        voice = client.VoiceChoice(
+            model_names.chosen_voice(offered, wish.voice, wish.model), wish.language, wish.speaker
+        )
         encoder, decoder = Encoder(wish.response_format, wish.speed), None
         with await self._roles.connect("tts") as connection:
-            async for source, pcm in client.synthesize(
-                connection, wish.input, voice if voice.to_dict() else None, ANSWER_S
-            ):
+            async for source, pcm in client.synthesize(connection, wish.input, voice, ANSWER_S):
                 decoder = decoder or Decoder(source, RATE_HZ)
                 for samples in decoder.decode_by_seconds(pcm):
                     if part := encoder.add(samples):

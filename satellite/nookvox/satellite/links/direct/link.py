@@ -5,8 +5,6 @@ import contextlib
 from collections.abc import AsyncIterable
 from dataclasses import dataclass
 
-from wyoming.tts import SynthesizeVoice
-
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.tasks import cancel
 from nookvox.core.wyoming import client
@@ -57,7 +55,7 @@ class DirectLink:
 
     async def _speak(self, connection: Connection, answer: Answer, post: Post) -> None:
         language = answer.language or self.language
-        voice = SynthesizeVoice(language=language) if language else None
+        voice = client.VoiceChoice(language=language) if language else None
         reply: Reply | None = None
         try:
             async for audio_format, pcm in client.synthesize(connection, answer.text, voice, SERVICE_S):
