@@ -5,11 +5,8 @@ import sys
 import tomllib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from nookvox.core.errors import SettingsError
-from nookvox.doctor.choose_sound import lasting_name, with_satellite_settings
+from nookvox.doctor.choose_sound import lasting_name
 from rig.process import environment
 from rig.tools import ROOT
 from support.speech import speak, words
@@ -57,28 +54,3 @@ def test_a_name_does_not_depend_on_the_order_in_which_cards_come_up():
     names = {"0": "USB PnP: Audio (hw:1,0)", "1": "Twin: Audio (hw:2,0)", "2": "Twin: Audio (hw:3,0)"}
     assert lasting_name(names["0"], names) == "USB PnP: Audio"
     assert lasting_name(names["2"], names) == "Twin: Audio (hw:3,0)"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "",
-        "debug = true",
-        "[satellite]",
-        '\ufeff[satellite] # mine\r\n  name="Old"\r\n[wake]\r\nthreshold = 0.4',
-        EXAMPLE,
-    ],
-    ids=["empty", "no section", "no line end", "from Windows", "the example"],
-)
-@given(name=st.text(st.characters(exclude_categories=["C"]), min_size=1, max_size=10))
-def test_editing_changes_nothing_else(tmp_path_factory, text, name):
-    file = tmp_path_factory.getbasetemp() / "edited.toml"
-    file.write_bytes(text.encode())
-    edited = with_satellite_settings(file, {"name": name})
-    assert tomllib.loads(edited) == tomllib.loads(text.lstrip("\ufeff")) | {"satellite": {"name": name}}
-
-
-def test_a_file_that_cannot_be_edited_is_left_to_its_owner(file):
-    file.write_text('satellite = { name = "Old" }')
-    with pytest.raises(SettingsError, match="Set these yourself"):
-        with_satellite_settings(file, {"name": "New"})

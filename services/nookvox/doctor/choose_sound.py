@@ -1,12 +1,10 @@
 """The installer's questions: choose a microphone and a speaker, try both, and keep the choice in the settings file."""
 
 import asyncio
-import json
 import math
 import re
 import socket
 import sys
-import tomllib
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
@@ -14,6 +12,7 @@ import numpy as np
 
 from nookvox.core.audio.pcm import SPEECH_FORMAT, PcmFormat, Samples, to_pcm
 from nookvox.core.errors import SettingsError, SoundError
+from nookvox.core.settings.editor import update_settings_file
 from nookvox.core.settings.loader import load_settings
 from nookvox.core.settings.schema import SatelliteSettings
 from nookvox.core.terminal import printable
@@ -50,7 +49,7 @@ def choose_sound(file: Path) -> int:
         if not _yes("Try again? If not, the sound settings stay as they are."):
             choice = {}
             break
-    file.write_text(with_satellite_settings(file, {"name": name, **choice}), encoding="utf-8")
+    update_settings_file(file, "satellite", {"name": name, **choice})
     print(f"Saved in {file}.")
     return 0
 
@@ -59,31 +58,6 @@ def lasting_name(name: str, names: Mapping[str, str]) -> str:
     """Without the card's number, which can change at a reboot, unless only that tells two devices apart."""
     short = re.sub(r" \(hw:\d+,\d+\)$", "", name)
     return short if sum(short.casefold() in other.casefold() for other in names.values()) == 1 else name
-
-
-def with_satellite_settings(file: Path, values: Mapping[str, str]) -> str:
-    """The file's text with these set, and its comments kept."""
-    text = file.read_text(encoding="utf-8-sig")
-    wanted = tomllib.loads(text)
-    wanted.setdefault("satellite", {}).update(values)
-    heading = r"(?m)^[ \t]*\[[ \t]*satellite[ \t]*\].*\n"
-    if not re.search(heading, text + "\n"):
-        text += "\n[satellite]"
-    section = re.search(rf"{heading}((?:(?![ \t]*\[).*\n)*)", text := text.rstrip("\n") + "\n")
-    assert section
-    lines = section[1].splitlines(keepends=True)
-    for key, value in values.items():
-        line = f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
-        # In place of its value, or else of its commented example.
-        places = [n for mark in ("", "#") for n, old in enumerate(lines) if re.match(rf"\s*{mark}{key}\s*=", old)]
-        lines[slice(places[0], places[0] + 1) if places else slice(0)] = [line]
-    text = text[: section.start(1)] + "".join(lines) + text[section.end(1) :]
-    try:
-        if tomllib.loads(text) == wanted:
-            return text
-    except tomllib.TOMLDecodeError:
-        pass
-    raise SettingsError(f"{file} is laid out in a way that cannot be edited safely. Set these yourself: {values}")
 
 
 def _ask(question: str) -> str:
