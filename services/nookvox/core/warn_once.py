@@ -4,7 +4,7 @@ import logging
 
 from nookvox.core.errors import NookvoxError
 
-MAX_REMEMBERED_CAUSES = 20
+MAX_WARNINGS = 20  # until the problem is over, so that a cause whose wording keeps changing cannot fill the log
 
 
 class WarnOnce:
@@ -19,9 +19,9 @@ class WarnOnce:
         """Log a problem. An exception that is not one of ours is a bug, and gets its traceback."""
         bug = cause if isinstance(cause, Exception) and not isinstance(cause, NookvoxError) else None
         self.cause = f"Unexpected failure; please report it: {bug!r}" if bug else str(cause)
-        level = logging.DEBUG if self.cause in self._warned else logging.WARNING
-        self._log.log(level, "%s", self.cause, exc_info=bug)
-        if len(self._warned) < MAX_REMEMBERED_CAUSES:
+        is_news = self.cause not in self._warned and len(self._warned) < MAX_WARNINGS
+        self._log.log(logging.WARNING if is_news else logging.DEBUG, "%s", self.cause, exc_info=bug)
+        if is_news:
             self._warned.add(self.cause)
 
     def resolve(self, message: str | None = None) -> None:

@@ -7,9 +7,11 @@ from typing import NoReturn
 
 import aiohttp
 
+from nookvox.core.backoff import Backoff
 from nookvox.core.errors import PeerError
 from nookvox.core.net.uri import Tcp, parse_uri
 from nookvox.core.tasks import forever
+from nookvox.core.warn_once import WarnOnce
 from nookvox.core.wyoming.client import describe
 from nookvox.core.wyoming.wire import connect
 
@@ -27,13 +29,11 @@ async def announce(uri: str, supervisor: str, token: str) -> NoReturn:
     while not await _answers(Tcp("127.0.0.1", address.port)):
         await asyncio.sleep(POLL_S)
     ours = Tcp(socket.gethostname(), address.port)
-    retry_s = FIRST_RETRY_S
+    by_hand = f"the Wyoming Protocol integration can also be added by hand, as {ours.host}, port {ours.port}"
+    warning, backoff = WarnOnce(_log), Backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
     while problem := await _post(ours, supervisor, token):
-        if retry_s == FIRST_RETRY_S:
-            by_hand = f"the Wyoming Protocol integration can also be added by hand, as {ours.host}, port {ours.port}"
-            _log.warning("Cannot tell Home Assistant about this add-on: %s. Trying again; %s.", problem, by_hand)
-        await asyncio.sleep(retry_s)
-        retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+        warning.warn(f"Cannot tell Home Assistant about this add-on: {problem}. Trying again; {by_hand}.")
+        await backoff.wait()
     _log.info("Home Assistant now offers %s under Settings, Devices & services", ours)
     await forever()
 

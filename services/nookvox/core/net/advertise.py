@@ -12,6 +12,7 @@ from zeroconf.asyncio import AsyncServiceInfo, AsyncZeroconf
 from nookvox.core.net.addresses import reachable_addresses
 from nookvox.core.net.discover import SERVICE_TYPE
 from nookvox.core.stored import Stored
+from nookvox.core.warn_once import WarnOnce
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def instance_name(data_dir: Path, role: str, port: int) -> str:
 
 async def advertise(name: str, port: int, address: str | None) -> None:
     """Run until cancelled, then withdraw. With no address given, follow this host's own as they change."""
-    warned = False
+    warning = WarnOnce(_log)
     while True:
         addresses = reachable_addresses()
         try:
@@ -44,13 +45,11 @@ async def advertise(name: str, port: int, address: str | None) -> None:
             # Closing says goodbye, and the next round opens sockets on the interfaces as they then are.
             async with AsyncZeroconf(ip_version=IPVersion.V4Only) as zeroconf:
                 await _register(zeroconf, name, port, [address] if address else addresses)
-                warned = False
+                warning.resolve()
                 while reachable_addresses() == addresses:
                     await asyncio.sleep(ADDRESS_CHECK_S)
         except OSError as error:
-            if not warned:
-                _log.warning("Cannot advertise %s: %s. Trying again; it can still be added by address.", name, error)
-            warned = True
+            warning.warn(f"Cannot advertise {name}: {error}. Trying again; it can still be added by address.")
             await asyncio.sleep(ADDRESS_CHECK_S)
 
 

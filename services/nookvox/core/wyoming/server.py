@@ -21,13 +21,13 @@ from nookvox.core.net.addresses import may_connect
 from nookvox.core.net.listening import cannot_listen, refuse_live_socket
 from nookvox.core.net.uri import Tcp, Unix, parse_uri
 from nookvox.core.tasks import Background
+from nookvox.core.warn_once import WarnOnce
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import InfoFields
 from nookvox.core.wyoming.wire import Connection, Reader, adopt
 
 _log = logging.getLogger(__name__)
 
-MAX_REMEMBERED_STRANGERS = 100
 NEWCOMER_S = 2  # a client that has only just connected is about to ask for something
 
 Drain = Callable[[], Awaitable[None]]
@@ -110,7 +110,7 @@ class Server:
         self._listener: asyncio.Server | None = None
         self._handlers = Background()
         self._clients: dict[Client, asyncio.Task[None]] = {}
-        self._strangers: set[str] = set()
+        self._refusals = WarnOnce(_log)
         self._has_drained = False
 
     async def bind(self, uri: str) -> None:
@@ -245,9 +245,7 @@ class Server:
 
     def _admit(self, host: str | None) -> None:
         if host and not may_connect(host, self._allow_from):
-            if host not in self._strangers and len(self._strangers) < MAX_REMEMBERED_STRANGERS:
-                self._strangers.add(host)
-                _log.warning("%s: refused %s. To let it in, add it to --allow-from.", self.service.role, host)
+            self._refusals.warn(f"{self.service.role}: refused {host}. To let it in, add it to --allow-from.")
             raise RequestError(f"{host} may not connect. Add it to the service's --allow-from.")
         if len(self._clients) >= limits.MAX_CLIENTS:
             raise RequestError(f"the service already has its limit of {limits.MAX_CLIENTS} clients. Try again soon.")
