@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from nookvox.doctor.choose_sound import lasting_name
+from nookvox.doctor.choose_sound import stable_name
 from rig.process import environment
 from rig.tools import ROOT
 from support.speech import speak, words
@@ -52,5 +52,5 @@ def test_without_a_microphone_it_says_so_and_sets_none(file, tmp_path):
 
 def test_a_name_does_not_depend_on_the_order_in_which_cards_come_up():
     names = {"0": "USB PnP: Audio (hw:1,0)", "1": "Twin: Audio (hw:2,0)", "2": "Twin: Audio (hw:3,0)"}
-    assert lasting_name(names["0"], names) == "USB PnP: Audio"
-    assert lasting_name(names["2"], names) == "Twin: Audio (hw:3,0)"
+    assert stable_name(names["0"], names) == "USB PnP: Audio"
+    assert stable_name(names["2"], names) == "Twin: Audio (hw:3,0)"

@@ -151,7 +151,7 @@ async def test_a_client_that_has_connected_is_served_however_far_its_accepting_h
 
 async def test_a_request_that_never_ends_gets_an_error(echo, monkeypatch):
     monkeypatch.setattr(limits, "DRAIN_S", 0.1)
-    monkeypatch.setattr(server, "NEWCOMER_S", 0.1)
+    monkeypatch.setattr(server, "FIRST_REQUEST_S", 0.1)
     with await connect(str(echo.address)) as connection:
         await connection.send(Event("begin"))
         await asyncio.to_thread(wait_until, lambda: any(each.in_request for each in list(echo._clients)), "a request")

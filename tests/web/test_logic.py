@@ -12,7 +12,7 @@ from nookvox.core.ipc.reports import Spoken, Transcribed, Turn
 from nookvox.core.settings.schema import Settings
 from nookvox.satellite.control.turn_reports import TurnTimer
 from nookvox.satellite.turn.notices import Notice
-from nookvox.web.api.segmentation import Cutter
+from nookvox.web.api.segmentation import PauseSplitter
 from nookvox.web.api.subtitles import Segment, srt, vtt
 from nookvox.web.dashboard.history import History
 from nookvox.web.dashboard.turns import MAX_TURNS, Turns
@@ -25,7 +25,7 @@ HASS = "the client 192.168.1.2"
 def test_all_speech_is_in_exactly_one_piece_that_fits_whispers_window(runs, frames_at_once):
     verdicts = [is_speech for pause, speech in runs for is_speech in [False] * pause + [True] * speech]
     samples = np.repeat(np.arange(len(verdicts), dtype=np.float32), FRAME_SAMPLES)
-    cutter, pieces = Cutter(), []
+    cutter, pieces = PauseSplitter(), []
     for at in range(0, len(verdicts), frames_at_once):
         chunk = samples[at * FRAME_SAMPLES : (at + frames_at_once) * FRAME_SAMPLES]
         pieces += cutter.add(chunk, verdicts[at : at + frames_at_once])

@@ -10,7 +10,7 @@ from wyoming.info import Info, Satellite, WakeModel, WakeProgram
 from nookvox.core.errors import PeerError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.ipc import reports
-from nookvox.core.ipc.control_socket import home_folder
+from nookvox.core.ipc.control_socket import satellite_folder
 from nookvox.core.net.addresses import is_loopback
 from nookvox.core.net.uri import Tcp, parse_uri
 from nookvox.core.settings.schema import SatelliteSettings, Settings
@@ -62,7 +62,7 @@ class SatelliteService(Service):
         """`neighbours` are the services in this process, by role."""
         ours = settings.satellite
         _refuse_contradictions(ours)
-        folder = home_folder(settings)
+        folder = satellite_folder(settings)
         memory = Memory(folder / "memory.json")
         if forget:
             memory.update(services={})

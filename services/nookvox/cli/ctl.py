@@ -4,7 +4,7 @@ import json
 import socket
 
 from nookvox.core.errors import PeerError, RequestError
-from nookvox.core.ipc.control_socket import home_folder, socket_address
+from nookvox.core.ipc.control_socket import satellite_folder, socket_address
 from nookvox.core.settings.schema import Settings
 
 ANSWER_S = 5
@@ -13,7 +13,7 @@ ANSWER_S = 5
 def control(settings: Settings, uri: str | None, action: str, percent: int | None) -> int:
     if uri:
         settings = settings.model_copy(update={"satellite": settings.satellite.model_copy(update={"uri": uri})})
-    folder = home_folder(settings)
+    folder = satellite_folder(settings)
     request = (
         {"command": "state"} if action == "volume" and percent is None else {"command": action, "percent": percent}
     )

@@ -38,9 +38,9 @@ class PeerError(NookvoxError):
 class RefusedError(PeerError):
     """A service answered with an `error` event."""
 
-    def __init__(self, peer: str, text: object, its_code: object) -> None:
+    def __init__(self, peer: str, text: object, peer_code: object) -> None:
         super().__init__(f"{peer}: {text}")
-        self.text, self.its_code = str(text), str(its_code)
+        self.text, self.peer_code = str(text), str(peer_code)
 
 
 class SoundError(NookvoxError):

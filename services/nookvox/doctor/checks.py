@@ -105,9 +105,9 @@ async def _web(settings: Settings) -> Finding:
     uri = settings.web.uri
     try:
         with needs_extra("web"):
-            from nookvox.web.access import Gate
+            from nookvox.web.access import AccessControl
             from nookvox.web.listener import is_running
-        Gate(settings)
+        AccessControl(settings)
     except NookvoxError as error:
         return Finding("note" if isinstance(error, EngineError) else "FAIL", "web port", str(error))
     problem = await listen_problem("web", uri)

@@ -27,21 +27,21 @@ MAX_NAME_CHARACTERS = 100
 
 
 def choose_sound(file: Path) -> int:
-    ours = load_settings(file).satellite
-    if ours.mic_command or ours.snd_command:
+    satellite = load_settings(file).satellite
+    if satellite.mic_command or satellite.snd_command:
         raise SettingsError(f"{file} sets mic_command or snd_command. Remove them, to choose devices.")
-    name = ours.name or socket.gethostname()
+    name = satellite.name or socket.gethostname()
     name = printable(_ask(f"Name in Home Assistant, such as Kitchen [{name}]: "))[:MAX_NAME_CHARACTERS] or name
     while True:
         devices = asyncio.run(list_devices())
         try:
             choice = {
-                "mic_device": _choose("microphone", devices.get("microphone", {}), ours.mic_device),
-                "snd_device": _choose("speaker", devices.get("speaker", {}), ours.snd_device),
+                "mic_device": _choose("microphone", devices.get("microphone", {}), satellite.mic_device),
+                "snd_device": _choose("speaker", devices.get("speaker", {}), satellite.snd_device),
             }
-            ours = ours.model_copy(update=choice)
+            satellite = satellite.model_copy(update=choice)
             _ask(f"Press Enter, then speak for {RECORD_S} seconds from where you will usually stand. ")
-            asyncio.run(_try_out(ours))
+            asyncio.run(_record_and_play_back(satellite))
             if _yes("Did you hear yourself clearly?"):
                 break
         except SoundError as error:
@@ -54,7 +54,7 @@ def choose_sound(file: Path) -> int:
     return 0
 
 
-def lasting_name(name: str, names: Mapping[str, str]) -> str:
+def stable_name(name: str, names: Mapping[str, str]) -> str:
     """Without the card's number, which can change at a reboot, unless only that tells two devices apart."""
     short = re.sub(r" \(hw:\d+,\d+\)$", "", name)
     return short if sum(short.casefold() in other.casefold() for other in names.values()) == 1 else name
@@ -83,18 +83,18 @@ def _choose(noun: str, names: Mapping[str, str], current: str | None) -> str:
     numbers = {str(number): name for number, name in enumerate(listed, 1)} | {"": listed[likely[0]]}
     while (answer := _ask(f"Which {noun}? [{likely[0] + 1}] ")) not in numbers:
         print(f"Type a number from 1 to {len(listed)}.")
-    return lasting_name(numbers[answer], names)
+    return stable_name(numbers[answer], names)
 
 
-async def _try_out(ours: SatelliteSettings) -> None:
-    name, heard = await record(ours, RECORD_S)
+async def _record_and_play_back(satellite: SatelliteSettings) -> None:
+    name, heard = await record(satellite, RECORD_S)
     if not (peak := float(np.abs(heard).max())):
         raise SoundError(f'"{name}" sends only zeros. Unmute it in alsamixer, or choose another.')
     level_db = 20 * math.log10(peak)
     advice = "Lower its gain in alsamixer." if level_db > CLIPPING_DB else "That is good."
     print(f"It peaked at {level_db:.0f} dB. {'Raise its gain in alsamixer.' if level_db < FAINT_DB else advice}")
     print("Playing it back.", flush=True)
-    speaker = ProgramSpeaker(speaker_command(ours))
+    speaker = ProgramSpeaker(speaker_command(satellite))
     try:
         await speaker.play(_chunks(heard))
     finally:

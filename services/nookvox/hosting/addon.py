@@ -32,7 +32,7 @@ def start() -> int:
 
     options = read_options(arguments.data / OPTIONS)
     if arguments.user:
-        _become(arguments.user, arguments.data)
+        _switch_user(arguments.user, arguments.data)
     settings = addon_settings(arguments.addon, options, arguments.data, arguments.share, supervisor, token)
     set_up_logging(debug=settings.debug, timestamps=True)
     roles = ROLES[arguments.addon]
@@ -40,7 +40,7 @@ def start() -> int:
     return asyncio.run(first_of(serve(settings, roles, forget=False), announce(uri, supervisor, token)))
 
 
-def _become(user: str, data_dir: Path) -> None:
+def _switch_user(user: str, data_dir: Path) -> None:
     """The Supervisor makes the data folder, and restores backups into it, as root."""
     account = pwd.getpwnam(user)
     for path in (data_dir, *data_dir.rglob("*")):

@@ -33,7 +33,7 @@ async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> in
 
 async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> None:
     servers = await _build(settings, roles, forget)
-    shared, uris = _share(settings, servers, {role: getattr(settings, role).uri for role in roles})
+    shared, uris = _share_endpoint(settings, servers, {role: getattr(settings, role).uri for role in roles})
     async with web_beside(settings, roles, servers) as drain_web, hosted(servers + shared, uris):
         services = [server.service for server in servers]
         try:
@@ -53,7 +53,9 @@ async def _drain(drain_web: Drain, servers: Sequence[Server]) -> None:
     await asyncio.gather(web, *(server.drain() for server in servers if not web.done()))
 
 
-def _share(settings: Settings, servers: Sequence[Server], uris: dict[str, str]) -> tuple[list[Server], dict[str, str]]:
+def _share_endpoint(
+    settings: Settings, servers: Sequence[Server], uris: dict[str, str]
+) -> tuple[list[Server], dict[str, str]]:
     """Services with the same address get one endpoint, in place of their own. Port 0 is a free port for each."""
     services = [server.service for server in servers if server.service.role != "satellite"]
     for uri in uris.values():
@@ -75,8 +77,8 @@ async def _build(settings: Settings, roles: Sequence[str], forget: bool) -> list
         from nookvox.satellite.service import SatelliteService, wakes_on_device
     services = await build_services(settings, [*roles, *["wake"] * wakes_on_device(settings.satellite)], lasting=True)
     servers = [Server(service, settings.allow_from) for service in services.values()]
-    neighbours = {server.service.role: server.connect_inside for server in servers}
-    return [*servers, Server(SatelliteService(settings, neighbours, forget=forget), settings.allow_from)]
+    in_process = {server.service.role: server.connect_inside for server in servers}
+    return [*servers, Server(SatelliteService(settings, in_process, forget=forget), settings.allow_from)]
 
 
 def _audio_flows(services: Sequence[Service]) -> bool:

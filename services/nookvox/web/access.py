@@ -26,7 +26,7 @@ HEADERS = {
 }
 
 
-class Gate:
+class AccessControl:
     def __init__(self, settings: Settings) -> None:
         ours, address = settings.web, parse_uri(settings.web.uri)
         on_loopback = not isinstance(address, Tcp) or is_loopback(address.host)
@@ -42,7 +42,7 @@ class Gate:
 
         @web.middleware
         async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-            self._check_route_here(request)
+            self._check_address_and_host(request)
             if request.path not in open_paths and (refusal := self.refusal(request)):
                 raise refusal
             return await handler(request)
@@ -50,7 +50,7 @@ class Gate:
         return guard
 
     def refusal(self, request: web.Request) -> ApiError | None:
-        if self._bears_token(request):
+        if self._has_token(request):
             return None
         ingress = self._is_ingress(request)
         if not (ingress or self._trusts_this_host):
@@ -62,7 +62,7 @@ class Gate:
             return ApiError(403, "cross_site", "another web site may not use nookvox. Open nookvox's own page.")
         return None
 
-    def _check_route_here(self, request: web.Request) -> None:
+    def _check_address_and_host(self, request: web.Request) -> None:
         if self._is_ingress(request):
             return
         if request.remote and not may_connect(request.remote, self._allow_from):
@@ -77,7 +77,7 @@ class Gate:
     def _is_ingress(self, request: web.Request) -> bool:
         return self._ingress and (request.remote or "").removeprefix("::ffff:") == INGRESS_ADDRESS
 
-    def _bears_token(self, request: web.Request) -> bool:
+    def _has_token(self, request: web.Request) -> bool:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         if self._token is None or scheme.lower() != "bearer":
             return False

@@ -32,12 +32,12 @@ class ApiError(Exception):
         return {"error": {"message": str(self), "type": kind, "param": self.param, "code": self.code}}
 
 
-def explained(error: Exception) -> ApiError:
+def to_api_error(error: Exception) -> ApiError:
     match error:
         case ApiError():
             return error
         case NookvoxError():
-            code, text = (error.its_code, error.text) if isinstance(error, RefusedError) else (error.code, str(error))
+            code, text = (error.peer_code, error.text) if isinstance(error, RefusedError) else (error.code, str(error))
             return ApiError(STATUSES.get(code, UNAVAILABLE), code.replace("-", "_"), text)
         case web.HTTPRequestEntityTooLarge():
             return ApiError(413, "too_large", f"the request is over the limit of {MAX_JSON_BYTES // 1024} KiB.")
@@ -55,7 +55,7 @@ async def as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except Exception as error:
-        failure = explained(error)
+        failure = to_api_error(error)
         _log.debug("web: %s %s: %d %s", request.method, request.rel_url.raw_path, failure.status, failure)
         headers = {"WWW-Authenticate": "Bearer"} if failure.status == 401 else None
         return web.json_response(failure.body(), status=failure.status, headers=headers)

@@ -11,7 +11,7 @@ from nookvox.core import limits
 _log = logging.getLogger(__name__)
 
 
-class UnderWay:
+class InFlightRequests:
     def __init__(self) -> None:
         self._requests: set[asyncio.Future[None]] = set()
 

@@ -18,7 +18,7 @@ from nookvox.core.net.uri import Tcp, from_this_host, parse_uri
 from nookvox.core.wyoming.client import DESCRIBE_S
 from nookvox.core.wyoming.server import Drain
 from nookvox.web.errors import ApiError
-from nookvox.web.in_flight import UnderWay
+from nookvox.web.in_flight import InFlightRequests
 
 _log = logging.getLogger(__name__)
 # aiohttp logs a traceback for whatever is not HTTP, such as a browser that tries HTTPS first.
@@ -26,10 +26,10 @@ _log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_inf
 
 MAX_CONNECTIONS = 200  # the other roles in this process need file descriptors too
 IDLE_S = 75
-LAST_ANSWERS_S = 0.2  # an open page's stream would never end by itself
+SHUTDOWN_S = 0.2  # an open page's stream would never end by itself
 
 
-class _TurnAway(asyncio.Protocol):
+class _RejectAsBusy(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.WriteTransport)
         body = json.dumps(ApiError(503, "busy", f"{MAX_CONNECTIONS} connections are open. Try again soon.").body())
@@ -40,8 +40,8 @@ class _TurnAway(asyncio.Protocol):
 @asynccontextmanager
 async def listening(app: web.Application, uri: str) -> AsyncIterator[tuple[str, Drain]]:
     """Gives the address to show to people, and the way to let requests finish."""
-    under_way = UnderWay()
-    app.middlewares.append(under_way.middleware)
+    in_flight = InFlightRequests()
+    app.middlewares.append(in_flight.middleware)
     runner = web.AppRunner(
         app,
         access_log=None,
@@ -49,13 +49,13 @@ async def listening(app: web.Application, uri: str) -> AsyncIterator[tuple[str, 
         handler_cancellation=True,  # a client that leaves takes its work with it
         auto_decompress=False,  # a compressed body would slip past the stated length
         keepalive_timeout=IDLE_S,
-        shutdown_timeout=LAST_ANSWERS_S,
+        shutdown_timeout=SHUTDOWN_S,
     )
 
     def protocol() -> asyncio.Protocol:
         assert runner.server
         is_full = sum(each.transport is not None for each in runner.server.connections) >= MAX_CONNECTIONS
-        return _TurnAway() if is_full else runner.server()
+        return _RejectAsBusy() if is_full else runner.server()
 
     address, loop = parse_uri(uri), asyncio.get_running_loop()
     async with AsyncExitStack() as stack:
@@ -73,7 +73,7 @@ async def listening(app: web.Application, uri: str) -> AsyncIterator[tuple[str, 
         except OSError as error:
             raise SettingsError(cannot_listen("web", uri, error)) from None
         stack.callback(server.close)
-        yield shown, partial(under_way.drain, server)
+        yield shown, partial(in_flight.drain, server)
 
 
 async def is_running(uri: str) -> bool:

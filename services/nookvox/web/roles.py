@@ -19,7 +19,7 @@ from nookvox.models import whisper
 from nookvox.web.satellite_client import SatelliteClient
 
 SERVICES = ("wake", "asr", "tts")
-FRESH_S = 0.5  # however many ask, and /healthz needs no token
+CACHE_S = 0.5  # however many ask, and /healthz needs no token
 
 
 State = Literal["ok", "starting", "failing", "absent"]
@@ -37,62 +37,66 @@ class Status:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Location:
     connector: Connector
     where: str
-    is_ours: bool  # in this process, or named under [web]
+    is_required: bool  # in this process, or named under [web]
     is_expected: bool = True
     is_on_this_host: bool = True
 
 
 class Roles:
-    def __init__(self, settings: Settings, neighbours: Mapping[str, Connector]) -> None:
-        """`neighbours` are the roles in this process."""
-        self._has_satellite = "satellite" in neighbours
+    def __init__(self, settings: Settings, in_process: Mapping[str, Connector]) -> None:
+        """`in_process` are the roles in this process."""
+        self._has_satellite = "satellite" in in_process
         self.satellite = SatelliteClient(settings, self._has_satellite)
-        self._places = {role: _place(settings, neighbours, role) for role in SERVICES}
-        self._one_at_a_time = {role: asyncio.Lock() for role in ("satellite", *SERVICES)}
-        self._starting = set(neighbours)  # unlike a port, a connector in this process answers before its service works
+        self._locations = {role: _locate(settings, in_process, role) for role in SERVICES}
+        self._locks = {role: asyncio.Lock() for role in ("satellite", *SERVICES)}
+        self._starting = set(in_process)  # unlike a port, a connector in this process answers before its service works
         self._seen: set[str] = set()
-        self._known: dict[str, tuple[float, Status]] = {}
+        self._cached: dict[str, tuple[float, Status]] = {}
 
     async def connect(self, role: str) -> Connection:
         if role in self._starting:
             if (await self.status(role)).state == "starting":
                 raise PeerError(f"the {role} service is still loading its model. Try again soon.")
             self._starting.discard(role)
-        return await self._places[role].connector()
+        return await self._locations[role].connector()
 
-    async def survey(self, *, only_ours: bool = False) -> list[Status]:
-        is_ours = {"satellite": self._has_satellite} | {role: at.is_ours for role, at in self._places.items()}
-        return await asyncio.gather(*(self.status(role) for role in is_ours if is_ours[role] or not only_ours))
+    async def statuses(self, *, only_required: bool = False) -> list[Status]:
+        is_required = {"satellite": self._has_satellite} | {
+            role: at.is_required for role, at in self._locations.items()
+        }
+        return await asyncio.gather(
+            *(self.status(role) for role in is_required if is_required[role] or not only_required)
+        )
 
     async def status(self, role: str) -> Status:
-        async with self._one_at_a_time[role]:
-            asked_at, status = self._known.get(role, (0, None))
+        async with self._locks[role]:
+            asked_at, status = self._cached.get(role, (0, None))
             # Whoever has just read "ready" in the log must not be told otherwise.
-            if status is None or status.state == "starting" or time.monotonic() - asked_at > FRESH_S:
+            if status is None or status.state == "starting" or time.monotonic() - asked_at > CACHE_S:
                 status = await (self._ask_satellite() if role == "satellite" else self._ask_service(role))
                 # One that has crashed must not pass for one that was never wanted.
                 if status.state != "absent":
                     self._seen.add(role)
                 elif role in self._seen:
                     status = replace(status, state="failing")
-                self._known[role] = time.monotonic(), status
+                self._cached[role] = time.monotonic(), status
             return status
 
     async def _ask_service(self, role: str) -> Status:
-        place = self._places[role]
-        status = partial(Status, role, where=place.where, is_on_this_host=place.is_on_this_host)
+        location = self._locations[role]
+        status = partial(Status, role, where=location.where, is_on_this_host=location.is_on_this_host)
         reached = False
         try:
-            with await place.connector() as connection:
+            with await location.connector() as connection:
                 reached = True
                 info = await describe(connection)
         except PeerError as error:
-            return status("failing" if reached or place.is_expected else "absent", Health(False, str(error)))
+            return status("failing" if reached or location.is_expected else "absent", Health(False, str(error)))
         if not info.get(role):
-            return status("failing", Health(False, f"what answers at {place.where} is no {role} service."))
+            return status("failing", Health(False, f"what answers at {location.where} is no {role} service."))
         health = InfoFields.read(info).nookvox or Health(True, "another program's Wyoming service")
         state: State = "ok" if health.healthy else "starting" if health.detail == NOT_STARTED else "failing"
         in_use = health.plan.model if health.plan else None
@@ -112,18 +116,18 @@ class Roles:
         return status("failing" if now["problem"] else "ok", Health(not now["problem"], now["problem"] or now["phase"]))
 
 
-def _place(settings: Settings, neighbours: Mapping[str, Connector], role: str) -> _Place:
+def _locate(settings: Settings, in_process: Mapping[str, Connector], role: str) -> _Location:
     """A satellite's own choice of service is the one worth showing beside it."""
     named = getattr(settings.web, f"{role}_uri")
-    if role in neighbours and not named:
-        return _Place(neighbours[role], "", True)
+    if role in in_process and not named:
+        return _Location(in_process[role], "", True)
     elsewhere = named or getattr(settings.satellite, f"{role}_uri")
     uri = elsewhere or str(from_this_host(getattr(settings, role).uri))
     address = parse_uri(uri)
     is_here = not isinstance(address, Tcp) or is_loopback(address.host) or not elsewhere
     # The satellite add-on only guesses that the other add-on is installed.
     is_expected = bool(named or (elsewhere and not settings.web.ingress))
-    return _Place(partial(connect, uri, f"the {role} service"), uri, bool(named), is_expected, is_here)
+    return _Location(partial(connect, uri, f"the {role} service"), uri, bool(named), is_expected, is_here)
 
 
 def _names(programs: Any) -> list[str]:

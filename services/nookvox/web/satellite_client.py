@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nookvox.core.errors import PeerError, RequestError
-from nookvox.core.ipc.control_socket import home_folder, socket_address
+from nookvox.core.ipc.control_socket import satellite_folder, socket_address
 from nookvox.core.settings.schema import Settings
 
 ANSWER_S = 5
@@ -16,7 +16,7 @@ ANSWER_S = 5
 
 class SatelliteClient:
     def __init__(self, settings: Settings, in_this_process: bool) -> None:
-        self._folder = home_folder(settings)
+        self._folder = satellite_folder(settings)
         self._in_this_process = in_this_process
 
     async def ask(self, request: dict[str, Any]) -> dict[str, Any]:

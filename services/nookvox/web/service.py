@@ -16,13 +16,13 @@ from nookvox.core.tasks import Background
 from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.server import Drain
 from nookvox.web import errors
-from nookvox.web.access import Gate, add_headers
+from nookvox.web.access import AccessControl, add_headers
 from nookvox.web.api import model_names
 from nookvox.web.api.monitoring import Monitoring
-from nookvox.web.api.speech import Speech
-from nookvox.web.api.transcriptions import Transcriptions
+from nookvox.web.api.speech import SpeechRoutes
+from nookvox.web.api.transcriptions import TranscriptionRoutes
 from nookvox.web.dashboard.history import History
-from nookvox.web.dashboard.live_updates import Live
+from nookvox.web.dashboard.live_updates import LiveUpdates
 from nookvox.web.dashboard.model_manager import Shelf
 from nookvox.web.dashboard.routes import FILES, PageRoutes
 from nookvox.web.listener import listening
@@ -36,10 +36,10 @@ Listeners = list[Callable[[reports.Report], None]]
 
 
 @asynccontextmanager
-async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> AsyncIterator[Drain]:
-    """`neighbours` are the roles in this process. Await what it yields before they stop."""
+async def serving(settings: Settings, in_process: Mapping[str, Connector]) -> AsyncIterator[Drain]:
+    """`in_process` are the roles in this process. Await what it yields before they stop."""
     background = Background()
-    app, listeners = _application(settings, Roles(settings, neighbours), background)
+    app, listeners = _application(settings, Roles(settings, in_process), background)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(background.stop)
         where, drain = await stack.enter_async_context(listening(app, settings.web.uri))
@@ -56,11 +56,11 @@ async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> As
 
 
 def _application(settings: Settings, roles: Roles, background: Background) -> tuple[web.Application, Listeners]:
-    gate, history, shelf = Gate(settings), History(settings), Shelf(settings, roles, background)
-    monitoring, transcriptions, speech = Monitoring(roles), Transcriptions(roles), Speech(roles)
-    page = PageRoutes(settings, gate, roles, history, shelf)
+    access, history, shelf = AccessControl(settings), History(settings), Shelf(settings, roles, background)
+    monitoring, transcriptions, speech = Monitoring(roles), TranscriptionRoutes(roles), SpeechRoutes(roles)
+    page = PageRoutes(settings, access, roles, history, shelf)
     app = web.Application(
-        middlewares=[errors.as_json, gate.middleware(OPEN_PATHS)], client_max_size=errors.MAX_JSON_BYTES
+        middlewares=[errors.as_json, access.middleware(OPEN_PATHS)], client_max_size=errors.MAX_JSON_BYTES
     )
     app.on_response_prepare.append(add_headers)
     app.add_routes(
@@ -73,10 +73,10 @@ def _application(settings: Settings, roles: Roles, background: Background) -> tu
             web.get("/metrics", monitoring.metrics),
             *(web.get(path, page.file) for path in FILES),
             web.get("/page/hello", page.hello),
-            web.get("/page/live", Live(roles, history, shelf).serve, allow_head=False),
+            web.get("/page/live", LiveUpdates(roles, history, shelf).serve, allow_head=False),
             web.post("/page/satellite", page.command),
             web.post("/page/turns", page.keep_turns),
-            web.post("/page/transcribe", transcriptions.try_out),
+            web.post("/page/transcribe", transcriptions.create_for_page),
             web.get("/page/models", page.models),
             web.post("/page/models", page.change_models),
             web.post("/page/network", page.network),

@@ -10,7 +10,7 @@ from typing import Any
 from aiohttp import web
 
 from nookvox.core import limits
-from nookvox.web.errors import explained
+from nookvox.web.errors import to_api_error
 
 _log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ async def stream(request: web.Request, content_type: str, parts: AsyncGenerator[
         except Exception as error:
             # Too late for a status. A broken connection at least cannot be taken for the whole answer.
             if not isinstance(error, OSError):
-                _log.warning("web: an answer broke off: %s", explained(error))
+                _log.warning("web: an answer broke off: %s", to_api_error(error))
             if request.transport:
                 request.transport.abort()
     return response
@@ -49,7 +49,7 @@ async def stream_events(request: web.Request, messages: AsyncGenerator[Message, 
             except Exception as error:
                 if not begun:
                     raise
-                yield _event({"type": "error", **explained(error).body()})
+                yield _event({"type": "error", **to_api_error(error).body()})
 
     return await stream(request, "text/event-stream", lines())
 

@@ -15,7 +15,7 @@ from wyoming.event import Event, async_read_event, async_write_event
 from nookvox.core import limits
 from nookvox.core.audio.files import decode_audio
 from nookvox.core.errors import SoundError
-from nookvox.core.ipc.control_socket import home_folder, socket_address
+from nookvox.core.ipc.control_socket import satellite_folder, socket_address
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
 from nookvox.web import roles
@@ -147,9 +147,9 @@ async def test_a_role_that_was_running_and_has_gone_is_failing_not_absent(tmp_pa
         lines = (await (await http.get("/metrics")).text()).splitlines()
         return {line.split('"')[1]: float(line.split()[1]) for line in lines if line.startswith("nookvox_up")}
 
-    monkeypatch.setattr(roles, "FRESH_S", 0)
+    monkeypatch.setattr(roles, "CACHE_S", 0)
     async with beside_a_stand_in(tmp_path) as (service, http):
-        (folder := home_folder(service.settings)).mkdir(parents=True)
+        (folder := satellite_folder(service.settings)).mkdir(parents=True)
         with socket_address(folder) as address:
             async with await asyncio.start_unix_server(satellite, address):
                 assert await up() == {"satellite": 1, "asr": 1, "tts": 1}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from av import AudioFrame
     from av.container import InputContainer
 
-WHOLE_RECORDING = "Give a whole WAV, FLAC, MP3 or Ogg recording."
+FORMAT_HINT = "Give a whole WAV, FLAC, MP3 or Ogg recording."
 LOWEST_RATE_HZ = 4000  # at a rate of a few Hz, one frame would be resampled to gigabytes
 
 
@@ -26,7 +26,7 @@ def read_audio(path: Path, rate_hz: int = SPEECH_RATE_HZ) -> Generator[Samples, 
         with path.open("rb") as file:
             yield from decode_audio(file, str(path), rate_hz)
     except OSError as error:
-        raise SoundError(f"{path}: {error.strerror}. {WHOLE_RECORDING}") from None
+        raise SoundError(f"{path}: {error.strerror}. {FORMAT_HINT}") from None
 
 
 def decode_audio(
@@ -38,23 +38,25 @@ def decode_audio(
     except ImportError as error:
         raise SoundError(f"{name}: {missing_module(error, 'asr')}") from None
     # Before release 19, which dropped the argument, a title that is not UTF-8 stops PyAV.
-    any_tags: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+    lenient_tags: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
     try:
         # Given a name, FFmpeg would take "a:b.wav" for a URL; and a playlist must not make it open anything else.
-        with av.open(file, "r", options={"protocol_whitelist": "none", **options}, **any_tags) as container:
+        with av.open(file, "r", options={"protocol_whitelist": "none", **options}, **lenient_tags) as container:
             if not container.streams.audio:
                 raise SoundError(f"{name}: it holds no sound. Give a WAV, FLAC, MP3 or Ogg recording.")
             # Files that were joined can change their format midway.
             runs = groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name))
-            for (its_rate_hz, *_), frames in runs:
-                if its_rate_hz < LOWEST_RATE_HZ:
-                    raise SoundError(f"{name}: a rate of {its_rate_hz} Hz is too low for speech. Record at 16000 Hz.")
+            for (source_rate_hz, *_), frames in runs:
+                if source_rate_hz < LOWEST_RATE_HZ:
+                    raise SoundError(
+                        f"{name}: a rate of {source_rate_hz} Hz is too low for speech. Record at 16000 Hz."
+                    )
                 resampler = av.AudioResampler("fltp", rate=rate_hz)
                 for frame in chain(frames, [None]):
                     yield from (part.to_ndarray().mean(axis=0, dtype=np.float32) for part in resampler.resample(frame))
     except (av.FFmpegError, OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error).rstrip(".")
-        raise SoundError(f"{name}: {cause}. {WHOLE_RECORDING}") from None
+        raise SoundError(f"{name}: {cause}. {FORMAT_HINT}") from None
 
 
 def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:

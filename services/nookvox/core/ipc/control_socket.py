@@ -8,7 +8,7 @@ from pathlib import Path
 from nookvox.core.settings.schema import Settings
 
 
-def home_folder(settings: Settings) -> Path:
+def satellite_folder(settings: Settings) -> Path:
     """Named after the port, so that satellites can share a data folder."""
     port = settings.satellite.uri.rpartition(":")[2]
     return settings.data_dir / "satellite" / "".join(each if each.isalnum() else "-" for each in port).strip("-")

@@ -18,14 +18,14 @@ RESOLVE_S = 3
 
 
 @dataclass(frozen=True)
-class Found:
+class DiscoveredService:
     name: str
     uri: str
     kinds: tuple[str, ...] = ()
     problem: str | None = None
 
 
-def _asker() -> AsyncZeroconf:
+def _query_zeroconf() -> AsyncZeroconf:
     """Asks from a port of its own, so answers come straight back, and starts with no stale addresses."""
     try:
         return AsyncZeroconf(unicast=True, ip_version=IPVersion.V4Only)
@@ -35,19 +35,21 @@ def _asker() -> AsyncZeroconf:
 
 async def locate(name: str) -> list[str]:
     """Where the service of this name answers right now."""
-    async with _asker() as zeroconf:
+    async with _query_zeroconf() as zeroconf:
         return await _resolve(zeroconf, name)
 
 
-async def discover() -> list[Found]:
-    async with _asker() as zeroconf:
-        return await asyncio.gather(*(_examine(zeroconf, name) for name in await _browse(zeroconf, SERVICE_TYPE)))
+async def discover() -> list[DiscoveredService]:
+    async with _query_zeroconf() as zeroconf:
+        return await asyncio.gather(
+            *(_describe_service(zeroconf, name) for name in await _browse(zeroconf, SERVICE_TYPE))
+        )
 
 
 async def home_assistants() -> dict[str, str | None]:
     """Each one's address, and why its port cannot be reached, if so."""
     problems: dict[str, str | None] = {}
-    async with _asker() as zeroconf:
+    async with _query_zeroconf() as zeroconf:
         for name in await _browse(zeroconf, HOME_ASSISTANT_TYPE):
             for uri in (await _resolve(zeroconf, name, HOME_ASSISTANT_TYPE))[:1]:
                 try:
@@ -80,13 +82,13 @@ async def _resolve(zeroconf: AsyncZeroconf, name: str, service_type: str = SERVI
     return [str(Tcp(address, info.port)) for address in info.parsed_addresses(IPVersion.V4Only)]
 
 
-async def _examine(zeroconf: AsyncZeroconf, name: str) -> Found:
+async def _describe_service(zeroconf: AsyncZeroconf, name: str) -> DiscoveredService:
     """The records do not say what a service offers; only the service does."""
-    found = Found(name, "", problem="it gave no address")
+    found = DiscoveredService(name, "", problem="it gave no address")
     for uri in await _resolve(zeroconf, name):
         try:
             with await connect(uri) as connection:
-                return Found(name, uri, tuple(offered_kinds(await describe(connection))))
+                return DiscoveredService(name, uri, tuple(offered_kinds(await describe(connection))))
         except PeerError as error:
-            found = Found(name, uri, problem=str(error))
+            found = DiscoveredService(name, uri, problem=str(error))
     return found

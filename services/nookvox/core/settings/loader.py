@@ -42,9 +42,9 @@ def load_settings(
 ) -> Settings:
     if file is None and default_file().exists():
         file = default_file()
-    layers = [_checked(_read_file(file), file.parent, lambda key: f"{file}: {'.'.join(key)}")] if file else []
-    layers.append(_checked(_read_variables(), Path(), variable_name))
-    layers.append(_checked(flags or {}, Path(), label))
+    layers = [_validate_layer(_read_file(file), file.parent, lambda key: f"{file}: {'.'.join(key)}")] if file else []
+    layers.append(_validate_layer(_read_variables(), Path(), variable_name))
+    layers.append(_validate_layer(flags or {}, Path(), label))
     merged: Layer = {}
     for layer in layers:
         for name, value in layer.items():
@@ -79,7 +79,7 @@ def _read_variables() -> Layer:
         raise SettingsError(f"NOOKVOX_ variables: {error}. Name one setting, as in NOOKVOX_ASR__MODEL.") from None
 
 
-def _checked(layer: Layer, base: Path, label: Callable[[Key], str]) -> Layer:
+def _validate_layer(layer: Layer, base: Path, label: Callable[[Key], str]) -> Layer:
     """Validate one source alone, so that a mistake is reported in that source's terms."""
     try:
         return Settings.model_validate(layer, context={"base": base}).model_dump(exclude_unset=True)
@@ -90,7 +90,7 @@ def _checked(layer: Layer, base: Path, label: Callable[[Key], str]) -> Layer:
 def _explain(detail: ErrorDetails, label: Callable[[Key], str]) -> str:
     key = [str(part) for part in detail["loc"][: 2 if detail["loc"][0] in SECTIONS else 1]]
     if detail["type"] == "extra_forbidden":
-        return f"{label(key)}: no such setting. The nearest is {_nearest(key)}."
+        return f"{label(key)}: no such setting. The nearest is {_nearest_setting(key)}."
     if key[0] in SECTIONS and len(key) == 1:
         return f"{label(key)}: this is a section. Write [{key[0]}] on a line, with its settings below."
     if key == ["version"]:
@@ -100,17 +100,17 @@ def _explain(detail: ErrorDetails, label: Callable[[Key], str]) -> str:
     return f"{label(key)}: {value} will not do: {cause}."
 
 
-def _nearest(key: Key) -> str:
+def _nearest_setting(key: Key) -> str:
     """The likeliest meaning, also of a setting that is spelt right but stands in the wrong section."""
     known: list[tuple[list[str], str]] = [([], name) for name in Settings.model_fields]
     known += [([section], name) for section, schema in SECTIONS.items() for name in schema.model_fields]
     typed = key[-1].lower().replace("-", "_")
 
-    def likeness(candidate: tuple[list[str], str]) -> float:
+    def similarity(candidate: tuple[list[str], str]) -> float:
         section, name = candidate
         return difflib.SequenceMatcher(None, typed, name).ratio() + 0.1 * (section == list(key[:-1]))
 
-    section, name = max(known, key=likeness)
+    section, name = max(known, key=similarity)
     if name in SECTIONS:
         return f"the section [{name}]"
     return f"{name} under [{section[0]}]" if section else f"{name}, above the first section"

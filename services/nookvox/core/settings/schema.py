@@ -11,10 +11,10 @@ from nookvox.core.settings.types import (
     Command,
     Device,
     File,
-    Folded,
     Folder,
     Folders,
     Language,
+    Lowercased,
     NameOrNumber,
     NameOrPath,
     Names,
@@ -72,7 +72,7 @@ class WakeSettings(Role):
     """How long a word is ignored after it was heard."""
     custom_model_dir: Folders = []
     """Folders of your own openWakeWord and microWakeWord models. wake-words in the data folder is always read."""
-    engine: Annotated[Literal["streaming", "openwakeword"], Folded] = "streaming"
+    engine: Annotated[Literal["streaming", "openwakeword"], Lowercased] = "streaming"
     """streaming is nookvox's own; openwakeword needs the extra of that name."""
 
 
@@ -89,9 +89,9 @@ class AsrSettings(Role):
     """Beams for decoding; 0 means 5. With 1 it is a little faster, and makes more mistakes."""
     initial_prompt: str | None = Field(default=None, max_length=2000)
     """Text that Whisper takes to have gone before, such as names. It needs the full window, which is much slower."""
-    whisper_task: Annotated[Literal["transcribe", "translate"], Folded] = "transcribe"
+    whisper_task: Annotated[Literal["transcribe", "translate"], Lowercased] = "transcribe"
     """translate gives English text for any language."""
-    compute_type: Annotated[ComputeType, Folded] = "auto"
+    compute_type: Annotated[ComputeType, Lowercased] = "auto"
     """CTranslate2's number format."""
     cpu_threads: Threads = 0
     """Threads for the engine; 0 lets the probe choose."""
@@ -180,7 +180,7 @@ class SatelliteSettings(Role):
     """Noise suppression, from 0 (off) to 4. Whisper seldom gains from it."""
     mic_auto_gain: int = Field(default=0, ge=0, le=31)
     """The most decibels by which quiet speech is raised; 0 is off."""
-    echo_cancellation: Annotated[Literal["linear", "webrtc", "off"], Folded] = "linear"
+    echo_cancellation: Annotated[Literal["linear", "webrtc", "off"], Lowercased] = "linear"
     """How the satellite's own voice is taken out of the microphone, so that a reply can be interrupted."""
     snd_volume_multiplier: float = Field(default=1.0, ge=0, le=10)
     """Fixed gain for the speaker, on top of `nookvox ctl volume`."""
@@ -202,7 +202,7 @@ class SatelliteSettings(Role):
     """How long a timer rings if nobody stops it."""
     follow_up: bool = True
     """After a reply that asks a question, listen again without the wake word."""
-    wake_on: Annotated[Literal["device", "service", "home-assistant"], Folded] = "device"
+    wake_on: Annotated[Literal["device", "service", "home-assistant"], Lowercased] = "device"
     """Where the wake word is detected. All but device send the room's sound there all the time."""
     wake_uri: Uri | None = None
     """Wake service to use; implies wake_on = service, which otherwise finds one over zeroconf."""

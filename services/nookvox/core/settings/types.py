@@ -14,7 +14,7 @@ from pydantic_settings import NoDecode
 from nookvox.core.net.uri import parse_uri
 
 
-def _folded(value: Any) -> Any:
+def _lowercased(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
@@ -122,7 +122,7 @@ def _as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
-Folded = BeforeValidator(_folded)
+Lowercased = BeforeValidator(_lowercased)
 Uri = Annotated[str, AfterValidator(lambda text: str(parse_uri(text)))]
 Folder = Annotated[Path, AfterValidator(_absolute)]
 File = Folder
@@ -131,7 +131,7 @@ Names = Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)]
 NameOrNumber = Annotated[str, BeforeValidator(_as_text)]
 NameOrPath = Annotated[str, AfterValidator(_name_or_path)]
 Networks = Annotated[
-    list[Annotated[str, Folded, AfterValidator(_network)]], NoDecode, BeforeValidator(_comma_separated)
+    list[Annotated[str, Lowercased, AfterValidator(_network)]], NoDecode, BeforeValidator(_comma_separated)
 ]
 Pairs = BeforeValidator(_pairs)
 Pronunciations = Annotated[
@@ -140,8 +140,8 @@ Pronunciations = Annotated[
     NoDecode,
     BeforeValidator(_pronunciations),
 ]
-Device = Annotated[str, Folded, AfterValidator(_device)]
-Language = Annotated[str, Folded, AfterValidator(_language)]
+Device = Annotated[str, Lowercased, AfterValidator(_device)]
+Language = Annotated[str, Lowercased, AfterValidator(_language)]
 Command = Annotated[str, AfterValidator(_command)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]

@@ -28,7 +28,7 @@ from nookvox.core.wyoming.wire import Connection, Reader, adopt
 
 _log = logging.getLogger(__name__)
 
-NEWCOMER_S = 2  # a client that has only just connected is about to ask for something
+FIRST_REQUEST_S = 2  # a client that has only just connected is about to ask for something
 
 Drain = Callable[[], Awaitable[None]]
 
@@ -58,30 +58,30 @@ class Client:
 
     def __init__(self, connection: Connection, service: Service) -> None:
         self.connection = connection
-        self.arrived = time.monotonic()
+        self.connected_at = time.monotonic()
         self.in_request = False
         self.told_to_stop = False
         # On a shared endpoint, an event that is for another service is held for it, and looks like the end to this one.
-        self.for_others: Collection[str] = ()
-        self.held: Event | None = None
+        self.other_services_events: Collection[str] = ()
+        self.pending_event: Event | None = None
         self._service = service
 
-    async def next_request(self, *openers: str) -> Event | None:
+    async def next_request(self, *first_types: str) -> Event | None:
         """The event that begins it. A service that is stopping finishes the request, and takes no further one."""
         if self.told_to_stop and self.in_request:
             return None
         self.in_request = False
-        while (event := await self.read()) and event.type not in openers:
+        while (event := await self.read()) and event.type not in first_types:
             pass
         self.in_request = event is not None
         return event
 
     async def read(self, limit_s: float | None = limits.IDLE_S, *, answer_pings: bool = True) -> Event | None:
-        while event := self.held or await self.connection.read(limit_s):
-            if event.type in self.for_others:
-                self.held = event
+        while event := self.pending_event or await self.connection.read(limit_s):
+            if event.type in self.other_services_events:
+                self.pending_event = event
                 return None
-            self.held = None
+            self.pending_event = None
             if event.type == "describe":
                 await self.send(InfoFields(nookvox=self._service.health()).add_to(self._service.info()))
             elif event.type == "ping" and answer_pings:
@@ -150,10 +150,10 @@ class Server:
         if self._has_drained:
             return
         self._has_drained = True
-        await self._admit_the_last()
+        await self._accept_backlog()
         if busy := sum(client.in_request for client in self._clients):
             _log.info("%s: stopping, once %d requests have finished", self.service.role, busy)
-        await asyncio.gather(*(self._see_off(client, task) for client, task in self._clients.items()))
+        await asyncio.gather(*(self._finish_client(client, task) for client, task in self._clients.items()))
 
     async def close(self) -> None:
         self._stop_listening()
@@ -166,27 +166,27 @@ class Server:
             if isinstance(self.address, Unix):
                 Path(self.address.path).unlink(missing_ok=True)
 
-    async def _admit_the_last(self) -> None:
+    async def _accept_backlog(self) -> None:
         """The kernel resets those that wait at a closing port. They think they are in, so no proxy would try again."""
         if not self._listener or not self._listener.is_serving():
             return
         loop = asyncio.get_running_loop()
-        for door in self._listener.sockets:
-            loop.remove_reader(door.fileno())
+        for listener in self._listener.sockets:
+            loop.remove_reader(listener.fileno())
         await asyncio.sleep(0)  # asyncio drops a connection that it has accepted, but not yet set up
-        doors, waiting = [door.dup() for door in self._listener.sockets], []
+        listeners, waiting = [listener.dup() for listener in self._listener.sockets], []
         self._stop_listening()
-        for door in doors:
-            with door, contextlib.suppress(OSError):
+        for listener in listeners:
+            with listener, contextlib.suppress(OSError):
                 while True:
-                    waiting.append(door.accept()[0])
-        for end in waiting:
-            await loop.connect_accepted_socket(self._protocol, end)
+                    waiting.append(listener.accept()[0])
+        for accepted in waiting:
+            await loop.connect_accepted_socket(self._protocol, accepted)
         await asyncio.sleep(0.01)  # for their handlers to start
 
-    async def _see_off(self, client: Client, handler: asyncio.Task[None]) -> None:
+    async def _finish_client(self, client: Client, handler: asyncio.Task[None]) -> None:
         client.told_to_stop = True
-        await asyncio.wait([handler], timeout=max(0, client.arrived + NEWCOMER_S - time.monotonic()))
+        await asyncio.wait([handler], timeout=max(0, client.connected_at + FIRST_REQUEST_S - time.monotonic()))
         if client.in_request and not handler.done():
             await asyncio.wait([handler], timeout=limits.DRAIN_S)
             if not handler.done():
@@ -219,9 +219,9 @@ class Server:
     async def _serve(self, connection: Connection, host: str | None = None) -> None:
         with connection:
             try:
-                self._admit(host)
+                self._check_access(host)
             except RequestError as refusal:
-                await _part(connection, refusal)
+                await _send_error_and_linger(connection, refusal)
                 return
             client, handler = Client(connection, self.service), asyncio.current_task()
             assert handler
@@ -241,9 +241,9 @@ class Server:
                 failure = NookvoxError(f"the {self.service.role} service failed unexpectedly. Its log has the cause.")
             finally:
                 del self._clients[client]
-            await _part(connection, failure)
+            await _send_error_and_linger(connection, failure)
 
-    def _admit(self, host: str | None) -> None:
+    def _check_access(self, host: str | None) -> None:
         if host and not may_connect(host, self._allow_from):
             self._refusals.warn(f"{self.service.role}: refused {host}. To let it in, add it to --allow-from.")
             raise RequestError(f"{host} may not connect. Add it to the service's --allow-from.")
@@ -251,6 +251,6 @@ class Server:
             raise RequestError(f"the service already has its limit of {limits.MAX_CLIENTS} clients. Try again soon.")
 
 
-async def _part(connection: Connection, error: NookvoxError) -> None:
+async def _send_error_and_linger(connection: Connection, error: NookvoxError) -> None:
     connection.post(Error(str(error), error.code))
     await connection.linger()

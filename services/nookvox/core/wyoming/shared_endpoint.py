@@ -44,15 +44,17 @@ class SharedEndpoint(Service):
         return Health(not failing, detail, restarts, queue)
 
     async def serve(self, client: Client) -> None:
-        client.for_others = ROLES_BY_EVENT.keys()
+        client.other_services_events = ROLES_BY_EVENT.keys()
         while await client.read():
             pass
-        while client.held:
-            role = next((role for role in ROLES_BY_EVENT[client.held.type] if role in self.services), None)
+        while client.pending_event:
+            role = next((role for role in ROLES_BY_EVENT[client.pending_event.type] if role in self.services), None)
             if role is None:
                 offered = " and ".join(self.services)
-                raise RequestError(f"this address serves {offered}, and cannot take {client.held.type}. Use another.")
-            client.for_others = {kind for kind, roles in ROLES_BY_EVENT.items() if role not in roles}
+                raise RequestError(
+                    f"this address serves {offered}, and cannot take {client.pending_event.type}. Use another."
+                )
+            client.other_services_events = {kind for kind, roles in ROLES_BY_EVENT.items() if role not in roles}
             await self.services[role].serve(client)
             if client.told_to_stop:
                 return

@@ -24,7 +24,7 @@ OPTIONS = {"flush_packets": "1", "fflags": "+bitexact"}
 OGG_OPTIONS = OPTIONS | {"page_duration": "100000"}  # microseconds; by default a page waits for a second of sound
 
 
-class _Sink:
+class _UnseekableSink:
     """It cannot seek, so FFmpeg does not go back to headers that have been sent."""
 
     def __init__(self) -> None:
@@ -38,7 +38,7 @@ class _Sink:
 class Encoder:
     def __init__(self, name: str, speed: float) -> None:
         container, codec, bit_rate = FORMATS[name]
-        self._sink = _Sink()
+        self._sink = _UnseekableSink()
         options = OGG_OPTIONS if container == "ogg" else OPTIONS
         self._container = av.open(self._sink, "w", format=container, container_options=options)
         stream = self._container.add_stream(codec, rate=RATE_HZ, layout="mono")
@@ -50,42 +50,42 @@ class Encoder:
             stream.format = av.AudioFormat("s16")
         self._container.start_encoding()
         self._tempo = None if speed == 1 else _tempo_filter(speed)
-        self._taken = self._encoded = 0
+        self._samples_in = self._samples_out = 0
 
     def add(self, samples: Samples) -> bytes:
         if len(samples):
             frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-            frame.sample_rate, frame.time_base, frame.pts = RATE_HZ, Fraction(1, RATE_HZ), self._taken
-            self._taken += len(samples)
+            frame.sample_rate, frame.time_base, frame.pts = RATE_HZ, Fraction(1, RATE_HZ), self._samples_in
+            self._samples_in += len(samples)
             self._encode(frame)
-        return self._ready()
+        return self._take_output()
 
     def finish(self) -> bytes:
         self._encode(None)
         self._container.mux(self._stream.encode(None))
         self._container.close()
-        return self._ready()
+        return self._take_output()
 
     def _encode(self, frame: av.AudioFrame | None) -> None:
-        for paced in self._paced(frame):
-            paced.pts = self._encoded
-            self._encoded += paced.samples
-            self._container.mux(self._stream.encode(paced))
+        for output in self._change_tempo(frame):
+            output.pts = self._samples_out
+            self._samples_out += output.samples
+            self._container.mux(self._stream.encode(output))
 
-    def _paced(self, frame: av.AudioFrame | None) -> Iterator[av.AudioFrame]:
+    def _change_tempo(self, frame: av.AudioFrame | None) -> Iterator[av.AudioFrame]:
         if self._tempo is None:
             yield from [frame] if frame else []
             return
         self._tempo.push(frame)
         while True:
             try:
-                paced = self._tempo.pull()
+                output = self._tempo.pull()
             except (BlockingIOError, EOFError):
                 return
-            assert isinstance(paced, av.AudioFrame)
-            yield paced
+            assert isinstance(output, av.AudioFrame)
+            yield output
 
-    def _ready(self) -> bytes:
+    def _take_output(self) -> bytes:
         parts, self._sink.parts = self._sink.parts, []
         return b"".join(parts)
 

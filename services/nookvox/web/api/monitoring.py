@@ -16,7 +16,7 @@ TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
 
 @dataclass(eq=False)
-class _Survey(Collector):
+class _StatusCollector(Collector):
     statuses: Sequence[Status]
 
     def collect(self) -> Iterator[Metric]:
@@ -55,12 +55,12 @@ class Monitoring:
 
     async def healthz(self, _: web.Request) -> web.Response:
         """It needs no token, so it gives no causes. Only roles that are ours to run or were named can fail it."""
-        states = {status.role: status.state for status in await self._roles.survey(only_ours=True)}
+        states = {status.role: status.state for status in await self._roles.statuses(only_required=True)}
         healthy = all(state == "ok" for state in states.values())
         return web.json_response({"healthy": healthy, "roles": states}, status=200 if healthy else 503)
 
     async def metrics(self, _: web.Request) -> web.Response:
-        survey = CollectorRegistry()
-        survey.register(_Survey(await self._roles.survey()))
-        body = generate_latest(survey) + generate_latest(self._registry)
+        registry = CollectorRegistry()
+        registry.register(_StatusCollector(await self._roles.statuses()))
+        body = generate_latest(registry) + generate_latest(self._registry)
         return web.Response(body=body, headers={"Content-Type": TEXT_FORMAT})

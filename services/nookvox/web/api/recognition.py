@@ -13,7 +13,7 @@ from nookvox.core.transcripts import separator
 from nookvox.core.wyoming import client, fields
 from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.extensions import TranscriptFields
-from nookvox.web.api.segmentation import Cutter, Piece
+from nookvox.web.api.segmentation import PauseSplitter, Piece
 from nookvox.web.api.subtitles import Segment
 from nookvox.web.api.uploads import Upload
 
@@ -63,11 +63,11 @@ class Recognition:
     async def _pieces(self) -> AsyncIterator[Piece]:
         from nookvox.core.audio.vad import VoiceDetector
 
-        detector, cutter = VoiceDetector(), Cutter()
+        detector, splitter = VoiceDetector(), PauseSplitter()
         async for samples in self._decode(1):
-            for piece in cutter.add(samples, await asyncio.to_thread(detector.hear, samples)):
+            for piece in splitter.add(samples, await asyncio.to_thread(detector.hear, samples)):
                 yield piece
-        for piece in cutter.finish():
+        for piece in splitter.finish():
             yield piece
 
     async def _measure(self) -> None:

@@ -19,43 +19,43 @@ class Piece:
     samples: Samples
 
 
-class Cutter:
+class PauseSplitter:
     def __init__(self) -> None:
-        self._held = NO_SAMPLES
-        self._verdicts: list[bool] = []
+        self._samples = NO_SAMPLES
+        self._speech_flags: list[bool] = []
         self._speech = SpeechTracker(opening_s=0)
         self._frames_before = 0
 
-    def add(self, samples: Samples, verdicts: list[bool]) -> list[Piece]:
+    def add(self, samples: Samples, speech_flags: list[bool]) -> list[Piece]:
         """One verdict for each frame that these samples complete."""
-        self._held = np.concatenate([self._held, samples])
+        self._samples = np.concatenate([self._samples, samples])
         pieces = []
-        for is_speech in verdicts:
-            self._verdicts.append(is_speech)
+        for is_speech in speech_flags:
+            self._speech_flags.append(is_speech)
             self._speech.add([is_speech])
             if self._speech.first is None:
-                self._drop(len(self._verdicts) - LEAD_FRAMES)
+                self._drop(len(self._speech_flags) - LEAD_FRAMES)
             elif self._speech.pause_s >= next(
                 pause_s for from_s, pause_s in PAUSES_S if self._speech.seconds >= from_s
             ):
-                pieces += self._take(len(self._verdicts) * FRAME_SAMPLES)
+                pieces += self._take(len(self._speech_flags) * FRAME_SAMPLES)
         return pieces
 
     def finish(self) -> list[Piece]:
-        return self._take(len(self._held))
+        return self._take(len(self._samples))
 
     def _take(self, length: int) -> list[Piece]:
         if self._speech.first is None:
             return []
         start_s, end_s = ((self._frames_before + at) * FRAME_S for at in (self._speech.first, self._speech.end))
-        piece = Piece(start_s, end_s, self._held[:length])
-        self._drop(len(self._verdicts))
+        piece = Piece(start_s, end_s, self._samples[:length])
+        self._drop(len(self._speech_flags))
         return [piece]
 
     def _drop(self, frames: int) -> None:
         if frames > 0:
-            self._held = self._held[frames * FRAME_SAMPLES :]
+            self._samples = self._samples[frames * FRAME_SAMPLES :]
             self._frames_before += frames
-            del self._verdicts[:frames]
+            del self._speech_flags[:frames]
             self._speech = SpeechTracker(opening_s=0)
-            self._speech.add(self._verdicts)
+            self._speech.add(self._speech_flags)

@@ -27,7 +27,7 @@ Name = Annotated[NameOrNumber, Field(max_length=200)]
 Voice = Annotated[Name, BeforeValidator(lambda value: value.get("id") if isinstance(value, dict) else value)]
 
 
-class _Speech(BaseModel):
+class _SpeechRequest(BaseModel):
     """OpenAI's `instructions` and LocalAI's `backend` are passed over."""
 
     input: str = Field(min_length=1, max_length=limits.MAX_TEXT_CHARACTERS)
@@ -52,43 +52,43 @@ class _Speech(BaseModel):
         return CONTENT_TYPES.get(self.response_format, f"audio/{self.response_format}")
 
 
-class _LocalAiSpeech(_Speech):
+class _LocalAiSpeechRequest(_SpeechRequest):
     response_format: Format = "wav"
     stream: bool = False
 
 
-class Speech:
+class SpeechRoutes:
     def __init__(self, roles: Roles) -> None:
         self._roles = roles
 
     async def create(self, request: web.Request) -> web.StreamResponse:
-        wish = await checked_json(_Speech, request)
-        if wish.stream_format == "sse":
-            return await stream_events(request, _deltas(self._audio(wish)))
-        return await stream(request, wish.content_type, self._audio(wish))
+        body = await checked_json(_SpeechRequest, request)
+        if body.stream_format == "sse":
+            return await stream_events(request, _deltas(self._audio(body)))
+        return await stream(request, body.content_type, self._audio(body))
 
     async def create_as_localai(self, request: web.Request) -> web.StreamResponse:
-        wish = await checked_json(_LocalAiSpeech, request)
-        if wish.stream:
-            return await stream(request, wish.content_type, self._audio(wish))
+        body = await checked_json(_LocalAiSpeechRequest, request)
+        if body.stream:
+            return await stream(request, body.content_type, self._audio(body))
         content = bytearray()
-        async with aclosing(self._audio(wish)) as parts:
+        async with aclosing(self._audio(body)) as parts:
             async for part in parts:
                 content += part
-        if wish.response_format == "wav":
-            _state_length(content)
-        return web.Response(body=content, content_type=wish.content_type)
+        if body.response_format == "wav":
+            _write_wav_lengths(content)
+        return web.Response(body=content, content_type=body.content_type)
 
-    async def _audio(self, wish: _Speech) -> AsyncGenerator[bytes, None]:
+    async def _audio(self, body: _SpeechRequest) -> AsyncGenerator[bytes, None]:
         from nookvox.web.api.encoder import RATE_HZ, Encoder  # FFmpeg takes memory that a satellite seldom needs
 
         offered = (await self._roles.status("tts")).models
         voice = client.VoiceChoice(
-            model_names.chosen_voice(offered, wish.voice, wish.model), wish.language, wish.speaker
+            model_names.chosen_voice(offered, body.voice, body.model), body.language, body.speaker
         )
-        encoder, decoder = Encoder(wish.response_format, wish.speed), None
+        encoder, decoder = Encoder(body.response_format, body.speed), None
         with await self._roles.connect("tts") as connection:
-            async for source, pcm in client.synthesize(connection, wish.input, voice, ANSWER_S):
+            async for source, pcm in client.synthesize(connection, body.input, voice, ANSWER_S):
                 decoder = decoder or Decoder(source, RATE_HZ)
                 for samples in decoder.decode_by_seconds(pcm):
                     if part := encoder.add(samples):
@@ -104,7 +104,7 @@ async def _deltas(audio: AsyncGenerator[bytes, None]) -> AsyncGenerator[Message,
     yield {"type": "speech.audio.done"}
 
 
-def _state_length(wav: bytearray) -> None:
+def _write_wav_lengths(wav: bytearray) -> None:
     """A WAV that is written as a stream says that it has no end."""
     struct.pack_into("<I", wav, 4, len(wav) - 8)
     struct.pack_into("<I", wav, 40, len(wav) - 44)

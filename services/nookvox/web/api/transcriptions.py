@@ -25,7 +25,7 @@ class _Form(BaseModel):
     stream: bool = False
 
 
-class Transcriptions:
+class TranscriptionRoutes:
     def __init__(self, roles: Roles) -> None:
         self._roles = roles
         self._asr = partial(roles.connect, "asr")
@@ -46,7 +46,7 @@ class Transcriptions:
                 raise ApiError(400, "bad_request", "stream: only the formats json and text can be streamed.", "stream")
             return await _timed(recognition, form.response_format)
 
-    async def try_out(self, request: web.Request) -> web.Response:
+    async def create_for_page(self, request: web.Request) -> web.Response:
         """For the page, which also shows a repair."""
         async with self._uploads.receive(request) as upload:
             recognition = Recognition(self._asr, upload, None)

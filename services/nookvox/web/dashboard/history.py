@@ -13,7 +13,7 @@ from nookvox.core.stored import Stored
 from nookvox.web.dashboard.turns import Turns
 
 
-class Choices(Stored):
+class PagePreferences(Stored):
     keep_turns: bool = True
 
 
@@ -21,14 +21,14 @@ class History:
     def __init__(self, settings: Settings) -> None:
         self._path = settings.data_dir / "web.json"
         self._is_allowed = settings.web.recent_turns
-        self._is_on = self._is_allowed and (Choices.load(self._path) or Choices()).keep_turns
+        self._is_on = self._is_allowed and (PagePreferences.load(self._path) or PagePreferences()).keep_turns
         self._turns = Turns()
         self._changed = asyncio.Event()
 
     def add(self, report: Report) -> None:
         if self._is_on:
             self._turns.add(report, time.time())
-            self._tell()
+            self._notify()
 
     def keep(self, on: bool) -> None:
         if not self._is_allowed:
@@ -36,9 +36,9 @@ class History:
         self._is_on = on
         if not on:
             self._turns.clear()
-        self._tell()
+        self._notify()
         try:
-            Choices(keep_turns=on).save(self._path)
+            PagePreferences(keep_turns=on).save(self._path)
         except OSError as error:
             raise NookvoxError(f"cannot write {self._path}: {error.strerror}. A restart will undo this.") from None
 
@@ -48,6 +48,6 @@ class History:
             yield {"type": "turns", "allowed": self._is_allowed, "on": self._is_on, "turns": turns}
             await changed.wait()
 
-    def _tell(self) -> None:
+    def _notify(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()

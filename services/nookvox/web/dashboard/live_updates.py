@@ -17,12 +17,12 @@ from nookvox.web.streaming import Message, stream_events
 
 MAX_PAGES = 16
 MAX_WAITING = 50
-SURVEY_S = 2  # also tells the page that the connection lives
+STATUS_S = 2  # also tells the page that the connection lives
 DOWNLOADS_S = 0.3
 SATELLITE_RETRY_S = 1
 
 
-class Live:
+class LiveUpdates:
     def __init__(self, roles: Roles, history: History, shelf: Shelf) -> None:
         self._roles = roles
         self._history = history
@@ -41,14 +41,14 @@ class Live:
     async def _messages(self) -> AsyncGenerator[Message, None]:
         waiting: asyncio.Queue[Message] = asyncio.Queue(MAX_WAITING)
 
-        async def pass_on(source: AsyncIterator[Message]) -> None:
+        async def forward(source: AsyncIterator[Message]) -> None:
             async for message in source:
                 await waiting.put(message)
 
         sources = Background()
         try:
             for source in (self._services(), self._satellite(), self._history.follow(), self._downloads()):
-                sources.start(pass_on(source))
+                sources.start(forward(source))
             while True:
                 yield await waiting.get()
         finally:
@@ -56,8 +56,8 @@ class Live:
 
     async def _services(self) -> AsyncIterator[Message]:
         while True:
-            yield {"type": "services", "services": [asdict(status) for status in await self._roles.survey()]}
-            await asyncio.sleep(SURVEY_S)
+            yield {"type": "services", "services": [asdict(status) for status in await self._roles.statuses()]}
+            await asyncio.sleep(STATUS_S)
 
     async def _satellite(self) -> AsyncIterator[Message]:
         while True:

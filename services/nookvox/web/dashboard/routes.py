@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from nookvox.core.settings.schema import Settings
 from nookvox.core.wyoming.info import VERSION
-from nookvox.web.access import Gate
+from nookvox.web.access import AccessControl
 from nookvox.web.api.uploads import MAX_UPLOAD_BYTES
 from nookvox.web.dashboard.history import History
 from nookvox.web.dashboard.model_manager import Shelf
@@ -46,13 +46,13 @@ class _ModelAction(BaseModel):
 
 
 class PageRoutes:
-    def __init__(self, settings: Settings, gate: Gate, roles: Roles, history: History, shelf: Shelf) -> None:
+    def __init__(self, settings: Settings, access: AccessControl, roles: Roles, history: History, shelf: Shelf) -> None:
         self._zeroconf = settings.zeroconf
-        self._gate = gate
+        self._access = access
         self._roles = roles
         self._history = history
         self._shelf = shelf
-        self._one_search = asyncio.Lock()
+        self._search_lock = asyncio.Lock()
 
     async def file(self, request: web.Request) -> web.Response:
         file = FILES[request.path]
@@ -61,7 +61,7 @@ class PageRoutes:
 
     async def hello(self, request: web.Request) -> web.Response:
         """Whether the page has to ask for the token."""
-        if self._gate.refusal(request):
+        if self._access.refusal(request):
             return web.json_response({"admitted": False})
         return web.json_response({"admitted": True, "version": VERSION, "max_upload_bytes": MAX_UPLOAD_BYTES})
 
@@ -77,11 +77,11 @@ class PageRoutes:
         return web.json_response(await self._shelf.rows())
 
     async def change_models(self, request: web.Request) -> web.Response:
-        wish = await checked_json(_ModelAction, request)
-        if wish.action == "download":
-            self._shelf.download(wish.kind, wish.name)
+        body = await checked_json(_ModelAction, request)
+        if body.action == "download":
+            self._shelf.download(body.kind, body.name)
         else:
-            await self._shelf.remove(wish.kind, wish.name)
+            await self._shelf.remove(body.kind, body.name)
         return web.json_response(self._shelf.downloads())
 
     async def network(self, _: web.Request) -> web.Response:
@@ -89,5 +89,5 @@ class PageRoutes:
             return web.json_response({"zeroconf": False, "found": []})
         from nookvox.core.net.discover import discover
 
-        async with self._one_search:
+        async with self._search_lock:
             return web.json_response({"zeroconf": True, "found": [asdict(found) for found in await discover()]})
