@@ -1,4 +1,4 @@
-"""From parsed arguments to the code that does the work. Each command imports only what it needs."""
+"""Runs the command that the arguments name. Each command imports only what it needs."""
 
 import argparse
 import asyncio
@@ -17,6 +17,7 @@ QUIET_COMMANDS = ("demo", "transcribe", "say", "doctor")
 
 
 def run_command(argv: Sequence[str]) -> int:
+    """Parse the arguments, load the settings, and return the command's exit status."""
     argv, old_data_dirs = translate(argv)
     arguments = build_parser().parse_args(argv)
     settings = with_legacy_models(settings_from(arguments), arguments.command, old_data_dirs)

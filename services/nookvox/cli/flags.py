@@ -1,4 +1,4 @@
-"""Flags made from the settings schema."""
+"""Makes a flag for each setting of the schema, and settings from the flags that were given."""
 
 import argparse
 from collections.abc import Collection, Sequence
@@ -18,11 +18,12 @@ COMMON_SETTINGS = ("data_dir", "zeroconf", "debug")
 
 
 def own_fields(schema: type[BaseModel]) -> dict[str, FieldInfo]:
+    """The settings of one section, without its subsections and the file's version."""
     return {name: field for name, field in schema.model_fields.items() if name not in SECTIONS and name != "version"}
 
 
 def shown_default(field: FieldInfo) -> object:
-    """None where the description says what unset means."""
+    """The default to show in help and docs. It is None where the description says what unset means."""
     return None if field.default_factory or field.default in ([], {}) else field.default
 
 
@@ -33,7 +34,11 @@ def add_settings(
     endpoint: str | None = None,
     shared: Collection[str] | None = COMMON_SETTINGS,
 ) -> None:
-    """A flag sets its key in each of the sections that has one. `shared` None means every top-level setting."""
+    """Add a flag for each setting of these sections. A flag sets its key in every one of them that has it.
+
+    Only the section `endpoint` gets flags for its address and name. `shared` names the top-level settings to offer, and
+    None means all.
+    """
     targets: dict[str, list[str]] = {}
     for section in sections:
         group = parser.add_argument_group(f"[{section}] settings")
@@ -51,6 +56,7 @@ def add_settings(
 
 
 def add_shared_uri(parser: argparse.ArgumentParser, sections: Sequence[str]) -> None:
+    """Add a --uri that gives all these sections one address."""
     parser.add_argument("--uri", dest=PREFIX + "uri", metavar="URI", help=f"One address for {', '.join(sections)}.")
     parser.get_default("setting_targets")["uri"] = list(sections)
 
@@ -71,12 +77,14 @@ def _add_flag(group: argparse._ArgumentGroup, name: str, field: FieldInfo) -> No
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
+    """Load the settings, with the given flags above the file and the variables."""
     layer: Layer = {}
     for key, value in vars(arguments).items():
         if key.startswith(PREFIX) and value is not None:
             name = key.removeprefix(PREFIX)
-            for place in [layer.setdefault(section, {}) for section in arguments.setting_targets.get(name, ())] or [
-                layer
-            ]:
-                place[name] = value
+            if name in arguments.setting_targets:
+                for section in arguments.setting_targets[name]:
+                    layer.setdefault(section, {})[name] = value
+            else:
+                layer[name] = value
     return load_settings(arguments.config, layer)

@@ -1,6 +1,6 @@
-"""Command lines written for wyoming-satellite, wyoming-faster-whisper, wyoming-piper and wyoming-openwakeword.
+"""Translates the flags of wyoming-satellite, wyoming-faster-whisper, wyoming-piper and wyoming-openwakeword.
 
-Most of their flags are ours too. TABLE holds all the others.
+Most of their flags are ours too. TABLE has a rule for each of the others.
 """
 
 import argparse
@@ -17,6 +17,8 @@ Values = list[str]
 
 @dataclass(frozen=True)
 class Rule:
+    """How one legacy flag is read, and what it becomes."""
+
     takes: int | str  # values after the flag, as argparse counts them
     apply: Callable[[str, Values], list[str]]  # from the flag and its values to our own arguments
 
@@ -27,10 +29,13 @@ def _note(flag: str, reason: str) -> list[str]:
 
 
 def ignored(reason: str, takes: int | str = 1) -> Rule:
+    """A rule that drops the flag, and prints a note with the reason."""
     return Rule(takes, lambda flag, _: _note(flag, reason))
 
 
 def refused(alternative: str, takes: int | str = 1, *, unless: Sequence[str] = ()) -> Rule:
+    """A rule that stops with an error which names the alternative, unless the flag's value is one of `unless`."""
+
     def apply(flag: str, values: Values) -> list[str]:
         if values and values[0] in unless:
             return _note(flag, f"nookvox has only {unless[-1]}")
@@ -40,10 +45,12 @@ def refused(alternative: str, takes: int | str = 1, *, unless: Sequence[str] = (
 
 
 def renamed(ours: str, takes: int = 1) -> Rule:
+    """A rule that passes the value to one of our flags."""
     return Rule(takes, lambda _, values: ["=".join([ours, *values])])
 
 
 def respelt(pattern: str, replacement: str) -> Rule:
+    """A rule that keeps the flag, and rewrites its value."""
     return Rule(1, lambda flag, values: [f"{flag}={re.sub(pattern, replacement, values[0])}"])
 
 
@@ -127,7 +134,7 @@ TABLE: dict[str, dict[str, Rule]] = {
 
 
 def translate(argv: Sequence[str]) -> tuple[list[str], list[Path]]:
-    """Our own arguments, and the data folders in which the old program may have left models."""
+    """Return our own arguments, and the data folders in which the old program may have left models."""
     if not argv or argv[0] not in TABLE:
         return list(argv), []
     role, rules = argv[0], TABLE[argv[0]]

@@ -1,4 +1,4 @@
-"""The command line's grammar."""
+"""The commands and their arguments."""
 
 import argparse
 from pathlib import Path

@@ -16,7 +16,7 @@ ANSWER_S = 600  # for a long recording on a slow host
 
 
 async def transcribe(settings: Settings, files: Sequence[Path], uri: str | None) -> int:
-    """One line for each file. A file that cannot be read does not stop the others."""
+    """Print one line for each file. A file that cannot be read does not stop the others."""
 
     async def audio(file: Path) -> AsyncIterator[Samples]:
         for samples in read_audio(file):
@@ -43,7 +43,7 @@ async def transcribe(settings: Settings, files: Sequence[Path], uri: str | None)
 
 
 def _is_readable(file: Path) -> bool:
-    """Known before a model is loaded, or downloaded."""
+    """Try a file's beginning and report a failure, so that no model is loaded or downloaded in vain."""
     try:
         with closing(read_audio(file)) as audio:
             next(audio, None)

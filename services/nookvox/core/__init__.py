@@ -1,1 +1,1 @@
-"""What every role shares: settings, audio, the wire, discovery and workers."""
+"""What every role shares: settings, audio, the Wyoming protocol, networking and worker processes."""

@@ -1,13 +1,15 @@
-"""Failures that are put to a person as a sentence, without a traceback."""
+"""The failures that nookvox expects. People see their message, and no traceback."""
 
 
 class NookvoxError(Exception):
-    """The message names the thing, the cause and the way out."""
+    """The base of all expected failures. Its message names the thing, the cause and the way out."""
 
     code = "failed"  # sent in Wyoming `error` events
 
 
 class SettingsError(NookvoxError):
+    """A setting, a flag or one of the user's files is wrong."""
+
     code = "bad-settings"
 
 
@@ -44,10 +46,13 @@ class RefusedError(PeerError):
 
 
 class SoundError(NookvoxError):
+    """A sound device, a sound program or an audio file cannot be used."""
+
     code = "sound-failed"
 
 
 def missing_module(error: ImportError, extra: str) -> str:
+    """The message for a library that is not installed, with the command that installs its extra."""
     return (
         f'cannot import {error.name or "a library"} ({error}). In the nookvox folder, run `pip install ".[{extra}]"`, '
         "or start with script/run."

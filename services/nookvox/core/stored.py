@@ -11,31 +11,33 @@ from nookvox.core.errors import NookvoxError
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file so that a crash or a power cut leaves either the old content or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
         draft = Path(folder, path.name)
         with draft.open("wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())  # satellites are switched off at the wall
+            os.fsync(file.fileno())  # people switch a satellite off by pulling its plug
         draft.replace(path)
 
 
 class NewerFormatError(NookvoxError):
-    pass
+    """A stored file was written by a later release."""
 
 
 class DamagedFileError(NookvoxError):
-    pass
+    """A stored file does not fit its schema."""
 
 
 class Stored(BaseModel):
-    """A JSON document. A subclass that changes its format raises the default of `version`, and migrates."""
+    """The base of the JSON files in the data folder. To change a format, raise its `version`, and migrate."""
 
     version: int = 1
 
     @classmethod
     def load(cls, path: Path) -> Self | None:
+        """Read the file, or return None if there is none."""
         try:
             content = path.read_bytes()
         except FileNotFoundError:

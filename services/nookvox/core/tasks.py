@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Like asyncio.to_thread, but a long download does not hold up the program's exit."""
+    """Run blocking work in a daemon thread. Unlike asyncio.to_thread, it does not hold up the program's exit."""
     future: concurrent.futures.Future[T] = concurrent.futures.Future()
     future.set_running_or_notify_cancel()
 
@@ -28,7 +28,7 @@ async def in_thread(work: Callable[[], T]) -> T:
 
 
 async def first_of(*works: Coroutine[Any, Any, T]) -> T:
-    """The result or exception of whichever ends first, the earlier one on a tie. The others are cancelled."""
+    """Run coroutines until one ends, cancel the others, and give its result or exception. On a tie the earlier wins."""
     tasks = [asyncio.ensure_future(work) for work in works]
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -38,7 +38,7 @@ async def first_of(*works: Coroutine[Any, Any, T]) -> T:
 
 
 async def all_of(*works: Coroutine[Any, Any, T]) -> list[T]:
-    """Every result, or the first exception itself, once the others are cancelled."""
+    """Run coroutines together, and return their results. If one fails, cancel the others and raise its exception."""
     tasks = [asyncio.ensure_future(work) for work in works]
     try:
         return await asyncio.gather(*tasks)
@@ -47,11 +47,13 @@ async def all_of(*works: Coroutine[Any, Any, T]) -> list[T]:
 
 
 async def forever() -> NoReturn:
+    """Wait until cancelled."""
     while True:
         await asyncio.get_running_loop().create_future()
 
 
 async def cancel(*tasks: asyncio.Future[Any] | None) -> None:
+    """Cancel the tasks, wait for them to end, and ignore their exceptions."""
     real = [task for task in tasks if task is not None]
     for task in real:
         task.cancel()
@@ -59,7 +61,7 @@ async def cancel(*tasks: asyncio.Future[Any] | None) -> None:
 
 
 class Background:
-    """Tasks that nobody awaits: kept alive, never silent about a crash, and stopped together."""
+    """A group of tasks that nobody awaits. It keeps them referenced, logs their crashes, and stops them together."""
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()

@@ -27,6 +27,7 @@ MAX_NAME_CHARACTERS = 100
 
 
 def choose_sound(file: Path) -> int:
+    """Ask for a name and the sound devices until the user is content, and save them in this settings file."""
     satellite = load_settings(file).satellite
     if satellite.mic_command or satellite.snd_command:
         raise SettingsError(f"{file} sets mic_command or snd_command. Remove them, to choose devices.")
@@ -55,7 +56,7 @@ def choose_sound(file: Path) -> int:
 
 
 def stable_name(name: str, names: Mapping[str, str]) -> str:
-    """Without the card's number, which can change at a reboot, unless only that tells two devices apart."""
+    """A device's name without its card number, which can change at a reboot, unless only that sets it apart."""
     short = re.sub(r" \(hw:\d+,\d+\)$", "", name)
     return short if sum(short.casefold() in other.casefold() for other in names.values()) == 1 else name
 
@@ -72,6 +73,7 @@ def _yes(question: str) -> bool:
 
 
 def _choose(noun: str, names: Mapping[str, str], current: str | None) -> str:
+    """List the devices and ask for one. The suggestion is the current one, or else a USB device, or else a card."""
     if not names:
         raise SoundError(f"No {noun} was found. Plug one in, and stop any program that is using it.")
     listed = list(names.values())

@@ -16,6 +16,8 @@ from nookvox.hardware.probe import probe
 
 
 async def doctor(settings: Settings, roles: Sequence[str], probe_lines: Callable[[Report], Iterable[str]]) -> int:
+    """Print the hardware report, as `probe_lines` formats it, and each check. Return 1 if any failed."""
+
     def show(text: str) -> None:
         print(redacted(printable(text), settings), flush=True)
 
@@ -34,7 +36,7 @@ async def doctor(settings: Settings, roles: Sequence[str], probe_lines: Callable
 
 
 def redacted(text: str, settings: Settings) -> str:
-    """Without the token, passwords in addresses, the account's name or public addresses."""
+    """The text without the token, passwords in addresses, the account's name and public addresses."""
     if token := settings.satellite.hass_token and settings.satellite.hass_token.get_secret_value().strip():
         text = text.replace(token, "<token>")
     text = re.sub(r"(?<=://)[^/\s]+@", "", text)

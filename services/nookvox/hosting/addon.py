@@ -1,4 +1,4 @@
-"""The entry point of both Home Assistant add-ons. Nothing heavy is imported before the machine has been checked."""
+"""The entry point of both Home Assistant add-ons. Heavy libraries are imported only after the CPU check."""
 
 import argparse
 import asyncio
@@ -14,6 +14,7 @@ OPTIONS = "options.json"
 
 
 def start() -> int:
+    """Read the add-on's options, give up root, and run its roles until a signal arrives."""
     from nookvox.core.tasks import first_of
     from nookvox.hosting.addon_settings import ROLES, addon_settings, read_options
     from nookvox.hosting.addon_supervisor import announce
@@ -41,7 +42,7 @@ def start() -> int:
 
 
 def _switch_user(user: str, data_dir: Path) -> None:
-    """The Supervisor makes the data folder, and restores backups into it, as root."""
+    """Give the data folder to this account, and continue as it. The Supervisor makes and restores it as root."""
     account = pwd.getpwnam(user)
     for path in (data_dir, *data_dir.rglob("*")):
         if path != data_dir / OPTIONS:

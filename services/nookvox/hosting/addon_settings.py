@@ -1,4 +1,4 @@
-"""From an add-on's options, and what lies in /share, to settings."""
+"""Builds an add-on's settings from its options and the files in /share."""
 
 import json
 import socket
@@ -31,7 +31,7 @@ OPTION_SECTIONS = {
         "follow_up": "satellite",
     },
 }
-# Ours first, then those of the official add-ons.
+# The folders in /share that each setting reads: ours first, then those of the official add-ons.
 SHARED_FOLDERS = {
     ("wake", "custom_model_dir"): ("nookvox/wake-words", "openwakeword"),
     ("tts", "custom_voice_dir"): ("nookvox/voices", "piper"),
@@ -42,6 +42,7 @@ FIX = "Correct it on the add-on's Configuration tab."
 
 
 def read_options(file: Path) -> dict[str, Any]:
+    """The options that the Supervisor wrote, without the fields that the user cleared."""
     try:
         options = json.loads(file.read_bytes())
     except ValueError:
@@ -54,7 +55,7 @@ def read_options(file: Path) -> dict[str, Any]:
 def addon_settings(
     addon: str, options: dict[str, Any], data_dir: Path, share: Path, supervisor: str, token: str
 ) -> Settings:
-    """The options override the settings file, which is there for everything that is no option."""
+    """The settings of one add-on. Its options override the settings file, which covers what has no option."""
     file = share / SETTINGS_FILE if (share / SETTINGS_FILE).exists() else None
     own = load_settings(file)
     everywhere = f"tcp://0.0.0.0:{SERVICES_PORT}"

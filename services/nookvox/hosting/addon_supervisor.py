@@ -1,4 +1,4 @@
-"""Tell Home Assistant's Supervisor where an add-on listens."""
+"""Tells Home Assistant's Supervisor where an add-on listens."""
 
 import asyncio
 import logging
@@ -23,7 +23,7 @@ FIRST_RETRY_S, LONGEST_RETRY_S = 1, 60
 
 
 async def announce(uri: str, supervisor: str, token: str) -> NoReturn:
-    """Not before the port answers: Home Assistant dials it as soon as the user accepts."""
+    """Announce the add-on once its port answers, since Home Assistant connects as soon as the user accepts."""
     address = parse_uri(uri)
     assert isinstance(address, Tcp)
     while not await _answers(Tcp("127.0.0.1", address.port)):
@@ -48,7 +48,7 @@ async def _answers(address: Tcp) -> bool:
 
 
 async def _post(ours: Tcp, supervisor: str, token: str) -> str | None:
-    """What went wrong, if anything did."""
+    """Send the discovery message, and return the cause of a failure or None."""
     try:
         async with aiohttp.request(
             "POST",

@@ -1,4 +1,4 @@
-"""`nookvox run`, and the commands for single roles."""
+"""Runs roles until a signal arrives, for `nookvox run`, the commands of single roles and the add-ons."""
 
 import asyncio
 import contextlib
@@ -22,7 +22,7 @@ QUICK_DRAIN_S = 0.1
 
 
 async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> int:
-    """A signal lets the requests that are under way finish. A second one does not wait for them."""
+    """Run the roles. The first signal lets the requests in progress finish, and a second one does not wait."""
     serving = asyncio.create_task(_serve(settings, roles, forget))
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
@@ -47,7 +47,7 @@ async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> None
 
 
 async def _drain(drain_web: Drain, servers: Sequence[Server]) -> None:
-    """If HTTP requests take their time, the other ports close meanwhile, so that one deadline holds for all."""
+    """Wait for the HTTP requests in progress. If they are slow, drain the servers meanwhile, under one deadline."""
     web = asyncio.ensure_future(drain_web())
     await asyncio.wait([web], timeout=QUICK_DRAIN_S)
     await asyncio.gather(web, *(server.drain() for server in servers if not web.done()))
@@ -56,7 +56,10 @@ async def _drain(drain_web: Drain, servers: Sequence[Server]) -> None:
 def _share_endpoint(
     settings: Settings, servers: Sequence[Server], uris: dict[str, str]
 ) -> tuple[list[Server], dict[str, str]]:
-    """Services with the same address get one endpoint, in place of their own. Port 0 is a free port for each."""
+    """Give services with the same URI one endpoint. Return its server, if any, and the URIs that are to be bound.
+
+    Port 0 is never shared: it means a free port for each.
+    """
     services = [server.service for server in servers if server.service.role != "satellite"]
     for uri in uris.values():
         sharing = [service for service in services if uris.get(service.role) == uri]
@@ -68,6 +71,7 @@ def _share_endpoint(
 
 
 async def _build(settings: Settings, roles: Sequence[str], forget: bool) -> list[Server]:
+    """A server for each role but web. A satellite that detects its own wake word also gets a wake service."""
     if "satellite" not in roles:
         return [
             Server(service, settings.allow_from)
@@ -82,13 +86,17 @@ async def _build(settings: Settings, roles: Sequence[str], forget: bool) -> list
 
 
 def _audio_flows(services: Sequence[Service]) -> bool:
-    """A restart may mend a microphone. It would do nothing for an engine, which has a supervisor of its own."""
+    """Whether to feed systemd's watchdog: not while a microphone is dead, as a restart may mend that.
+
+    An engine's failure does not count, because each engine has a supervisor of its own.
+    """
     if any(service.role in ("asr", "tts") for service in services):
         return True  # other rooms depend on this process
     return all(getattr(service, "audio_flows", True) for service in services)
 
 
 async def _advertise(settings: Settings, server: Server) -> None:
+    """Announce the server over zeroconf, unless that is off or other hosts cannot reach it."""
     address = server.address
     if not settings.zeroconf or not isinstance(address, Tcp) or is_loopback(address.host):
         return

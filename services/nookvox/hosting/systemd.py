@@ -14,7 +14,7 @@ STATUS_S = 5
 
 
 async def report(services: Sequence[Service], is_alive: Callable[[], bool]) -> NoReturn:
-    """The watchdog is fed only while the event loop turns and `is_alive` holds."""
+    """Tell systemd of readiness and status. Feed its watchdog while the event loop runs and `is_alive` holds."""
     address = os.environ.get("NOTIFY_SOCKET")
     if not address:
         await forever()

@@ -1,1 +1,1 @@
-"""The page and the HTTP API: a client of the other roles."""
+"""The web role: the page and the HTTP API. It is a client of the other roles."""

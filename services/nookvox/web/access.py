@@ -1,4 +1,4 @@
-"""Who gets in. There are no cookies, so a browser never sends the token by itself."""
+"""Access control for the page and the API. There are no cookies, so a browser never sends the token by itself."""
 
 import hmac
 from collections.abc import Collection
@@ -27,6 +27,11 @@ HEADERS = {
 
 
 class AccessControl:
+    """Admits a request by its token, or because it comes from this host or Home Assistant's ingress.
+
+    Creating one raises SettingsError if the settings would open the role to other hosts with no token.
+    """
+
     def __init__(self, settings: Settings) -> None:
         ours, address = settings.web, parse_uri(settings.web.uri)
         on_loopback = not isinstance(address, Tcp) or is_loopback(address.host)
@@ -38,7 +43,7 @@ class AccessControl:
         self._allow_from = settings.allow_from
 
     def middleware(self, open_paths: Collection[str]) -> Middleware:
-        """The open paths tell no secret and change nothing."""
+        """A middleware that checks every request. `open_paths` need no token: they hold no secret or action."""
 
         @web.middleware
         async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -50,24 +55,26 @@ class AccessControl:
         return guard
 
     def refusal(self, request: web.Request) -> ApiError | None:
+        """The error for a request that may not use the protected routes, or None."""
         if self._has_token(request):
             return None
         ingress = self._is_ingress(request)
         if not (ingress or self._trusts_this_host):
             fix = "Send it as `Authorization: Bearer TOKEN`." if self._token else f"None is set. {SET_A_TOKEN}"
             return ApiError(401, "invalid_api_key", f"the token is missing or wrong. {fix}")
-        # Such a request is let in for where it comes from, and any site can make a browser send one from there.
+        # This request is trusted for its address alone, and any site can make a browser send one from that address.
         host = request.headers.get("X-Forwarded-Host", request.host) if ingress else request.host
         if _is_from_another_site(request, host):
             return ApiError(403, "cross_site", "another web site may not use nookvox. Open nookvox's own page.")
         return None
 
     def _check_address_and_host(self, request: web.Request) -> None:
+        """Refuse an address outside `allow_from`. With no token, also refuse proxies and other host names."""
         if self._is_ingress(request):
             return
         if request.remote and not may_connect(request.remote, self._allow_from):
             raise ApiError(403, "forbidden_address", f"{request.remote} may not connect. Add it to --allow-from.")
-        # A site that points its own name at 127.0.0.1 passes for the same origin, but not for this host.
+        # DNS rebinding: a site that points its own name at 127.0.0.1 is same-origin, but its Host header shows it.
         name = request.host.lower().rpartition(":")[0] if request.host[-1:] != "]" else request.host
         is_direct = is_loopback((name or request.host.lower()).strip("[]"))
         if self._trusts_this_host and (not is_direct or any(header in request.headers for header in PROXY_HEADERS)):
@@ -85,7 +92,11 @@ class AccessControl:
 
 
 def _is_from_another_site(request: web.Request, host: str) -> bool:
-    """Browsers send the first header only to HTTPS and to localhost. Other programs send neither."""
+    """Whether a browser sent this request for another site.
+
+    Browsers send Sec-Fetch-Site only to HTTPS and to localhost, so elsewhere Origin decides. Other programs send
+    neither.
+    """
     if site := request.headers.get("Sec-Fetch-Site"):
         return site not in ("same-origin", "none")
     origin = request.headers.get("Origin")
@@ -93,4 +104,5 @@ def _is_from_another_site(request: web.Request, host: str) -> bool:
 
 
 async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    """Add the security headers to a response."""
     response.headers.update(HEADERS)

@@ -1,4 +1,4 @@
-"""Every failure leaves as a sentence, in the shape of OpenAI's errors."""
+"""Turns every failure of a request into a JSON error in OpenAI's format."""
 
 import asyncio
 import logging
@@ -23,6 +23,8 @@ MAX_JSON_BYTES = 256 * 1024
 
 
 class ApiError(Exception):
+    """A failure with its HTTP status. `param` names the request's field that is at fault."""
+
     def __init__(self, status: int, code: str, message: str, param: str | None = None) -> None:
         super().__init__(message)
         self.status, self.code, self.param = status, code, param
@@ -33,6 +35,7 @@ class ApiError(Exception):
 
 
 def to_api_error(error: Exception) -> ApiError:
+    """The answer for any exception. One that was not expected is logged, and becomes a 500."""
     match error:
         case ApiError():
             return error
@@ -52,6 +55,7 @@ def to_api_error(error: Exception) -> ApiError:
 
 @web.middleware
 async def as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """The middleware that answers a failure with its JSON error."""
     try:
         return await handler(request)
     except Exception as error:
@@ -62,6 +66,7 @@ async def as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 
 async def checked_json(model: type[M], request: web.Request) -> M:
+    """Read a request's JSON body, and validate it."""
     try:
         return checked(model, await asyncio.wait_for(request.read(), limits.STALL_S))
     except TimeoutError:
@@ -69,7 +74,7 @@ async def checked_json(model: type[M], request: web.Request) -> M:
 
 
 def checked(model: type[M], content: bytes | Mapping[str, str]) -> M:
-    """A JSON body or a form's fields."""
+    """Validate a JSON body or a form's fields. A mistake becomes a 400 that names the field."""
     try:
         return model.model_validate_json(content) if isinstance(content, bytes) else model.model_validate(content)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Requests of the API that are under way, so that they can finish when nookvox is told to stop."""
+"""Tracks the HTTP requests in progress, so that they can finish when nookvox is told to stop."""
 
 import asyncio
 import logging
@@ -12,6 +12,8 @@ _log = logging.getLogger(__name__)
 
 
 class InFlightRequests:
+    """The POST requests that have not been answered yet."""
+
     def __init__(self) -> None:
         self._requests: set[asyncio.Future[None]] = set()
 
@@ -28,6 +30,7 @@ class InFlightRequests:
             answered.set_result(None)
 
     async def drain(self, listener: asyncio.Server) -> None:
+        """Stop accepting connections, and wait for the requests in progress."""
         listener.close()
         if self._requests:
             _log.info("web: stopping, once %d requests have finished", len(self._requests))

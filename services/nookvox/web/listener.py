@@ -1,4 +1,4 @@
-"""The web role's address."""
+"""The web role's listening socket, with its limit on connections."""
 
 import asyncio
 import json
@@ -30,6 +30,8 @@ SHUTDOWN_S = 0.2  # an open page's stream would never end by itself
 
 
 class _RejectAsBusy(asyncio.Protocol):
+    """Answers a connection past the limit with 503, and closes it."""
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.WriteTransport)
         body = json.dumps(ApiError(503, "busy", f"{MAX_CONNECTIONS} connections are open. Try again soon.").body())
@@ -39,7 +41,7 @@ class _RejectAsBusy(asyncio.Protocol):
 
 @asynccontextmanager
 async def listening(app: web.Application, uri: str) -> AsyncIterator[tuple[str, Drain]]:
-    """Gives the address to show to people, and the way to let requests finish."""
+    """Serve the application at this URI. Yield the address to show to people, and the function that drains it."""
     in_flight = InFlightRequests()
     app.middlewares.append(in_flight.middleware)
     runner = web.AppRunner(
@@ -77,7 +79,7 @@ async def listening(app: web.Application, uri: str) -> AsyncIterator[tuple[str, 
 
 
 async def is_running(uri: str) -> bool:
-    """Whether the web role is what holds this address."""
+    """Whether the program that listens at this URI is nookvox's web role."""
     address = from_this_host(uri)
     connector = None if isinstance(address, Tcp) else aiohttp.UnixConnector(address.path)
     base = _url(address) if isinstance(address, Tcp) else "http://localhost"

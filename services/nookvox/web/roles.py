@@ -1,4 +1,4 @@
-"""Where the other roles are, and how they are doing."""
+"""Finds the other roles for the web role, and asks how they are doing."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ from nookvox.models import whisper
 from nookvox.web.satellite_client import SatelliteClient
 
 SERVICES = ("wake", "asr", "tts")
-CACHE_S = 0.5  # however many ask, and /healthz needs no token
+CACHE_S = 0.5  # a role is asked no more often, since anyone can call /healthz
 
 
 State = Literal["ok", "starting", "failing", "absent"]
@@ -27,6 +27,8 @@ State = Literal["ok", "starting", "failing", "absent"]
 
 @dataclass(frozen=True)
 class Status:
+    """How one role is doing, for the page, /healthz and /metrics."""
+
     role: str
     state: State
     health: Health
@@ -38,16 +40,20 @@ class Status:
 
 @dataclass(frozen=True)
 class _Location:
+    """Where a service is looked for."""
+
     connector: Connector
     where: str
-    is_required: bool  # in this process, or named under [web]
-    is_expected: bool = True
+    is_required: bool  # for /healthz: it is in this process, or named under [web]
+    is_expected: bool = True  # if nothing answers, it is failing and not just absent
     is_on_this_host: bool = True
 
 
 class Roles:
+    """The web role's connections to the other roles, and their cached statuses."""
+
     def __init__(self, settings: Settings, in_process: Mapping[str, Connector]) -> None:
-        """`in_process` are the roles in this process."""
+        """`in_process` has a connector for each role that runs in this process."""
         self._has_satellite = "satellite" in in_process
         self.satellite = SatelliteClient(settings, self._has_satellite)
         self._locations = {role: _locate(settings, in_process, role) for role in SERVICES}
@@ -57,6 +63,7 @@ class Roles:
         self._cached: dict[str, tuple[float, Status]] = {}
 
     async def connect(self, role: str) -> Connection:
+        """Connect to a service. One in this process that is still starting raises PeerError."""
         if role in self._starting:
             if (await self.status(role)).state == "starting":
                 raise PeerError(f"the {role} service is still loading its model. Try again soon.")
@@ -74,10 +81,10 @@ class Roles:
     async def status(self, role: str) -> Status:
         async with self._locks[role]:
             asked_at, status = self._cached.get(role, (0, None))
-            # Whoever has just read "ready" in the log must not be told otherwise.
+            # "starting" is never cached, or it could be reported after the log has said "ready".
             if status is None or status.state == "starting" or time.monotonic() - asked_at > CACHE_S:
                 status = await (self._ask_satellite() if role == "satellite" else self._ask_service(role))
-                # One that has crashed must not pass for one that was never wanted.
+                # A role that was seen running and is now absent has failed.
                 if status.state != "absent":
                     self._seen.add(role)
                 elif role in self._seen:
@@ -109,7 +116,7 @@ class Roles:
         try:
             now = await self.satellite.ask({"command": "state"})
         except PeerError as error:
-            # It starts last, as it uses the others.
+            # The satellite starts last, as it uses the others.
             if self._has_satellite:
                 return status("starting", Health(False, NOT_STARTED))
             return status("absent", Health(False, str(error)))
@@ -117,7 +124,7 @@ class Roles:
 
 
 def _locate(settings: Settings, in_process: Mapping[str, Connector], role: str) -> _Location:
-    """A satellite's own choice of service is the one worth showing beside it."""
+    """Choose where to look for a service: as named under [web], in this process, the satellite's, or this host's."""
     named = getattr(settings.web, f"{role}_uri")
     if role in in_process and not named:
         return _Location(in_process[role], "", True)
@@ -131,7 +138,7 @@ def _locate(settings: Settings, in_process: Mapping[str, Connector], role: str) 
 
 
 def _names(programs: Any) -> list[str]:
-    """Of the models or voices in an `info`, which any program may have written."""
+    """The names of the models or voices in an `info`. Any program may have written it, so odd entries are skipped."""
     match programs:
         case [{"models": list(offered)} | {"voices": list(offered)}, *_]:
             return [each["name"] for each in offered if isinstance(each, dict) and isinstance(each.get("name"), str)]

@@ -1,4 +1,4 @@
-"""The satellite on this host, through its control socket."""
+"""Talks to the satellite on this host, through its control socket."""
 
 import asyncio
 import json
@@ -15,12 +15,14 @@ ANSWER_S = 5
 
 
 class SatelliteClient:
+    """Sends commands to the satellite, each on a connection of its own."""
+
     def __init__(self, settings: Settings, in_this_process: bool) -> None:
         self._folder = satellite_folder(settings)
         self._in_this_process = in_this_process
 
     async def ask(self, request: dict[str, Any]) -> dict[str, Any]:
-        """The satellite's state, once it has obeyed."""
+        """Send one command, and return the satellite's state after it."""
         try:
             async with asyncio.timeout(ANSWER_S), aclosing(self.follow(request)) as answers:
                 answer = await anext(answers)
@@ -31,7 +33,7 @@ class SatelliteClient:
         return answer
 
     async def follow(self, request: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
-        """Its answers, which end only in a PeerError."""
+        """Send a command, and yield each line of the answer. The end of the connection raises PeerError."""
         reader, writer = await self._connect()
         with closing(writer), suppress(OSError, ValueError):
             writer.write(json.dumps(request).encode() + b"\n")
@@ -46,5 +48,5 @@ class SatelliteClient:
         raise PeerError("no satellite is running on this host, under this account and with this data folder.")
 
     def _folders(self) -> list[Path]:
-        """One in another process may have been given its port by a flag."""
+        """The folders that may hold the socket. A satellite in another process may have been given any port."""
         return [self._folder, *([] if self._in_this_process else sorted(self._folder.parent.glob("*/")))]

@@ -1,4 +1,4 @@
-"""The web role, put together from its settings."""
+"""Assembles the web role: its routes, its listener, and the inbox for the other roles' reports."""
 
 import asyncio
 import logging
@@ -37,7 +37,7 @@ Listeners = list[Callable[[reports.Report], None]]
 
 @asynccontextmanager
 async def serving(settings: Settings, in_process: Mapping[str, Connector]) -> AsyncIterator[Drain]:
-    """`in_process` are the roles in this process. Await what it yields before they stop."""
+    """Run the web role beside the roles of `in_process`. Await the function that it yields before they stop."""
     background = Background()
     app, listeners = _application(settings, Roles(settings, in_process), background)
     async with AsyncExitStack() as stack:
@@ -56,6 +56,7 @@ async def serving(settings: Settings, in_process: Mapping[str, Connector]) -> As
 
 
 def _application(settings: Settings, roles: Roles, background: Background) -> tuple[web.Application, Listeners]:
+    """The HTTP application, and the functions that want each report."""
     access, history, shelf = AccessControl(settings), History(settings), Shelf(settings, roles, background)
     monitoring, transcriptions, speech = Monitoring(roles), TranscriptionRoutes(roles), SpeechRoutes(roles)
     page = PageRoutes(settings, access, roles, history, shelf)
@@ -86,6 +87,7 @@ def _application(settings: Settings, roles: Roles, background: Background) -> tu
 
 
 def _receive(inbox: socket.socket, listeners: Listeners) -> None:
+    """Pass each waiting report to the listeners."""
     # A role of another release may report what this one does not know.
     with suppress(BlockingIOError, ValidationError):
         while True:

@@ -1,4 +1,4 @@
-"""Responses that are sent as they are made."""
+"""HTTP responses that are sent while they are being made."""
 
 import asyncio
 import json
@@ -18,7 +18,7 @@ Message = dict[str, Any]
 
 
 async def stream(request: web.Request, content_type: str, parts: AsyncGenerator[bytes, None]) -> web.StreamResponse:
-    """The headers wait for the first part, so that most failures still get their status."""
+    """Send the parts as they come. The headers wait for the first part, so most failures still get their status."""
     async with aclosing(parts):
         part = await anext(parts, b"")
         response = web.StreamResponse(headers={"Content-Type": content_type, "X-Accel-Buffering": "no"})
@@ -37,7 +37,7 @@ async def stream(request: web.Request, content_type: str, parts: AsyncGenerator[
 
 
 async def stream_events(request: web.Request, messages: AsyncGenerator[Message, None]) -> web.StreamResponse:
-    """Server-sent events. A failure after the first one becomes the last."""
+    """Send messages as server-sent events. A failure after the first is sent as a last event, of type `error`."""
 
     async def lines() -> AsyncGenerator[bytes, None]:
         begun = False

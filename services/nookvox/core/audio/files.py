@@ -1,4 +1,4 @@
-"""Recordings on disk."""
+"""Reads recordings in any format that FFmpeg knows, and writes WAV files."""
 
 import io
 import wave
@@ -32,7 +32,7 @@ def read_audio(path: Path, rate_hz: int = SPEECH_RATE_HZ) -> Generator[Samples, 
 def decode_audio(
     file: BinaryIO, name: str, rate_hz: int = SPEECH_RATE_HZ, **options: str
 ) -> Generator[Samples, None, None]:
-    """`options` are FFmpeg's."""
+    """Decode an open file to mono samples, piece by piece. `name` is for messages, and `options` go to FFmpeg."""
     try:
         import av
     except ImportError as error:
@@ -60,7 +60,7 @@ def decode_audio(
 
 
 def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
-    """MP3 files often hold tags or padding between and after their frames, which every player passes over."""
+    """Decode the first audio stream. Like any player, skip the tags and padding between an MP3 file's frames."""
     import av
 
     stream, has_begun = container.streams.audio[0], False

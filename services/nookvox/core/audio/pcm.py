@@ -1,4 +1,4 @@
-"""PCM bytes to samples and back. Inside nookvox, audio is mono float32 between -1 and 1."""
+"""Converts PCM bytes to samples and back. Inside nookvox, audio is mono float32 between -1 and 1."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ NO_SAMPLES: Samples = np.zeros(0, np.float32)
 
 @dataclass(frozen=True)
 class PcmFormat:
-    """Little-endian and interleaved. As in WAV files, 8-bit samples are unsigned and wider ones signed."""
+    """The layout of raw audio: samples per second, bytes per sample, and channels.
+
+    Samples are little-endian and interleaved. As in WAV files, 8-bit samples are unsigned and wider ones signed.
+    """
 
     rate: int
     width: int = 2
@@ -47,6 +50,7 @@ SPEECH_FORMAT = PcmFormat(SPEECH_RATE_HZ)
 
 
 def to_samples(pcm: bytes, width: int = 2, channels: int = 1) -> Samples:
+    """Convert whole frames of PCM to samples, with the channels averaged."""
     if width == 1:
         values = np.frombuffer(pcm, np.uint8).astype(np.float32) - 128
     elif width == 3:
@@ -59,6 +63,7 @@ def to_samples(pcm: bytes, width: int = 2, channels: int = 1) -> Samples:
 
 
 def to_pcm(samples: Samples, width: int = 2, channels: int = 1) -> bytes:
+    """Convert samples to PCM, clipped to full scale and copied to each channel."""
     full_scale = 2 ** (8 * width - 1)
     values = np.clip(np.rint(samples.astype(np.float64) * full_scale), -full_scale, full_scale - 1)
     whole = np.repeat(values + 128 if width == 1 else values, channels).astype("<i4")
@@ -85,12 +90,12 @@ class Decoder:
         return samples if self._resampler is None else self._resampler.resample_chunk(samples)
 
     def decode_by_seconds(self, pcm: bytes) -> Iterator[Samples]:
-        """A second at a time, so that one huge chunk takes no more memory than many small ones."""
+        """Decode a chunk one second at a time, so that a huge chunk takes no more memory than many small ones."""
         step = self.source.bytes_per_second
         return (self.decode(pcm[start : start + step]) for start in range(0, len(pcm), step))
 
     def finish(self) -> Samples:
-        """The samples that the resampler still holds."""
+        """End the stream, and return the samples that the resampler still holds."""
         return NO_SAMPLES if self._resampler is None else self._resampler.resample_chunk(NO_SAMPLES, last=True)
 
 
@@ -102,7 +107,7 @@ class Framer:
         self._rest = NO_SAMPLES
 
     def frames(self, samples: Samples) -> Samples:
-        """One row for each frame that is now complete."""
+        """Add samples, and return one row for each frame that is now complete."""
         joined = np.concatenate([self._rest, samples])
         whole = len(joined) - len(joined) % self._frame_samples
         self._rest = joined[whole:]

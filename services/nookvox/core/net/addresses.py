@@ -45,6 +45,7 @@ def is_loopback(host: str) -> bool:
 
 
 def may_connect(peer: str, allow_from: Sequence[str]) -> bool:
+    """Whether the setting `allow_from` lets this address in. Loopback is always allowed."""
     address: IPv4Address | IPv6Address = ip_address(peer.partition("%")[0])
     if isinstance(address, IPv6Address) and address.ipv4_mapped:
         address = address.ipv4_mapped

@@ -1,4 +1,4 @@
-"""Announce a service over zeroconf for as long as it runs."""
+"""Announces a service over zeroconf for as long as it runs."""
 
 import asyncio
 import logging
@@ -20,11 +20,17 @@ ADDRESS_CHECK_S = 5
 
 
 class Identity(Stored):
+    """identity.json: the random id in this installation's zeroconf names."""
+
     id: str
 
 
 def instance_name(data_dir: Path, role: str, port: int) -> str:
-    """Home Assistant knows a service by this name. Host names and MAC addresses change with every container."""
+    """The default zeroconf name of a role.
+
+    Home Assistant knows a service by this name, so it must last. It is made from a stored id, because host names and
+    MAC addresses change with every container.
+    """
     path = data_dir / "identity.json"
     with FileLock(data_dir / "locks" / "identity"):
         identity = Identity.load(path)
@@ -35,14 +41,14 @@ def instance_name(data_dir: Path, role: str, port: int) -> str:
 
 
 async def advertise(name: str, port: int, address: str | None) -> None:
-    """Run until cancelled, then withdraw. With no address given, follow this host's own as they change."""
+    """Announce a service until cancelled, then withdraw it. With no `address`, follow this host's as they change."""
     warning = WarnOnce(_log)
     while True:
         addresses = reachable_addresses()
         try:
             if not addresses:
                 raise OSError("this host has no network address yet")
-            # Closing says goodbye, and the next round opens sockets on the interfaces as they then are.
+            # Closing withdraws the announcement. The next round opens sockets on the interfaces as they then are.
             async with AsyncZeroconf(ip_version=IPVersion.V4Only) as zeroconf:
                 await _register(zeroconf, name, port, [address] if address else addresses)
                 warning.resolve()
@@ -54,7 +60,7 @@ async def advertise(name: str, port: int, address: str | None) -> None:
 
 
 async def _register(zeroconf: AsyncZeroconf, name: str, port: int, addresses: list[str]) -> None:
-    # A host name of our own: the machine's belongs to its mDNS daemon, and a copied data folder must not share one.
+    # The host name is random: the machine's own belongs to its mDNS daemon, and a stored one could be copied.
     server = f"nookvox-{secrets.token_hex(4)}.local."
     info = AsyncServiceInfo(SERVICE_TYPE, f"{name}.{SERVICE_TYPE}", port, parsed_addresses=addresses, server=server)
     await zeroconf.async_register_service(info, allow_name_change=True)

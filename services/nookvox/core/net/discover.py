@@ -1,4 +1,4 @@
-"""Find Wyoming services over zeroconf."""
+"""Finds Wyoming services and Home Assistant over zeroconf."""
 
 import asyncio
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ RESOLVE_S = 3
 
 @dataclass(frozen=True)
 class DiscoveredService:
+    """A Wyoming service on the network, with the kinds that it offers or the reason why it did not answer."""
+
     name: str
     uri: str
     kinds: tuple[str, ...] = ()
@@ -26,7 +28,7 @@ class DiscoveredService:
 
 
 def _query_zeroconf() -> AsyncZeroconf:
-    """Asks from a port of its own, so answers come straight back, and starts with no stale addresses."""
+    """A new zeroconf client for queries. It has no stale cache, and answers come straight back to its own port."""
     try:
         return AsyncZeroconf(unicast=True, ip_version=IPVersion.V4Only)
     except (OSError, RuntimeError) as error:
@@ -34,12 +36,13 @@ def _query_zeroconf() -> AsyncZeroconf:
 
 
 async def locate(name: str) -> list[str]:
-    """Where the service of this name answers right now."""
+    """The URIs that the service of this zeroconf name announces right now."""
     async with _query_zeroconf() as zeroconf:
         return await _resolve(zeroconf, name)
 
 
 async def discover() -> list[DiscoveredService]:
+    """Browse the network, and ask each Wyoming service what it offers."""
     async with _query_zeroconf() as zeroconf:
         return await asyncio.gather(
             *(_describe_service(zeroconf, name) for name in await _browse(zeroconf, SERVICE_TYPE))
@@ -47,7 +50,7 @@ async def discover() -> list[DiscoveredService]:
 
 
 async def home_assistants() -> dict[str, str | None]:
-    """Each one's address, and why its port cannot be reached, if so."""
+    """The address of each Home Assistant on the network, with the reason why it cannot be reached, or None."""
     problems: dict[str, str | None] = {}
     async with _query_zeroconf() as zeroconf:
         for name in await _browse(zeroconf, HOME_ASSISTANT_TYPE):
@@ -83,7 +86,7 @@ async def _resolve(zeroconf: AsyncZeroconf, name: str, service_type: str = SERVI
 
 
 async def _describe_service(zeroconf: AsyncZeroconf, name: str) -> DiscoveredService:
-    """The records do not say what a service offers; only the service does."""
+    """Connect to a service and ask what it offers, which its zeroconf records do not say."""
     found = DiscoveredService(name, "", problem="it gave no address")
     for uri in await _resolve(zeroconf, name):
         try:

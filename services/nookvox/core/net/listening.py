@@ -9,7 +9,7 @@ from nookvox.core.wyoming.wire import describe_error
 
 
 async def listen_problem(role: str, uri: str) -> str | None:
-    """Why this role could not listen there now."""
+    """The message that says why this role cannot listen at this URI now, or None if it can."""
     address = parse_uri(uri)
     try:
         if isinstance(address, Tcp):
@@ -23,12 +23,13 @@ async def listen_problem(role: str, uri: str) -> str | None:
 
 
 def cannot_listen(role: str, uri: str, error: OSError) -> str:
+    """The message for a failure to bind."""
     fix = "Stop the program that is using it, or choose" if error.errno == errno.EADDRINUSE else "Choose"
     return f"{role}: cannot listen on {uri}: {describe_error(error)}. {fix} another --uri."
 
 
 def refuse_live_socket(path: str) -> None:
-    """asyncio replaces a Unix socket without asking whether it is in use."""
+    """Raise OSError if a program listens on this Unix socket. asyncio would replace it without asking."""
     with socket.socket(socket.AF_UNIX) as trial:
         if trial.connect_ex(path) == 0:
             raise OSError(errno.EADDRINUSE, "in use")

@@ -1,4 +1,4 @@
-"""Addresses of Wyoming endpoints."""
+"""The addresses that roles listen on and connect to."""
 
 import re
 from contextlib import suppress
@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 @dataclass(frozen=True)
 class Tcp:
+    """A TCP address. It prints as its URI."""
+
     host: str
     port: int
 
@@ -17,6 +19,8 @@ class Tcp:
 
 @dataclass(frozen=True)
 class Unix:
+    """The path of a Unix socket. It prints as its URI."""
+
     path: str
 
     def __str__(self) -> str:
@@ -39,7 +43,7 @@ def parse_uri(text: str) -> Tcp | Unix:
 
 
 def from_this_host(uri: str) -> Tcp | Unix:
-    """Where to reach a role that listens at this URI."""
+    """The address at which this host reaches a role that listens at `uri`: a wildcard becomes loopback."""
     address = parse_uri(uri)
     if isinstance(address, Unix):
         return address

@@ -1,1 +1,1 @@
-"""The settings: their schema, the types of their values, and loading them."""
+"""The settings: their schema, the types of their values, and reading and editing their file."""

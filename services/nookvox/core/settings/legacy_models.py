@@ -8,7 +8,7 @@ from nookvox.core.settings.schema import Settings
 
 
 def with_legacy_models(settings: Settings, role: str, folders: Sequence[Path]) -> Settings:
-    """Use the old program's downloads where they lie."""
+    """The settings, changed to use the voices or the Whisper model that an older program left in these folders."""
     expanded = (Path(os.path.expanduser(folder)) for folder in folders)  # noqa: PTH111  # Path's own can raise
     folders = [folder.absolute() for folder in expanded if folder.is_dir()]
     if role == "tts":
@@ -20,7 +20,7 @@ def with_legacy_models(settings: Settings, role: str, folders: Sequence[Path]) -
 
 
 def _legacy_whisper(model: str, folders: Sequence[Path]) -> Path | None:
-    """It keeps models in Hugging Face's cache layout; its early versions in a folder of the model's name."""
+    """The folder of this model, in Hugging Face's cache layout or, from early versions, under the model's name."""
     if Path(model).is_absolute():
         return None
     names = ["base-int8", "tiny-int8", "small"] if model == "auto" else [model, f"{model}-int8"]

@@ -1,4 +1,4 @@
-"""Fill the settings from defaults, then the file, then variables, then flags; and name the source of a mistake."""
+"""Loads the settings: the defaults, then the file, then variables, then flags. An error names its source."""
 
 import difflib
 import tomllib
@@ -22,7 +22,7 @@ Key = Sequence[str]
 
 
 class _Variables(Settings, BaseSettings):  # type: ignore[misc]  # the two bases type model_config differently
-    """Lends the schema to pydantic-settings' reader of variables."""
+    """The schema as a BaseSettings, which pydantic-settings needs in order to read variables."""
 
 
 def default_file() -> Path:
@@ -40,6 +40,7 @@ def flag_name(key: Key) -> str:
 def load_settings(
     file: Path | None = None, flags: Layer | None = None, label: Callable[[Key], str] = flag_name
 ) -> Settings:
+    """Merge and validate all sources. `label` says how an error names a key of `flags`."""
     if file is None and default_file().exists():
         file = default_file()
     layers = [_validate_layer(_read_file(file), file.parent, lambda key: f"{file}: {'.'.join(key)}")] if file else []
@@ -64,7 +65,7 @@ def _read_file(file: Path) -> Layer:
     except UnicodeDecodeError:
         raise SettingsError(f"{file}: not UTF-8 text. Save it again with the encoding UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        # Text copied from a web page has these, and they look like spaces.
+        # Text copied from a web page often has non-breaking spaces, which look like plain ones.
         invisible = " Replace its non-breaking spaces with plain ones." * ("\xa0" in text)
         raise SettingsError(
             f'{file}: not valid TOML: {error}. Write lines like name = "text", with straight quotes, '
@@ -88,6 +89,7 @@ def _validate_layer(layer: Layer, base: Path, label: Callable[[Key], str]) -> La
 
 
 def _explain(detail: ErrorDetails, label: Callable[[Key], str]) -> str:
+    """One of pydantic's errors as a sentence. A token's value is never shown."""
     key = [str(part) for part in detail["loc"][: 2 if detail["loc"][0] in SECTIONS else 1]]
     if detail["type"] == "extra_forbidden":
         return f"{label(key)}: no such setting. The nearest is {_nearest_setting(key)}."
@@ -101,7 +103,7 @@ def _explain(detail: ErrorDetails, label: Callable[[Key], str]) -> str:
 
 
 def _nearest_setting(key: Key) -> str:
-    """The likeliest meaning, also of a setting that is spelt right but stands in the wrong section."""
+    """The known setting that is most like an unknown key. It may have the same name in another section."""
     known: list[tuple[list[str], str]] = [([], name) for name in Settings.model_fields]
     known += [([section], name) for section, schema in SECTIONS.items() for name in schema.model_fields]
     typed = key[-1].lower().replace("-", "_")

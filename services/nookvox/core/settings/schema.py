@@ -39,6 +39,8 @@ ComputeType = Literal[
 
 
 class Section(BaseModel):
+    """The base of every group of settings. Each field's docstring is its help text."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
     @field_validator("*", mode="before")
@@ -50,6 +52,8 @@ class Section(BaseModel):
 
 
 class Role(Section):
+    """The settings that every role with a Wyoming endpoint has."""
+
     uri: Uri
     zeroconf_name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9 _-]{0,59}$")] | None = None
     """Name on the network. Unset, it is made from the role, the port and an id kept in the data folder."""
@@ -114,6 +118,7 @@ class AsrSettings(Role):
 
     @property
     def knows_home(self) -> bool:
+        """Whether transcripts are to be matched against a home's names and sentences."""
         given = self.hass_token or self.hass_token_file or self.home or self.sentences_dir
         return bool(given) and self.whisper_task == "transcribe"
 

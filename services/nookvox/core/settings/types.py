@@ -1,4 +1,4 @@
-"""The kinds of value that settings take, read as people type them."""
+"""The types of the settings' values. Each accepts the ways in which people write it in a file, variable or flag."""
 
 import os
 import re
@@ -38,7 +38,7 @@ def _pairs(value: Any) -> Any:
 
 
 def _pronunciations(value: Any) -> Any:
-    """A comma begins another entry only if that has its own "=", since what is spoken may hold commas."""
+    """Parse WORD=SPOKEN entries. SPOKEN may hold commas, so a comma begins an entry only if an "=" follows."""
     if isinstance(value, dict):
         if any(isinstance(spoken, dict) for spoken in value.values()):
             raise ValueError('put a word with a dot in it in quotes, as in "Node.js" = "node jay ess"')
@@ -50,7 +50,7 @@ def _pronunciations(value: Any) -> Any:
 
 
 def _base(info: ValidationInfo) -> Path:
-    """Relative paths start at the settings file that holds them, or else at the current folder."""
+    """The folder that relative paths start from: that of the settings file, or else the current one."""
     return Path(info.context["base"]) if info.context else Path()
 
 
@@ -64,12 +64,12 @@ def _absolute(path: Path, info: ValidationInfo) -> Path:
 
 
 def _exists(path: Path) -> bool:
-    """Path.exists raises over a long name, or in a folder that is closed to us."""
+    """Like Path.exists, which however raises for a very long name or a folder that we may not read."""
     return os.access(path, os.F_OK)
 
 
 def _name_or_path(text: str, info: ValidationInfo) -> str:
-    """Paths become absolute, which is how the rest of the program tells them from names."""
+    """Keep a model's name as it is, and make a path absolute. That is how other modules tell the two apart."""
     text = text.strip()
     if not text:
         raise ValueError("give a name or a path")
@@ -107,7 +107,7 @@ def _web_address(text: str) -> str:
 
 
 def _token(secret: SecretStr) -> SecretStr:
-    """One that is read from a file, or pasted, often ends in a line break."""
+    """Check a token, and strip the line break that often comes with one from a file or the clipboard."""
     text = secret.get_secret_value().strip()
     if not re.fullmatch(r"[ -~]{8,1000}", text):
         raise ValueError("write 8 or more ASCII characters, such as the output of `openssl rand -hex 16`")

@@ -1,4 +1,4 @@
-"""Requests to any Wyoming service."""
+"""The client's side of Wyoming: requests to any service, ours or another program's."""
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
@@ -35,7 +35,7 @@ class VoiceChoice:
 
 
 async def expect(connection: Connection, *types: str, limit_s: float | None) -> Event:
-    """The next event of one of these types. An `error` event or the end of the connection raises PeerError."""
+    """Wait for an event of one of these types. An `error` event or the end of the connection raises PeerError."""
     try:
         async with asyncio.timeout(limit_s):
             while event := await connection.read(None):
@@ -51,15 +51,18 @@ async def expect(connection: Connection, *types: str, limit_s: float | None) -> 
 
 
 async def describe(connection: Connection) -> dict[str, Any]:
+    """Ask a service what it offers, and return the data of its `info` event."""
     await connection.send(Describe())
     return (await expect(connection, "info", limit_s=DESCRIBE_S)).data
 
 
 def offered_kinds(info: dict[str, Any]) -> list[str]:
+    """The kinds of service, such as "asr", that an `info` lists."""
     return [kind for kind in ("satellite", *SERVICE_KINDS) if info.get(kind)]
 
 
 async def send_audio(connection: Connection, audio: AsyncIterable[Samples], stall_s: float | None = None) -> None:
+    """Send speech as `audio-start`, chunks and `audio-stop`."""
     await connection.send(fields.audio_start(SPEECH_FORMAT))
     sent = 0
     async for samples in audio:
@@ -73,11 +76,11 @@ async def send_audio(connection: Connection, audio: AsyncIterable[Samples], stal
 
 
 async def answer_to_audio(connection: Connection, audio: AsyncIterable[Samples], answer: str, limit_s: float) -> Event:
-    """The service may answer before the audio ends; after that it has `limit_s`."""
+    """Send audio, and return the first event of the type `answer`. It may come early, or `limit_s` after the end."""
 
     async def upload() -> Event:
         try:
-            # It reads nothing while it works on what it has, which on a slow host can take minutes.
+            # The service reads nothing while it works on earlier audio, which on a slow host can take minutes.
             await send_audio(connection, audio, max(limit_s, limits.STALL_S))
         except PeerError:
             await asyncio.sleep(1)  # the service's own `error` event says more, if it sent one
@@ -91,6 +94,7 @@ async def answer_to_audio(connection: Connection, audio: AsyncIterable[Samples],
 async def transcribe(
     connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float, turn: str | None = None
 ) -> str:
+    """Send speech, and return its text. `turn` is the id of the satellite's turn, for the page."""
     connection.post(TranscribeFields(turn=turn).add_to(Transcribe(language=language)))
     return fields.required(await answer_to_audio(connection, audio, "transcript", limit_s), "text", str).strip()
 
@@ -98,7 +102,7 @@ async def transcribe(
 async def transcribe_recording(
     connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float
 ) -> Event:
-    """Our service never ends a recording at a pause, and does not count it as a turn."""
+    """Send a recording, and return the `transcript` event. Our service does not end it at a pause, nor list it."""
     connection.post(TranscribeFields(recording=True).add_to(Transcribe(language=language)))
     transcript = await answer_to_audio(connection, audio, "transcript", limit_s)
     transcript.data["text"] = fields.required(transcript, "text", str).strip()
@@ -108,6 +112,7 @@ async def transcribe_recording(
 async def synthesize(
     connection: Connection, text: str, voice: VoiceChoice | None, limit_s: float
 ) -> AsyncIterator[tuple[PcmFormat, bytes]]:
+    """Ask for a text to be spoken, and yield each chunk of audio with its format."""
     chosen = SynthesizeVoice(voice.name, voice.language, voice.speaker) if voice and voice != VoiceChoice() else None
     await connection.send(Synthesize(text, chosen))
     while (event := await expect(connection, "audio-chunk", "audio-stop", limit_s=limit_s)).type == "audio-chunk":

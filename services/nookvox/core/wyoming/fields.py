@@ -15,6 +15,7 @@ _KIND_NAMES = {str: "text", int: "a whole number", bool: "true or false", list: 
 
 
 def optional(event: Event, name: str, kind: type[T]) -> T | None:
+    """The field's value, or None if it is absent. A value of another type raises RequestError."""
     value = event.data.get(name)
     if value is None or isinstance(value, kind):
         return value
@@ -22,6 +23,7 @@ def optional(event: Event, name: str, kind: type[T]) -> T | None:
 
 
 def required(event: Event, name: str, kind: type[T]) -> T:
+    """The field's value. One that is absent or of another type raises RequestError."""
     value = optional(event, name, kind)
     if value is None:
         raise RequestError(f'{event.type}: "{name}" is missing.')
@@ -41,7 +43,7 @@ def audio_chunk(of: PcmFormat, pcm: bytes) -> AudioChunk:
 
 
 class ChunkDecoder:
-    """Samples from audio-chunk events. Each chunk states its own format, so audio-start is not needed."""
+    """Turns `audio-chunk` events into samples. Each chunk states its own format, so `audio-start` is not needed."""
 
     def __init__(self, rate_hz: int = SPEECH_RATE_HZ) -> None:
         self._rate_hz = rate_hz

@@ -8,7 +8,7 @@ from nookvox.core.wyoming.wire import connect
 
 
 async def health_of(uri: str) -> str:
-    """What is working at this address. Other programs' services count as healthy if they answer."""
+    """Describe what works at this address, or raise the cause. Another program's service is healthy if it answers."""
     with await connect(uri) as connection:
         info = await describe(connection)
     health = InfoFields.read(info).nookvox

@@ -9,7 +9,7 @@ VERSION = version("nookvox")
 
 
 def artifact(name: str, description: str, by: str = "nookvox", url: str = "") -> dict[str, Any]:
-    """The fields that every program, model and voice needs. Home Assistant hides whatever is not installed."""
+    """The fields that `info` needs for every program, model and voice. Home Assistant hides any not `installed`."""
     return {
         "name": name,
         "description": description,

@@ -1,4 +1,8 @@
-"""One Wyoming endpoint: who gets in, and what every service answers in the same way."""
+"""The server's side of Wyoming: listening, access control, the answers that all services share, and stopping.
+
+A `Server` wraps one `Service`. It binds, opens once the service has started, and passes each connection to the service
+as a `Client`. To stop, it drains (no new clients; requests in progress finish) and then closes.
+"""
 
 import asyncio
 import contextlib
@@ -28,19 +32,21 @@ from nookvox.core.wyoming.wire import Connection, Reader, adopt
 
 _log = logging.getLogger(__name__)
 
-FIRST_REQUEST_S = 2  # a client that has only just connected is about to ask for something
+FIRST_REQUEST_S = 2  # how long a stopping server waits for a new client to begin its request
 
 Drain = Callable[[], Awaitable[None]]
 
 
 class Service(Protocol):
+    """What a role implements in order to be served at a Wyoming endpoint."""
+
     role: str
 
     async def start(self) -> None:
         """Return once requests can be served."""
 
     async def usable(self) -> None:
-        """Return once it is worth advertising, if that is any later."""
+        """Return once the service should be advertised, which may be later than its start."""
         return
 
     async def stop(self) -> None: ...
@@ -54,20 +60,20 @@ class Service(Protocol):
 
 
 class Client:
-    """A service's view of one connection: `describe` and `ping` are already taken care of."""
+    """One connection, as a service sees it. `describe` and `ping` are answered here."""
 
     def __init__(self, connection: Connection, service: Service) -> None:
         self.connection = connection
         self.connected_at = time.monotonic()
         self.in_request = False
         self.told_to_stop = False
-        # On a shared endpoint, an event that is for another service is held for it, and looks like the end to this one.
+        # On a shared endpoint, `read` keeps an event for another service as pending, and returns None to this one.
         self.other_services_events: Collection[str] = ()
         self.pending_event: Event | None = None
         self._service = service
 
     async def next_request(self, *first_types: str) -> Event | None:
-        """The event that begins it. A service that is stopping finishes the request, and takes no further one."""
+        """Wait for an event that begins a request. Return None at the end, or if the server is stopping."""
         if self.told_to_stop and self.in_request:
             return None
         self.in_request = False
@@ -77,6 +83,7 @@ class Client:
         return event
 
     async def read(self, limit_s: float | None = limits.IDLE_S, *, answer_pings: bool = True) -> Event | None:
+        """The next event that is for the service, or None at the end of the connection."""
         while event := self.pending_event or await self.connection.read(limit_s):
             if event.type in self.other_services_events:
                 self.pending_event = event
@@ -97,12 +104,14 @@ class Client:
         await self.send(Pong(fields.optional(ping, "text", str)))
 
     async def leaves(self) -> NoReturn:
-        """Race this against work that is wasted on a client that has gone."""
+        """Raise PeerError when the client disconnects. Race it against work that would then be wasted."""
         await self.connection.peer_left.wait()
         raise PeerError(f"{self.connection.name} left during a request.")
 
 
 class Server:
+    """Accepts the connections of one service."""
+
     def __init__(self, service: Service, allow_from: Sequence[str] = ("private",)) -> None:
         self.service = service
         self.address: Tcp | Unix | None = None
@@ -130,7 +139,7 @@ class Server:
 
     @property
     def bound_ipv4(self) -> str | None:
-        """The one address that it listens on, unless it listens on all."""
+        """The IPv4 address that the server is bound to, or None if it listens on all."""
         names = (
             [each.getsockname()[0] for each in self._listener.sockets if each.family == socket.AF_INET]
             if self._listener
@@ -139,6 +148,7 @@ class Server:
         return next((name for name in names if name != "0.0.0.0"), None)
 
     async def open(self) -> None:
+        """Begin to accept connections."""
         assert self._listener
         try:
             await self._listener.start_serving()
@@ -146,7 +156,7 @@ class Server:
             raise self._cannot_listen(error) from None
 
     async def drain(self) -> None:
-        """Take no more clients, and let the requests that are under way finish. Other connections just end."""
+        """Stop accepting, let the requests in progress finish, and end the other connections."""
         if self._has_drained:
             return
         self._has_drained = True
@@ -156,6 +166,7 @@ class Server:
         await asyncio.gather(*(self._finish_client(client, task) for client, task in self._clients.items()))
 
     async def close(self) -> None:
+        """Stop listening, and end every connection at once."""
         self._stop_listening()
         await self._handlers.stop()
 
@@ -167,7 +178,10 @@ class Server:
                 Path(self.address.path).unlink(missing_ok=True)
 
     async def _accept_backlog(self) -> None:
-        """The kernel resets those that wait at a closing port. They think they are in, so no proxy would try again."""
+        """Close the port, but accept the connections that wait in its backlog.
+
+        The kernel would reset them. They have already connected, so no proxy would send them to another replica.
+        """
         if not self._listener or not self._listener.is_serving():
             return
         loop = asyncio.get_running_loop()
@@ -185,6 +199,7 @@ class Server:
         await asyncio.sleep(0.01)  # for their handlers to start
 
     async def _finish_client(self, client: Client, handler: asyncio.Task[None]) -> None:
+        """End one connection of a server that is stopping, once its request has finished or run out of time."""
         client.told_to_stop = True
         await asyncio.wait([handler], timeout=max(0, client.connected_at + FIRST_REQUEST_S - time.monotonic()))
         if client.in_request and not handler.done():
@@ -195,7 +210,7 @@ class Server:
         handler.cancel()
 
     async def connect_inside(self) -> Connection:
-        """A connection from within this process, which needs no address."""
+        """Connect to the service from within this process, over a socket pair. It needs no address."""
         ours, theirs = socket.socketpair()
         self._handlers.start(self._serve(await adopt(ours, "the client in this process")))
         return await adopt(theirs, f"the {self.service.role} service in this process")
@@ -217,6 +232,7 @@ class Server:
         return asyncio.StreamReaderProtocol(reader, accepted)
 
     async def _serve(self, connection: Connection, host: str | None = None) -> None:
+        """Run the service on one connection, and turn a failure into an `error` event."""
         with connection:
             try:
                 self._check_access(host)
@@ -232,7 +248,7 @@ class Server:
                     await connection.linger()
                 return
             except NookvoxError as error:
-                # Home Assistant hangs up as a matter of course.
+                # Home Assistant often disconnects in mid-request, so that is no warning.
                 level = logging.DEBUG if isinstance(error, PeerError) else logging.WARNING
                 _log.log(level, "%s: %s", self.service.role, error)
                 failure = error

@@ -1,4 +1,4 @@
-"""Several services at one address. An add-on can announce only one, and a load balancer then needs only one."""
+"""Serves several services at one address. An add-on can announce only one, and a load balancer then needs only one."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from nookvox.core.errors import RequestError
 from nookvox.core.health import Health
 from nookvox.core.wyoming.server import Client, Service
 
-# Who takes the request that each event begins. Audio that nothing has introduced goes to the first that is there.
+# The role that takes the request which each event begins. Of several, it is the first that this endpoint has.
 ROLES_BY_EVENT = {
     "detect": ("wake",),
     "transcribe": ("asr",),
@@ -20,7 +20,7 @@ ROLES_BY_EVENT = {
 
 
 class SharedEndpoint(Service):
-    """It only passes requests on. The services are started and stopped by their own servers."""
+    """A service that passes each request to wake, asr or tts. Their own servers start and stop them."""
 
     role = "services"
 
@@ -44,6 +44,7 @@ class SharedEndpoint(Service):
         return Health(not failing, detail, restarts, queue)
 
     async def serve(self, client: Client) -> None:
+        """Lend the connection to one service after another. Each returns at an event that is for another."""
         client.other_services_events = ROLES_BY_EVENT.keys()
         while await client.read():
             pass
@@ -61,4 +62,5 @@ class SharedEndpoint(Service):
 
 
 def members(service: Service) -> list[Service]:
+    """The services behind a shared endpoint, or else the service itself."""
     return list(service.services.values()) if isinstance(service, SharedEndpoint) else [service]

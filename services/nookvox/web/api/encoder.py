@@ -1,4 +1,4 @@
-"""Speech into the formats of OpenAI's API, piece by piece."""
+"""Encodes speech into the audio formats of OpenAI's API, while it is being made."""
 
 import math
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ OGG_OPTIONS = OPTIONS | {"page_duration": "100000"}  # microseconds; by default 
 
 
 class _UnseekableSink:
-    """It cannot seek, so FFmpeg does not go back to headers that have been sent."""
+    """The file that FFmpeg writes to. It cannot seek, so FFmpeg does not go back to headers that have been sent."""
 
     def __init__(self) -> None:
         self.parts: list[bytes] = []
@@ -36,6 +36,8 @@ class _UnseekableSink:
 
 
 class Encoder:
+    """Encodes one stream of samples at RATE_HZ. `add` and `finish` return the bytes that are ready to send."""
+
     def __init__(self, name: str, speed: float) -> None:
         container, codec, bit_rate = FORMATS[name]
         self._sink = _UnseekableSink()
@@ -91,9 +93,10 @@ class Encoder:
 
 
 def _tempo_filter(speed: float) -> av.filter.Graph:
-    """Piper rounds each sound up to whole frames, so its own length scale falls short of fast speeds.
+    """An FFmpeg filter that changes the speed and keeps the pitch.
 
-    One atempo covers 0.5 to 2 well. It keeps the pitch.
+    Piper's own length scale falls short of fast speeds, as it rounds each sound up to whole frames. One atempo filter
+    covers 0.5 to 2 well, so other speeds get two.
     """
     graph = av.filter.Graph()
     source = graph.add_abuffer(sample_rate=RATE_HZ, format="flt", layout="mono", time_base=Fraction(1, RATE_HZ))

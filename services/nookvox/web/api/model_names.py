@@ -1,4 +1,4 @@
-"""What clients of OpenAI and LocalAI call models and voices, and what that means here."""
+"""Maps the model and voice names that clients of OpenAI and LocalAI send to ours."""
 
 import re
 
@@ -12,7 +12,7 @@ OPENAI_MODELS = {
     "asr": ("whisper-1", "gpt-4o-transcribe", "gpt-4o-mini-transcribe"),
     "tts": ("tts-1", "tts-1-hd", "gpt-4o-mini-tts"),
 }
-# With their dated and future relatives, and the names in LocalAI's examples.
+# Names that mean our default: none, OpenAI's with their dated and future variants, and those in LocalAI's examples.
 DEFAULT_WHISPER = re.compile(r"|whisper(-1)?|gpt-.*transcribe.*")
 DEFAULT_VOICE = re.compile(
     r"|default|piper|tts(-1.*)?|gpt-.*tts.*|alloy|ash|ballad|cedar|coral|echo|fable|marin|nova|onyx|sage|shimmer|verse"
@@ -20,7 +20,7 @@ DEFAULT_VOICE = re.compile(
 
 
 async def check_whisper(name: str, roles: Roles) -> None:
-    """One model runs. A client that names another must not think that it got it."""
+    """Raise a 404 if the client names a Whisper model other than the one that is running."""
     if DEFAULT_WHISPER.fullmatch(name.lower()):
         return
     running = (await roles.status("asr")).models
@@ -31,7 +31,10 @@ async def check_whisper(name: str, roles: Roles) -> None:
 
 
 def chosen_voice(offered: list[str], *names: str | None) -> str | None:
-    """The first that is one of Piper's. LocalAI calls a voice by its file, or puts "voice-" before it."""
+    """The first of `names` that means a particular voice, or None for the default.
+
+    LocalAI calls a voice by its file name, or puts "voice-" before it.
+    """
     for name in filter(None, names):
         stem = name.removesuffix(".onnx")
         # A user's own voice can have any name, also one of OpenAI's.
@@ -43,6 +46,7 @@ def chosen_voice(offered: list[str], *names: str | None) -> str | None:
 
 
 async def list_models(roles: Roles, _: web.Request) -> web.Response:
+    """GET /v1/models."""
     entries = []
     for role, aliases in OPENAI_MODELS.items():
         if offered := (await roles.status(role)).models:

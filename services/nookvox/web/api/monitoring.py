@@ -1,4 +1,4 @@
-"""/healthz and /metrics."""
+"""The routes /healthz and /metrics."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
 @dataclass(eq=False)
 class _StatusCollector(Collector):
+    """The roles' present statuses as Prometheus metrics."""
+
     statuses: Sequence[Status]
 
     def collect(self) -> Iterator[Metric]:
@@ -36,6 +38,8 @@ class _StatusCollector(Collector):
 
 
 class Monitoring:
+    """Serves health and metrics, and keeps the histogram of stage times."""
+
     def __init__(self, roles: Roles) -> None:
         self._roles = roles
         self._registry = CollectorRegistry()
@@ -44,6 +48,7 @@ class Monitoring:
         )
 
     def add(self, report: Report) -> None:
+        """Count the stage times in a role's report."""
         match report:
             case Transcribed():
                 self._stages.labels("asr", "asr").observe(report.asr_s)
@@ -54,7 +59,7 @@ class Monitoring:
                     self._stages.labels("satellite", stage).observe(seconds)
 
     async def healthz(self, _: web.Request) -> web.Response:
-        """It needs no token, so it gives no causes. Only roles that are ours to run or were named can fail it."""
+        """Give the state of each role in this process or named under [web]. Anyone may ask, so it gives no causes."""
         states = {status.role: status.state for status in await self._roles.statuses(only_required=True)}
         healthy = all(state == "ok" for state in states.values())
         return web.json_response({"healthy": healthy, "roles": states}, status=200 if healthy else 503)

@@ -1,4 +1,4 @@
-"""From an uploaded file to its words, whole or with times."""
+"""Transcribes an uploaded file, as one text or as timed segments."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterator
@@ -17,14 +17,14 @@ from nookvox.web.api.segmentation import PauseSplitter, Piece
 from nookvox.web.api.subtitles import Segment
 from nookvox.web.api.uploads import Upload
 
-# FFmpeg knows hundreds more, which nobody records in, and each is a parser that a stranger's file could reach.
+# The formats that uploads may have. FFmpeg knows hundreds more, and each is a parser that a hostile file could reach.
 CONTAINERS = "wav,w64,aiff,caf,flac,mp3,aac,ogg,mov,matroska,mpeg,amr,asf"
 ANSWER_S = 300
 COUNTING_STEP_S = 30
 
 
 class Recognition:
-    """`language` and `duration_s` are filled in as it goes."""
+    """The transcription of one upload. `language`, `duration_s` and `unrepaired` are filled in as it proceeds."""
 
     def __init__(self, asr: Connector, upload: Upload, language: str | None) -> None:
         self._asr = asr
@@ -35,13 +35,17 @@ class Recognition:
 
     @property
     def space(self) -> str:
+        """The text that goes between two segments in this language."""
         return separator(self.language)
 
     async def whole(self) -> str:
+        """Transcribe the recording in one request."""
         await self._measure()
         return await self._transcribe(self._decode(1))
 
     async def segments(self) -> AsyncGenerator[Segment, None]:
+        """Cut the recording at its pauses, and transcribe each piece."""
+
         async def audio(piece: Piece) -> AsyncIterator[Samples]:
             yield piece.samples
 
@@ -71,9 +75,10 @@ class Recognition:
             yield piece
 
     async def _measure(self) -> None:
-        """Decoded twice and never held whole: a small file can hold hours, and its header can be wrong.
+        """Find the duration by decoding the file without keeping it, and refuse one that is too long.
 
-        This comes before the request, as on a slow host it outlasts the service's wait for the first audio.
+        A small file can hold hours, and its header can be wrong. This comes before the request, because on a slow host
+        it outlasts the service's wait for the first audio.
         """
         async for samples in self._decode(COUNTING_STEP_S):
             self.duration_s += len(samples) / SPEECH_RATE_HZ

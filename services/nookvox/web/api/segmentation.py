@@ -7,19 +7,23 @@ import numpy as np
 from nookvox.core.audio.pcm import NO_SAMPLES, Samples
 from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES, SpeechTracker
 
-# The longer a piece has grown, in seconds, the shorter the pause that ends it.
+# Pairs of a piece's length and the pause that ends it from then on. The longer the piece, the shorter the pause.
 PAUSES_S = ((25, 0.0), (12, 0.06), (5, 0.25), (0, 0.5))
-LEAD_FRAMES = 16  # the detector is late for soft beginnings
+LEAD_FRAMES = 16  # kept before the speech, as the detector is late for soft beginnings
 
 
 @dataclass(frozen=True)
 class Piece:
+    """One stretch of speech between two pauses, with its times in the recording."""
+
     start_s: float  # of the speech; the samples also hold what lies around it
     end_s: float
     samples: Samples
 
 
 class PauseSplitter:
+    """Collects a recording's samples, and gives out a piece at each pause that is long enough."""
+
     def __init__(self) -> None:
         self._samples = NO_SAMPLES
         self._speech_flags: list[bool] = []
@@ -27,7 +31,7 @@ class PauseSplitter:
         self._frames_before = 0
 
     def add(self, samples: Samples, speech_flags: list[bool]) -> list[Piece]:
-        """One verdict for each frame that these samples complete."""
+        """Add samples, and return the pieces that they end. `speech_flags` has an entry for each completed frame."""
         self._samples = np.concatenate([self._samples, samples])
         pieces = []
         for is_speech in speech_flags:
@@ -42,6 +46,7 @@ class PauseSplitter:
         return pieces
 
     def finish(self) -> list[Piece]:
+        """End the recording, and return its last piece if there is one."""
         return self._take(len(self._samples))
 
     def _take(self, length: int) -> list[Piece]:

@@ -28,7 +28,7 @@ Voice = Annotated[Name, BeforeValidator(lambda value: value.get("id") if isinsta
 
 
 class _SpeechRequest(BaseModel):
-    """OpenAI's `instructions` and LocalAI's `backend` are passed over."""
+    """The body of a request for speech. OpenAI's `instructions` and LocalAI's `backend` are ignored."""
 
     input: str = Field(min_length=1, max_length=limits.MAX_TEXT_CHARACTERS)
     model: Name | None = None
@@ -42,7 +42,7 @@ class _SpeechRequest(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, fields: object) -> object:
-        """Many clients send what is unset as null or as empty text."""
+        """Drop null and empty fields, which is how many clients send what is unset."""
         if isinstance(fields, dict):
             return {name: value for name, value in fields.items() if value not in (None, "")}
         return fields
@@ -53,11 +53,15 @@ class _SpeechRequest(BaseModel):
 
 
 class _LocalAiSpeechRequest(_SpeechRequest):
+    """The same for LocalAI, whose default is a whole WAV file."""
+
     response_format: Format = "wav"
     stream: bool = False
 
 
 class SpeechRoutes:
+    """The handlers that turn text into audio."""
+
     def __init__(self, roles: Roles) -> None:
         self._roles = roles
 
@@ -98,6 +102,7 @@ class SpeechRoutes:
 
 
 async def _deltas(audio: AsyncGenerator[bytes, None]) -> AsyncGenerator[Message, None]:
+    """The audio as OpenAI's server-sent events."""
     async with aclosing(audio):
         async for part in audio:
             yield {"type": "speech.audio.delta", "audio": base64.b64encode(part).decode()}
@@ -105,6 +110,6 @@ async def _deltas(audio: AsyncGenerator[bytes, None]) -> AsyncGenerator[Message,
 
 
 def _write_wav_lengths(wav: bytearray) -> None:
-    """A WAV that is written as a stream says that it has no end."""
+    """Put the real lengths into the header of a WAV file that was written as a stream, with none."""
     struct.pack_into("<I", wav, 4, len(wav) - 8)
     struct.pack_into("<I", wav, 40, len(wav) - 44)

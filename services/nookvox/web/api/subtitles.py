@@ -1,4 +1,4 @@
-"""Timed text, as SRT and as WebVTT."""
+"""Formats timed text as SRT and as WebVTT."""
 
 import html
 from collections.abc import Sequence
@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Segment:
+    """A piece of a transcript, with its times in seconds. The field names are those of OpenAI's API."""
+
     start: float
     end: float
     text: str

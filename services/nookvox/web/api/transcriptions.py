@@ -17,7 +17,7 @@ from nookvox.web.streaming import Message, stream_events
 
 
 class _Form(BaseModel):
-    """OpenAI's other fields, such as `prompt` and `temperature`, are passed over."""
+    """The fields of a request for a transcription. OpenAI's others, such as `prompt`, are ignored."""
 
     model: str = Field(default="", max_length=200)
     language: str | None = Field(default=None, max_length=40)
@@ -26,6 +26,8 @@ class _Form(BaseModel):
 
 
 class TranscriptionRoutes:
+    """The handlers that turn an uploaded recording into text."""
+
     def __init__(self, roles: Roles) -> None:
         self._roles = roles
         self._asr = partial(roles.connect, "asr")
@@ -47,7 +49,7 @@ class TranscriptionRoutes:
             return await _timed(recognition, form.response_format)
 
     async def create_for_page(self, request: web.Request) -> web.Response:
-        """For the page, which also shows a repair."""
+        """Transcribe for the page, which also shows the text as it was before a correction."""
         async with self._uploads.receive(request) as upload:
             recognition = Recognition(self._asr, upload, None)
             text = await recognition.whole()
@@ -56,6 +58,7 @@ class TranscriptionRoutes:
 
 
 async def _deltas(recognition: Recognition) -> AsyncGenerator[Message, None]:
+    """The transcript as OpenAI's server-sent events."""
     text = ""
     async for segment in recognition.segments():
         delta = recognition.space * bool(text) + segment.text
@@ -65,6 +68,7 @@ async def _deltas(recognition: Recognition) -> AsyncGenerator[Message, None]:
 
 
 async def _timed(recognition: Recognition, response_format: str) -> web.Response:
+    """The response in one of the formats that have times."""
     segments = [segment async for segment in recognition.segments()]
     if response_format == "srt":
         return web.Response(text=subtitles.srt(segments))

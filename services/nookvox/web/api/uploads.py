@@ -1,4 +1,4 @@
-"""Uploaded recordings: held in memory, never on disk, within limits."""
+"""Receives uploaded recordings. They are held in memory, within limits, and never written to disk."""
 
 import asyncio
 import io
@@ -21,6 +21,8 @@ CHUNK_BYTES = 65536
 
 @dataclass
 class Upload:
+    """One multipart form: the recording, and the other fields."""
+
     name: str = "the file"
     file: io.BytesIO = field(default_factory=io.BytesIO)
     fields: dict[str, str] = field(default_factory=dict)
@@ -28,11 +30,14 @@ class Upload:
 
 
 class Uploads:
+    """Reads forms, and limits the memory that all of them hold together."""
+
     def __init__(self) -> None:
         self._held_bytes = 0
 
     @asynccontextmanager
     async def receive(self, request: web.Request) -> AsyncIterator[Upload]:
+        """Read the request's form. Its size counts against the limit until the block ends."""
         if (request.content_length or 0) > MAX_UPLOAD_BYTES:
             raise _too_large()
         if request.content_type != "multipart/form-data":

@@ -14,10 +14,14 @@ from nookvox.web.dashboard.turns import Turns
 
 
 class PagePreferences(Stored):
+    """web.json: what the user has chosen on the page."""
+
     keep_turns: bool = True
 
 
 class History:
+    """The recent turns, with the switch that decides whether they are kept."""
+
     def __init__(self, settings: Settings) -> None:
         self._path = settings.data_dir / "web.json"
         self._is_allowed = settings.web.recent_turns
@@ -31,6 +35,7 @@ class History:
             self._notify()
 
     def keep(self, on: bool) -> None:
+        """Set the switch, and store it. Switching it off forgets the turns."""
         if not self._is_allowed:
             raise RequestError("the settings turn recent turns off. Change recent_turns under [web].")
         self._is_on = on
@@ -43,6 +48,7 @@ class History:
             raise NookvoxError(f"cannot write {self._path}: {error.strerror}. A restart will undo this.") from None
 
     async def follow(self) -> AsyncIterator[dict[str, Any]]:
+        """Yield a message for the page now, and another after each change."""
         while True:
             changed, turns = self._changed, [asdict(turn) for turn in self._turns.latest()]
             yield {"type": "turns", "allowed": self._is_allowed, "on": self._is_on, "turns": turns}

@@ -1,4 +1,4 @@
-"""The stream that keeps an open page up to date. With no page open, nothing is asked of any role."""
+"""The event stream that keeps an open page up to date. With no page open, no role is asked anything."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -23,6 +23,8 @@ SATELLITE_RETRY_S = 1
 
 
 class LiveUpdates:
+    """Serves each open page one stream that merges the roles' statuses, the satellite, turns and downloads."""
+
     def __init__(self, roles: Roles, history: History, shelf: Shelf) -> None:
         self._roles = roles
         self._history = history

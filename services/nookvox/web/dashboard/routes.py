@@ -1,4 +1,4 @@
-"""The page's files, and what it asks for. These routes are not public: they change with the page."""
+"""The page's files, and the routes that it calls. These routes are not public: they change with the page."""
 
 import asyncio
 from dataclasses import asdict
@@ -27,7 +27,7 @@ FILES = {
 
 
 class _Command(BaseModel):
-    """The satellite checks the values."""
+    """A command for the satellite, which checks the values itself."""
 
     command: Literal["trigger", "stop", "mute", "unmute", "volume", "threshold"]
     percent: int | None = None
@@ -46,6 +46,8 @@ class _ModelAction(BaseModel):
 
 
 class PageRoutes:
+    """The handlers of the page's routes."""
+
     def __init__(self, settings: Settings, access: AccessControl, roles: Roles, history: History, shelf: Shelf) -> None:
         self._zeroconf = settings.zeroconf
         self._access = access
@@ -60,7 +62,7 @@ class PageRoutes:
         return web.Response(body=file.read_bytes(), content_type=content_type, charset="utf-8")
 
     async def hello(self, request: web.Request) -> web.Response:
-        """Whether the page has to ask for the token."""
+        """Tell the page whether it has to ask for the token and, if not, the version and the upload limit."""
         if self._access.refusal(request):
             return web.json_response({"admitted": False})
         return web.json_response({"admitted": True, "version": VERSION, "max_upload_bytes": MAX_UPLOAD_BYTES})
@@ -85,6 +87,7 @@ class PageRoutes:
         return web.json_response(self._shelf.downloads())
 
     async def network(self, _: web.Request) -> web.Response:
+        """List the Wyoming services on the network."""
         if not self._zeroconf:
             return web.json_response({"zeroconf": False, "found": []})
         from nookvox.core.net.discover import discover

@@ -1,10 +1,11 @@
-// Requests to the web role. The token is kept for this origin alone; a cookie would go to every port of the host.
+// Requests to the web role. The token is kept in localStorage, because a cookie would go to every port of the host.
 
 const TOKEN_KEY = "nookvox-token";
 const SILENT_MS = 12000;
 
 export const setToken = (token) => localStorage.setItem(TOKEN_KEY, token);
 
+/** GET the path, or POST if there is a body. A failure throws an Error with the server's message. */
 export async function request(path, body, signal) {
   const token = localStorage.getItem(TOKEN_KEY);
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
@@ -22,7 +23,7 @@ export async function request(path, body, signal) {
 
 export const ask = async (path, body) => (await request(path, body)).json();
 
-/** Pass on each live message, until the stream ends, falls silent or is called off. EventSource sends no token. */
+/** Pass each live message to `handle`, until the stream ends, falls silent or is aborted. EventSource cannot send the token. */
 export async function follow(handle, controller) {
   const reader = (await request("page/live", null, controller.signal)).body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";

@@ -49,7 +49,7 @@ function handle(message) {
 
 let controller;
 $("sign-in").addEventListener("submit", (event) => event.preventDefault());
-// A page that nobody sees must cost the satellite nothing.
+// A hidden page closes its stream, so that the satellite stops producing levels and scores.
 document.addEventListener("visibilitychange", () => document.hidden && controller?.abort());
 
 for (;;) {

@@ -1,8 +1,8 @@
-// Whatever comes from the server enters the page as a text node or an attribute, never as markup.
+// Helpers that build and update elements. Whatever comes from the server enters the page as text, never as markup.
 
 export const $ = (id) => document.getElementById(id);
 
-/** An element, as in el("p.faint", {title: "Why"}, "text"). Children that are false or null are left out. */
+/** Create an element, as in el("p.faint", {title: "Why"}, "text"). Children that are false or null are left out. */
 export function el(name, ...parts) {
   const [tag, ...classes] = name.split(".");
   const isSvg = ["svg", "path"].includes(tag);
@@ -20,14 +20,14 @@ export function el(name, ...parts) {
   return node;
 }
 
-/** Screen readers announce a live region each time that it is written. */
+/** Set a node's text only if it differs, because screen readers announce a live region each time that it is written. */
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
 const drawn = new WeakMap();
 
-/** Draw each item again only if it has changed, so that focus and selected text survive. */
+/** Fill a list with the items. Only those that changed are drawn again, so that focus and selected text survive. */
 export function drawList(list, items, draw) {
   const before = drawn.get(list) ?? new Map();
   const now = new Map(items.map((item) => [JSON.stringify(item), item]));
@@ -39,7 +39,10 @@ export function drawList(list, items, draw) {
 
 const ECHO_MS = 1000;
 
-/** Send a slider's changes, and give the function that sets it. A step that comes back late must not pull it back. */
+/**
+ * Send a slider's changes to the server, and return the function that sets it from the server's state.
+ * That function ignores values that were just sent, whose late echo would pull the slider back.
+ */
 export function connectSlider(slider, send) {
   const sent = [];
   slider.addEventListener("change", async () => {
@@ -62,6 +65,7 @@ export async function attempt(id, work) {
   }
 }
 
+/** Give a message from the server a capital and a full stop. */
 export const sentence = (text) => text.replace(/^[a-z](?=[a-z]*\s)/, (first) => first.toUpperCase()).replace(/[^.!?…]$/, "$&.");
 export const seconds = (value) => (value < 0.9995 ? `${Math.round(value * 1000)} ms` : `${value.toFixed(1)} s`);
 export const megabytes = (bytes) => (bytes < 1e9 ? `${Math.round(bytes / 1e6)}\u00a0MB` : `${(bytes / 1e9).toFixed(1)}\u00a0GB`);

@@ -1,4 +1,4 @@
-// Voices and Whisper models: list, download with progress, remove.
+// The card that lists, downloads and removes voices and Whisper models.
 
 import { ask } from "./api.js";
 import { $, attempt, drawList, el, megabytes, sentence } from "./dom.js";

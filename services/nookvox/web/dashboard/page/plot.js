@@ -1,4 +1,4 @@
-// One wake word: its score over the last seconds, against its threshold, with the room's loudness behind it.
+// The plot of a wake word's recent score, against its threshold, with the room's loudness behind it.
 
 import { connectSlider, el, setText } from "./dom.js";
 
@@ -11,7 +11,7 @@ const NEAR_MISS = 0.1;
 
 const place = ({ at, value }, now) => [(WIDTH * (1 - (now - at) / SPAN_MS)).toFixed(1), (HEIGHT * (1 - value)).toFixed(1)];
 
-/** Values between 0 and 1, one for each step, that arrive in bursts. */
+/** A line of the plot: values between 0 and 1, one for each step. They arrive in bursts, and are spaced evenly here. */
 export class Trace {
   points = [];
 
@@ -28,7 +28,7 @@ export class Trace {
     return Math.max(0, ...this.points.filter((point) => now - point.at < spanMs).map((point) => point.value));
   }
 
-  /** A dot on the highest point of each stretch that reaches the threshold. */
+  /** The SVG path of a dot on the highest point of each stretch that reaches the threshold. */
   dots(now, threshold) {
     const tops = [];
     for (const point of this.points.filter(({ value }) => value >= threshold)) {
@@ -48,6 +48,7 @@ export class Trace {
   }
 }
 
+/** One wake word's plot and threshold slider. It calls `choose(name, threshold)`, with null for a reset. */
 export class WordPlot {
   scores = new Trace();
 
@@ -104,7 +105,7 @@ export class WordPlot {
     this.paths.wakes.setAttribute("d", this.scores.dots(now, this.threshold));
     const peak = this.scores.peak(now, SPAN_MS);
     setText(this.peak, this.scores.points.length ? `Peak ${peak.toFixed(2)}` : "");
-    // A score that is still rising may yet get there.
+    // A score that is still rising may yet reach the threshold.
     const missed = peak >= NEAR_MISS && peak < this.threshold && this.scores.peak(now, 500) < peak;
     setText(this.advice, missed ? `Missed you? Set the threshold below ${peak.toFixed(2)}.` : "");
   }

@@ -1,4 +1,4 @@
-// Each service's health and plan, and the Wyoming services on the network.
+// The cards that show each service's health and plan, and the Wyoming services on the network.
 
 import { ask } from "./api.js";
 import { $, drawList, el, sentence } from "./dom.js";
@@ -26,7 +26,7 @@ function drawService({ role, state, where, health: { plan, notes, detail, restar
 let hasSearched = false;
 
 export function showServices(services) {
-  // Our own are advertised only once they have started.
+  // The first search waits for our own services, which are advertised only once they have started.
   if (!hasSearched && services.every(({ state }) => state !== "starting")) searchNetwork();
   // A satellite that is running has a card of its own, and needs no wake service beside it.
   const hasCard = services.some(({ role, state }) => role === "satellite" && ["ok", "failing"].includes(state));

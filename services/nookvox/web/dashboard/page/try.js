@@ -1,4 +1,4 @@
-// Speak or upload a recording and see the text; type and hear a voice.
+// The card "Try it", which transcribes a recording or an upload, and speaks a typed text.
 
 import { ask, request } from "./api.js";
 import { $, attempt, drawList, el, megabytes, seconds } from "./dom.js";
@@ -25,7 +25,7 @@ export function showServices(services) {
   showVoices({ offered: tts.models, isHere: tts.is_on_this_host });
 }
 
-/** The service offers its whole catalogue. On this host, list only what would speak without a download. */
+/** Fill the list of voices. The service offers its whole catalogue; if it is on this host, list only what is downloaded. */
 export function showVoices(change) {
   const { offered, installed, isHere } = (voices = { ...voices, ...change });
   const names = offered.filter((name, at) => !at || !isHere || installed?.includes(name));
@@ -53,7 +53,7 @@ async function transcribe(recording, name) {
 }
 
 async function record() {
-  // As the satellite would hear it: Whisper seldom gains from cleaning.
+  // Record without the browser's clean-up, as the satellite does: Whisper seldom gains from it.
   const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
   opening = true;
   const stream = await navigator.mediaDevices.getUserMedia({ audio }).finally(() => (opening = false)).catch((error) => {

@@ -1,4 +1,4 @@
-// The answer at a glance: whether all is well, and if not, what is wrong.
+// The status line at the top of the page, which says that all is well or lists the problems.
 
 import { $, drawList, el, sentence, setText } from "./dom.js";
 import { TITLES } from "./services.js";
