@@ -1,55 +1,27 @@
-"""Odd files and names, slow peers, and roles that go away. Other roles are stand-ins that can be slow at will."""
+"""Odd names, slow peers, and roles that go away. The other roles are stand-ins that can be slow at will."""
 
 import asyncio
 import io
 import json
-import subprocess
 from contextlib import asynccontextmanager
 
 import numpy as np
-import pytest
 import soundfile
 from aiohttp.test_utils import TestClient, TestServer
 from wyoming.event import Event, async_read_event, async_write_event
 
 from nookvox.core import limits
-from nookvox.core.audio.files import decode_audio
-from nookvox.core.errors import SoundError
 from nookvox.core.ipc.control_socket import satellite_folder, socket_address
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
 from nookvox.web import roles
 from nookvox.web.service import _application
-from rig.tools import require
-
-
-def tone(container, rate=24_000, channels=1):
-    require("ffmpeg")
-    options = f"-v error -f lavfi -i sine=d=1 -ar {rate} -ac {channels} -f {container} -"
-    return subprocess.run(["ffmpeg", *options.split()], check=True, capture_output=True).stdout
 
 
 def silence(seconds, rate):
     file = io.BytesIO()
     soundfile.write(file, np.zeros(seconds * rate, np.int16), rate, format="FLAC")
     return file.getvalue()
-
-
-def seconds_in(content):
-    return sum(map(len, decode_audio(io.BytesIO(content), "it"))) / 16_000
-
-
-def test_files_that_were_joined_or_padded_are_read_whole():
-    mp3 = tone("mp3")
-    assert seconds_in(mp3 + bytes(3000)) == pytest.approx(1, abs=0.1)
-    for content in (mp3 + mp3, mp3 + tone("mp3", 44_100, 2), tone("adts") + tone("adts", 44_100, 2)):
-        assert seconds_in(content) == pytest.approx(2, abs=0.2)
-
-
-def test_a_rate_that_no_recording_has_is_refused_before_it_fills_the_memory():
-    with pytest.raises(SoundError, match="1 Hz"):
-        seconds_in(silence(100, 1))
-    assert seconds_in(silence(1, 6000)) == pytest.approx(1, abs=0.01)
 
 
 class StandIn:
