@@ -33,10 +33,8 @@ def test_red_while_no_engine_works_and_green_again_by_itself(models, tmp_path, h
     with Service("wake", "--custom-model-dir", tmp_path, "--wake-word-name", "mine") as service:
         word.write_bytes(b"")
         os.kill(worker_of(service, "wake"), signal.SIGKILL)
-        service.wait_for_log("cannot load")
-        status, output = health(service)
-        assert status == 1
-        assert f"cannot load {word}" in output
+        wait_until(lambda: f"cannot load {word}" in health(service)[1], "the failure to be reported")
+        assert health(service)[0] == 1
         with service.client() as client:
             client.send_audio(speak(0.2))
             assert client.read().data["code"] == "engine-failed"

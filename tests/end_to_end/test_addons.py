@@ -14,8 +14,10 @@ from nookvox.models.wake_words import bundled_folder
 from rig.home_assistant import HomeAssistant
 from rig.network import Network
 from rig.tools import ROOT
+from rig.waiting import wait_until
 from support.client import Client
-from support.command import data_dir_with_models
+from support.command import NOOKVOX, data_dir_with_models
+from support.control_socket import ControlSocket
 from support.speech import speak, words
 from support.supervisor import TOKEN, Supervisor
 
@@ -41,6 +43,10 @@ def start(host, addon, supervisor, folder, env=None, **options):
     return host.start(argv, env=supervisor.env | (env or {}))
 
 
+def advertised(host):
+    return json.loads(host.run([NOOKVOX, "discover", "--json"]).stdout)
+
+
 def test_the_services_are_announced_once_and_give_home_assistant_three_entities(house, hass, tmp_path):
     host = house.add_host("a0d7b954-nookvox")
     (tmp_path / "openwakeword").mkdir()
@@ -51,7 +57,8 @@ def test_the_services_are_announced_once_and_give_home_assistant_three_entities(
 
     assert supervisor.wait_for_discovery(addon) == {"uri": "tcp://a0d7b954-nookvox:10300", "open": True}
     assert "the Supervisor answered 400" in addon.log
-    addon.wait_for_log("this home has 2 entities")
+    names = tmp_path / "data/home.json"
+    wait_until(lambda: names.exists() and len(json.loads(names.read_text())["home"]["entities"]) == 2, "the names")
     hass.add_service(host.address, 10300)
     entities = [hass.entity(domain) for domain in ("wake_word", "stt", "tts")]
     assert entities == ["wake_word.nookvox_wake", "stt.nookvox_asr", "tts.nookvox_tts"]
@@ -61,7 +68,7 @@ def test_the_services_are_announced_once_and_give_home_assistant_three_entities(
         assert "my_word" in [model.name for model in info.wake[0].models]
         assert words(client.transcribe(speak("Turn on the lamp."))) == "turn on the lamp"
     assert host.call(urllib.request.urlopen, "http://127.0.0.1:10800/healthz").status == 200
-    assert "Advertising" not in addon.log
+    assert advertised(host) == []
     assert hass.discoveries() == []
     assert addon.stop() == 0
     assert TOKEN not in addon.log
@@ -70,18 +77,19 @@ def test_the_services_are_announced_once_and_give_home_assistant_three_entities(
 def test_the_satellite_is_announced_once_and_wakes_to_the_chosen_word(house, hass, sound_card, tmp_path):
     host = house.add_host("a0d7b954-nookvox-satellite")
     supervisor = Supervisor(host, SATELLITE)
-    options = {"name": 'Hall "$(2)"', "wake_word_name": ["Hey Jarvis"], "debug": True}
+    options = {"name": 'Hall "$(2)"', "wake_word_name": ["Hey Jarvis"]}
 
     addon = start(host, SATELLITE, supervisor, tmp_path, sound_card.env, **options)
 
     assert supervisor.wait_for_discovery(addon) == {"uri": "tcp://a0d7b954-nookvox-satellite:10700", "open": True}
     hass.add_service(host.address, 10700)
     assert hass.entity("assist_satellite") == "assist_satellite.hall_2"
-    addon.wait_for_log("Home Assistant connected")
-    addon.wait_for_log("Listening on")
-    sound_card.say(speak(0.3, "Hey Jarvis.", 0.5))
-    addon.wait_for_log("Heard hey_jarvis")
-    assert "Advertising" not in addon.log
+    with ControlSocket(tmp_path / "data/satellite/10700") as satellite:
+        wait_until(lambda: satellite.ask("state")["home_assistant"], "Home Assistant to connect")
+        satellite.wait_until_it_hears()
+        sound_card.say(speak(0.3, "Hey Jarvis.", 0.5))
+        assert satellite.wait_for("detection")["name"] == "Hey Jarvis"
+    assert advertised(host) == []
     assert addon.stop() == 0
 
 

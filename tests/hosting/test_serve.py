@@ -1,7 +1,7 @@
 """Three services at one address, and how they stop."""
 
 import signal
-from contextlib import closing
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from types import SimpleNamespace
 
@@ -10,32 +10,34 @@ import pytest
 from nookvox.core import limits
 from nookvox.hosting import serve
 from rig.process import Process
+from rig.waiting import wait_until
 from support.client import Client
-from support.command import NOOKVOX, free_port, nookvox
+from support.command import NOOKVOX, free_port, is_open, nookvox
 from support.speech import speak, words
 
 
-@pytest.fixture(scope="module")
-def port():
-    return free_port()
-
-
-@pytest.fixture(scope="module")
-def services(models, port):
+@contextmanager
+def three_services(models, port):
     flags = ["--uri", f"tcp://127.0.0.1:{port}", "--no-zeroconf", "--data-dir", models, "--model", "base"]
     with Process([NOOKVOX, "run", "wake", "asr", "tts", *flags, "--device", "cpu"]) as process:
         process.wait_for_log(f"ready on tcp://127.0.0.1:{port}", 120, count=3)
         yield process
 
 
-def test_one_address_describes_all_three(services, port):
+@pytest.fixture(scope="module")
+def port(models):
+    with three_services(models, port := free_port()):
+        yield port
+
+
+def test_one_address_describes_all_three(port):
     with Client(port) as client:
         info = client.describe()
     assert [each.name for each in info.wake + info.asr + info.tts] == ["nookvox-wake", "nookvox-asr", "nookvox-tts"]
     assert "wake: okay_nabu on cpu; asr: base on cpu" in nookvox("health", f"tcp://127.0.0.1:{port}").stdout
 
 
-def test_one_connection_goes_from_service_to_service(services, port):
+def test_one_connection_goes_from_service_to_service(port):
     with Client(port) as client:
         client.send("detect", names=["hey_jarvis"])
         client.send_audio(speak(0.5, "Hey Jarvis.", 1))
@@ -46,10 +48,15 @@ def test_one_connection_goes_from_service_to_service(services, port):
         assert words(client.read().data["text"]) == "open the window"
 
 
-def test_a_signal_lets_requests_finish_and_ends_the_rest(services, port):
-    """The last with this fixture."""
-    command = speak("Close the garage door.")
-    with Client(port) as asr, Client(port) as tts, Client(port) as wake, Client(port) as idle:
+def test_a_signal_lets_requests_finish_and_ends_the_rest(models):
+    command, port = speak("Close the garage door."), free_port()
+    with (
+        three_services(models, port) as services,
+        Client(port) as asr,
+        Client(port) as tts,
+        Client(port) as wake,
+        Client(port) as idle,
+    ):
         asr.send("transcribe", language="en")
         asr.send_chunks(command[:8000])
         tts.send("synthesize-start")
@@ -61,10 +68,8 @@ def test_a_signal_lets_requests_finish_and_ends_the_rest(services, port):
 
         services.send_signal(signal.SIGTERM)
 
-        services.wait_for_log("stopping, once 2 requests have finished")
-        with pytest.raises(ConnectionRefusedError):
-            Client(port)
         assert [wake.read(), idle.read()] == [None, None]
+        assert not is_open(port)
         asr.send_chunks(command[8000:])
         asr.send("audio-stop")
         assert words(asr.read().data["text"]) == "close the garage door"
@@ -73,7 +78,9 @@ def test_a_signal_lets_requests_finish_and_ends_the_rest(services, port):
         tts.send("synthesize-stop")
         events = [event.type for event in tts.read_until("synthesize-stopped")]
         assert events[-3:] == ["audio-chunk", "audio-stop", "synthesize-stopped"]
-    assert services.wait(10) == 0
+        asr.close()
+        tts.close()
+        assert services.wait(10) == 0
     assert "Traceback" not in services.log
 
 
@@ -92,10 +99,7 @@ def test_an_http_request_finishes_too_and_a_second_signal_does_not_wait(data_dir
 
         process.send_signal(signal.SIGINT)
 
-        process.wait_for_log("web: stopping, once 1")
-        process.wait_for_log("services: stopping, once 1")
-        with pytest.raises(ConnectionRefusedError):
-            Client(port)
+        wait_until(lambda: not (is_open(web_port) or is_open(port)), "both ports to close")
         http.send(body[10:])
         assert len(http.getresponse().read()) > 1000
         assert process.stop(limits.DRAIN_S / 2) == 0

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from rig.tools import ROOT
 from rig.waiting import wait_until
 from support.client import Client
-from support.command import Service, free_port
+from support.command import Service, free_port, is_open
 from support.speech import RATE, speak, words
 
 CLIENTS, RESTARTS, LONGEST_S = 8, 6, 900
@@ -71,11 +71,3 @@ def test_no_request_is_lost_while_each_replica_is_restarted_in_turn(models, spaw
     print(f"{len(answers)} requests, {RESTARTS} restarts, {finished_first} requests under way at a signal")
     assert [answer for answer in answers if answer[0] != answer[1]] == []
     assert finished_first >= RESTARTS
-
-
-def is_open(port):
-    try:
-        Client(port).close()
-    except ConnectionRefusedError:
-        return False
-    return True

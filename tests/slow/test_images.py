@@ -9,6 +9,7 @@ import pytest
 
 from rig.tools import MODELS, ROOT
 from slow.images import build, stop, user_of
+from slow.waking import assert_wakes
 from support.client import Client
 from support.speech import speak, words
 from support.supervisor import Supervisor
@@ -79,14 +80,12 @@ def test_an_image_serves_is_discovered_once_and_stops_cleanly(target, network, h
 
 def test_the_satellite_image_wakes_through_the_hosts_sound_server(network, sound_card, volume):
     host = network.add_host("kitchen")
-    env = {"PULSE_SERVER": "unix:/run/pulse.sock", "NOOKVOX_DEBUG": "true"}
+    env = {"PULSE_SERVER": "unix:/run/pulse.sock"}
     env |= {f"NOOKVOX_SATELLITE__{device}_DEVICE": "pulse" for device in ("MIC", "SND")}
     volumes = {"/data": volume, "/run/pulse.sock": pulse_socket(sound_card)}
     with image("satellite") as container, sound_card.record() as speaker:
         running = host.start(container.start_command(volumes=volumes, env=env))
-        running.wait_for_log("Listening on", 120)
-        sound_card.say(speak(1, "Okay Nabu.", 0.5))
-        running.wait_for_log("Heard okay_nabu")
+        assert_wakes(volume / "satellite/10700", sound_card)
         speaker.wait_for_sound()
         assert user_of(running) == NOT_ROOT
         host.run(container.health_command())
@@ -127,10 +126,8 @@ def test_the_satellite_addon(store, network, sound_card, volume, tmp_path):
         "/etc/asound.conf": tmp_path / "asound.conf",
     }
     with build(store / "nookvox-satellite") as container, sound_card.record() as speaker:
-        running, discovery = start_addon(host, container, supervisor, volumes, debug=True)
+        running, discovery = start_addon(host, container, supervisor, volumes)
         assert discovery == {"uri": "tcp://local-nookvox-satellite:10700", "open": True}
-        running.wait_for_log("Listening on")
-        sound_card.say(speak(1, "Okay Nabu.", 0.5))
-        running.wait_for_log("Heard okay_nabu")
+        assert_wakes(volume / "satellite/10700", sound_card)
         speaker.wait_for_sound()
         assert stop(running) == 0

@@ -7,8 +7,9 @@ from rig.tools import MODELS
 from rig.waiting import wait_until
 from slow.images import ARM_BASE, BASE, DEBIAN
 from slow.machine import CHECKOUT, Machine
+from slow.waking import assert_wakes
 from support.client import Client
-from support.command import free_port
+from support.command import free_port, is_open
 from support.speech import speak, words
 
 # From a home folder that the service cannot read.
@@ -23,15 +24,6 @@ def on_loopback(machine):
     return ports
 
 
-def assert_wakes(machine, sound_card):
-    def log():
-        return machine.run("journalctl _SYSTEMD_INVOCATION_ID=$(systemctl show -P InvocationID nookvox)")
-
-    wait_until(lambda: "Listening on" in log(), "the microphone", 60)
-    sound_card.say(speak(1, "Okay Nabu.", 0.5))
-    wait_until(lambda: "Heard okay_nabu" in log(), "the wake word")
-
-
 def set_version(machine, version):
     machine.run(f"""sed -i 's/^version = .*/version = "{version}"/' {CHECKOUT}/pyproject.toml""")
 
@@ -39,6 +31,7 @@ def set_version(machine, version):
 def test_the_life_of_an_installation(sound_card, models):
     with Machine(BASE or DEBIAN, sound_card) as machine:
         ports = on_loopback(machine)
+        satellite_folder = machine.path(f"/var/lib/nookvox/satellite/{ports['satellite']}")
         machine.boot()
         assert "Say what to install" in machine.run(INSTALL, status=2)
 
@@ -49,18 +42,18 @@ def test_the_life_of_an_installation(sound_card, models):
         assert tomllib.loads(machine.path(SETTINGS).read_text())["satellite"]["name"] == "Kitchen"
         assert machine.run("systemctl show -P User nookvox") == "nookvox\n"
         assert not list(machine.path("/opt/nookvox").glob("*/lib/*/site-packages/ctranslate2"))
-        assert_wakes(machine, sound_card)
+        assert_wakes(satellite_folder, sound_card)
         machine.run("nookvox ctl volume 40")
         settings = machine.path(SETTINGS).read_text()
 
         machine.boot()
-        assert_wakes(machine, sound_card)
+        assert_wakes(satellite_folder, sound_card)
 
         set_version(machine, "99.0")
         assert "nookvox 99.0 is installed" in machine.run(INSTALL)
         assert machine.path(SETTINGS).read_text() == settings
         assert "40" in machine.run("nookvox ctl volume")
-        assert_wakes(machine, sound_card)
+        assert_wakes(satellite_folder, sound_card)
 
         set_version(machine, "99.1")
         broken = machine.path(f"{CHECKOUT}/services/nookvox/hosting/serve.py")
@@ -70,7 +63,7 @@ def test_the_life_of_an_installation(sound_card, models):
         assert "broken on purpose" in output
         assert "the earlier one is back" in output
         assert machine.run("nookvox --version") == "nookvox 99.0\n"
-        assert_wakes(machine, sound_card)
+        assert_wakes(satellite_folder, sound_card)
         broken.write_text(whole)
 
         shutil.copytree(MODELS / "models", machine.path("/var/lib/nookvox/models"), dirs_exist_ok=True)
@@ -80,7 +73,7 @@ def test_the_life_of_an_installation(sound_card, models):
             client.send_chunks(speak("Close the garage door."))
             client.describe()
             machine.run("systemctl stop --no-block nookvox")
-            wait_until(lambda: "stopping, once 1" in machine.run("journalctl -u nookvox"), "the signal")
+            wait_until(lambda: not is_open(ports["asr"]), "the port to close")
             client.send("audio-stop")
             assert words(client.read().data["text"]) == "close the garage door"
 
@@ -96,13 +89,11 @@ def test_the_life_of_an_installation(sound_card, models):
 
 def test_the_satellite_installs_on_aarch64_and_hears_its_wake_word(sound_card, models, spawn):
     with Machine(ARM_BASE or DEBIAN, sound_card, "arm64") as machine:
-        on_loopback(machine)
+        satellite_folder = machine.path(f"/var/lib/nookvox/satellite/{on_loopback(machine)['satellite']}")
         assert machine.run("uname -m") == "aarch64\n"
 
         machine.run(f"{INSTALL} satellite")
 
         assert machine.run("systemctl is-enabled nookvox") == "enabled\n"
-        with spawn(machine.command("exec nookvox satellite")) as satellite:
-            satellite.wait_for_log("Listening on", 600)
-            sound_card.say(speak(3, "Okay Nabu.", 1))
-            satellite.wait_for_log("Heard okay_nabu", 120)
+        with spawn(machine.command("exec nookvox satellite")):
+            assert_wakes(satellite_folder, sound_card, start_s=600, lead_s=3)  # emulation is slow

@@ -27,6 +27,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def is_open(port):
+    with socket.socket() as trial:
+        return trial.connect_ex(("127.0.0.1", port)) == 0
+
+
 def data_dir_with_models(folder):
     """A data folder of a test's own, which shares the downloaded models. Do not damage those."""
     folder.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,8 @@ import signal
 import subprocess
 import wave
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import openai
@@ -36,24 +38,39 @@ def folder(models, tmp_path_factory):
     return data_dir_with_models(tmp_path_factory.mktemp("api"))
 
 
-@pytest.fixture(scope="module")
-def voice_service(folder):
+@contextmanager
+def serving(folder, asr):
+    """A voice service, the web role in front of it, and a client of that."""
     (folder / "voices").mkdir()
-    with Service("tts", "--noise-scale", "0", "--noise-w-scale", "0", "--device", "cpu", data_dir=folder) as service:
-        yield service
-
-
-@pytest.fixture(scope="module")
-def web(folder, asr, voice_service):
-    with Web(folder, "--asr-uri", asr.uri, "--tts-uri", voice_service.uri, "--token", TOKEN) as web:
-        yield web
+    with (
+        Service("tts", "--noise-scale", "0", "--noise-w-scale", "0", "--device", "cpu", data_dir=folder) as tts,
+        Web(folder, "--asr-uri", asr.uri, "--tts-uri", tts.uri, "--token", TOKEN) as web,
+        openai.OpenAI(base_url=web.url + "v1", api_key=TOKEN, max_retries=0) as client,
+    ):
+        yield SimpleNamespace(tts=tts, web=web, client=client)
         assert "Traceback" not in web.log
 
 
 @pytest.fixture(scope="module")
-def client(web):
-    with openai.OpenAI(base_url=web.url + "v1", api_key=TOKEN, max_retries=0) as client:
-        yield client
+def shared(folder, asr):
+    with serving(folder, asr) as roles:
+        yield roles
+
+
+@pytest.fixture
+def breakable(data_dir, asr):
+    with serving(data_dir, asr) as roles:
+        yield roles
+
+
+@pytest.fixture
+def web(shared):
+    return shared.web
+
+
+@pytest.fixture
+def client(shared):
+    return shared.client
 
 
 @pytest.fixture(scope="module")
@@ -256,8 +273,8 @@ def test_doctor_knows_a_running_web_role_from_another_program(web, asr, tmp_path
     assert re.search(r"FAIL +web port .*in use", doctor(asr.uri))
 
 
-def test_metrics_and_health_follow_the_services_to_their_end(web, client, voice_service):
-    """Last, as it stops the voice service."""
+def test_metrics_and_health_follow_the_services_to_their_end(breakable):
+    web, client, voice_service = breakable.web, breakable.client, breakable.tts
     assert web.fetch("/healthz").json == {"healthy": True, "roles": {"asr": "ok", "tts": "ok"}}
     before = metrics(web)
     assert before["nookvox_plan_info", "int8", "cpu", "base", "asr"] == 1
