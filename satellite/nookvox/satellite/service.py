@@ -10,7 +10,7 @@ from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import PeerError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.ipc import reports
-from nookvox.core.ipc.control_socket import home_folder
+from nookvox.core.ipc.control_socket import satellite_folder
 from nookvox.core.net.addresses import is_loopback
 from nookvox.core.net.uri import Tcp, parse_uri
 from nookvox.core.settings.schema import SatelliteSettings, Settings
@@ -65,7 +65,7 @@ class SatelliteService(Service):
         """`local_services` are those in this process, by role. `forget` chooses the others anew."""
         ours = settings.satellite
         _refuse_contradictions(ours)
-        folder = home_folder(settings)
+        folder = satellite_folder(settings)
         store = StateStore(folder / "memory.json")
         if forget:
             store.update(services={})

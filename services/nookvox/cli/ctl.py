@@ -4,7 +4,7 @@ import json
 import socket
 
 from nookvox.core.errors import PeerError, RequestError
-from nookvox.core.ipc.control_socket import home_folder, socket_address
+from nookvox.core.ipc.control_socket import satellite_folder, socket_address
 from nookvox.core.settings.schema import Settings
 
 ANSWER_S = 5
@@ -14,7 +14,7 @@ PRINTED_KEYS = {"volume": "volume", "timers": "timer_details"}
 def control(settings: Settings, uri: str | None, action: str, details: dict[str, object]) -> int:
     if uri:
         settings = settings.model_copy(update={"satellite": settings.satellite.model_copy(update={"uri": uri})})
-    folder = home_folder(settings)
+    folder = satellite_folder(settings)
     only_asks = action == "timers" or (action == "volume" and details["percent"] is None)
     request = {"command": "state"} if only_asks else {"command": action, **details}
     with socket.socket(socket.AF_UNIX) as channel:

@@ -1,10 +1,9 @@
-"""Command lines written for wyoming-satellite, wyoming-faster-whisper, wyoming-piper and wyoming-openwakeword.
+"""Translates the flags of wyoming-satellite, wyoming-faster-whisper, wyoming-piper and wyoming-openwakeword.
 
-Most of their flags are ours too. TABLE holds all the others.
+Most of their flags are ours too. TABLE has a rule for each of the others.
 """
 
 import argparse
-import os
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -12,13 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nookvox.core.errors import SettingsError
-from nookvox.core.settings.schema import Settings
 
 Values = list[str]
 
 
 @dataclass(frozen=True)
 class Rule:
+    """How one legacy flag is read, and what it becomes."""
+
     takes: int | str  # values after the flag, as argparse counts them
     apply: Callable[[str, Values], list[str]]  # from the flag and its values to our own arguments
 
@@ -29,10 +29,13 @@ def _note(flag: str, reason: str) -> list[str]:
 
 
 def ignored(reason: str, takes: int | str = 1) -> Rule:
+    """A rule that drops the flag, and prints a note with the reason."""
     return Rule(takes, lambda flag, _: _note(flag, reason))
 
 
 def refused(alternative: str, takes: int | str = 1, *, unless: Sequence[str] = ()) -> Rule:
+    """A rule that stops with an error which names the alternative, unless the flag's value is one of `unless`."""
+
     def apply(flag: str, values: Values) -> list[str]:
         if values and values[0] in unless:
             return _note(flag, f"nookvox has only {unless[-1]}")
@@ -42,10 +45,12 @@ def refused(alternative: str, takes: int | str = 1, *, unless: Sequence[str] = (
 
 
 def renamed(ours: str, takes: int = 1) -> Rule:
+    """A rule that passes the value to one of our flags."""
     return Rule(takes, lambda _, values: ["=".join([ours, *values])])
 
 
 def respelt(pattern: str, replacement: str) -> Rule:
+    """A rule that keeps the flag, and rewrites its value."""
     return Rule(1, lambda flag, values: [f"{flag}={re.sub(pattern, replacement, values[0])}"])
 
 
@@ -129,7 +134,7 @@ TABLE: dict[str, dict[str, Rule]] = {
 
 
 def translate(argv: Sequence[str]) -> tuple[list[str], list[Path]]:
-    """Our own arguments, and the data folders in which the old program may have left models."""
+    """Return our own arguments, and the data folders in which the old program may have left models."""
     if not argv or argv[0] not in TABLE:
         return list(argv), []
     role, rules = argv[0], TABLE[argv[0]]
@@ -151,36 +156,3 @@ def translate(argv: Sequence[str]) -> tuple[list[str], list[Path]]:
             ours += rule.apply(f"--{name}", [given] if isinstance(given, str) else given or [])
     folders = found.download_dir + found.data_dir
     return [role, *ours, *(f"--data-dir={folder}" for folder in folders[:1])], [Path(folder) for folder in folders]
-
-
-def with_their_models(settings: Settings, role: str, folders: Sequence[Path]) -> Settings:
-    """Use the old program's downloads where they lie."""
-    expanded = (Path(os.path.expanduser(folder)) for folder in folders)  # noqa: PTH111  # Path's own can raise
-    folders = [folder.absolute() for folder in expanded if folder.is_dir()]
-    if role == "tts":
-        update = {"custom_voice_dir": [*settings.tts.custom_voice_dir, *folders]}
-        return settings.model_copy(update={"tts": settings.tts.model_copy(update=update)})
-    if role == "asr" and (model := _their_whisper(settings.asr.model, folders)):
-        return settings.model_copy(update={"asr": settings.asr.model_copy(update={"model": str(model)})})
-    return settings
-
-
-def _their_whisper(model: str, folders: Sequence[Path]) -> Path | None:
-    """It keeps models in Hugging Face's cache layout; its early versions in a folder of the model's name."""
-    if Path(model).is_absolute():
-        return None
-    names = ["base-int8", "tiny-int8", "small"] if model == "auto" else [model, f"{model}-int8"]
-    for name in names:
-        endings = (
-            name.replace("/", "--"),
-            f"faster-whisper-{name}",
-            f"faster-{name.replace('distil-', 'distil-whisper-')}",
-        )
-        for folder in folders:
-            cached = [
-                each for each in folder.glob("models--*") if each.name.endswith(tuple(f"--{end}" for end in endings))
-            ]
-            for candidate in [folder / name, *(snapshot for each in cached for snapshot in each.glob("snapshots/*"))]:
-                if (candidate / "model.bin").exists():
-                    return candidate
-    return None

@@ -1,13 +1,15 @@
-"""Failures that are put to a person as a sentence, without a traceback."""
+"""The failures that nookvox expects. People see their message, and no traceback."""
 
 
 class NookvoxError(Exception):
-    """The message names the thing, the cause and the way out."""
+    """The base of all expected failures. Its message names the thing, the cause and the way out."""
 
     code = "failed"  # sent in Wyoming `error` events
 
 
 class SettingsError(NookvoxError):
+    """A setting, a flag or one of the user's files is wrong."""
+
     code = "bad-settings"
 
 
@@ -38,16 +40,19 @@ class PeerError(NookvoxError):
 class RefusedError(PeerError):
     """A service answered with an `error` event."""
 
-    def __init__(self, peer: str, text: object, its_code: object) -> None:
+    def __init__(self, peer: str, text: object, peer_code: object) -> None:
         super().__init__(f"{peer}: {text}")
-        self.text, self.its_code = str(text), str(its_code)
+        self.text, self.peer_code = str(text), str(peer_code)
 
 
 class SoundError(NookvoxError):
+    """A sound device, a sound program or an audio file cannot be used."""
+
     code = "sound-failed"
 
 
 def missing_module(error: ImportError, extra: str) -> str:
+    """The message for a library that is not installed, with the command that installs its extra."""
     return (
         f'cannot import {error.name or "a library"} ({error}). In the nookvox folder, run `pip install ".[{extra}]"`, '
         "or start with script/run."

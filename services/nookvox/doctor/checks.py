@@ -11,14 +11,15 @@ from typing import Literal
 
 import numpy as np
 
-from nookvox.cli.network import health_of
 from nookvox.core.audio.pcm import Decoder, Samples
 from nookvox.core.errors import EngineError, NookvoxError, PeerError
 from nookvox.core.net.addresses import reachable_addresses
 from nookvox.core.net.discover import discover, home_assistants
+from nookvox.core.net.listening import listen_problem
 from nookvox.core.net.uri import from_this_host
 from nookvox.core.settings.schema import SatelliteSettings, Settings
-from nookvox.core.wyoming.server import Server, listen_problem
+from nookvox.core.wyoming.health_check import health_of
+from nookvox.core.wyoming.server import Server
 from nookvox.hardware.obstacles import install_command
 from nookvox.hardware.plan import Report
 from nookvox.hosting.services import build_services, hosted, needs_extra
@@ -104,9 +105,9 @@ async def _web(settings: Settings) -> Finding:
     uri = settings.web.uri
     try:
         with needs_extra("web"):
-            from nookvox.web.access import Gate
+            from nookvox.web.access import AccessControl
             from nookvox.web.listener import is_running
-        Gate(settings)
+        AccessControl(settings)
     except NookvoxError as error:
         return Finding("note" if isinstance(error, EngineError) else "FAIL", "web port", str(error))
     problem = await listen_problem("web", uri)

@@ -1,4 +1,4 @@
-"""The entry point of both Home Assistant add-ons. Nothing heavy is imported before the machine has been checked."""
+"""The entry point of both Home Assistant add-ons. Heavy libraries are imported only after the CPU check."""
 
 import argparse
 import asyncio
@@ -7,14 +7,14 @@ import pwd
 import sys
 from pathlib import Path
 
-from nookvox.cli.main import exit_status
 from nookvox.core.errors import SettingsError
+from nookvox.hosting.entry_point import exit_status, set_up_logging
 
 OPTIONS = "options.json"
 
 
 def start() -> int:
-    from nookvox.cli.commands import set_up_logging
+    """Read the add-on's options, give up root, and run its roles until a signal arrives."""
     from nookvox.core.tasks import first_of
     from nookvox.hosting.addon_settings import ROLES, addon_settings, read_options
     from nookvox.hosting.addon_supervisor import announce
@@ -33,16 +33,16 @@ def start() -> int:
 
     options = read_options(arguments.data / OPTIONS)
     if arguments.user:
-        _become(arguments.user, arguments.data)
+        _switch_user(arguments.user, arguments.data)
     settings = addon_settings(arguments.addon, options, arguments.data, arguments.share, supervisor, token)
-    set_up_logging("run", settings.debug)
+    set_up_logging(debug=settings.debug, timestamps=True)
     roles = ROLES[arguments.addon]
     uri = getattr(settings, roles[0]).uri
     return asyncio.run(first_of(serve(settings, roles, forget=False), announce(uri, supervisor, token)))
 
 
-def _become(user: str, data_dir: Path) -> None:
-    """The Supervisor makes the data folder, and restores backups into it, as root."""
+def _switch_user(user: str, data_dir: Path) -> None:
+    """Give the data folder to this account, and continue as it. The Supervisor makes and restores it as root."""
     account = pwd.getpwnam(user)
     for path in (data_dir, *data_dir.rglob("*")):
         if path != data_dir / OPTIONS:

@@ -1,4 +1,4 @@
-"""Tell Home Assistant's Supervisor where an add-on listens."""
+"""Tells Home Assistant's Supervisor where an add-on listens."""
 
 import asyncio
 import logging
@@ -7,9 +7,11 @@ from typing import NoReturn
 
 import aiohttp
 
+from nookvox.core.backoff import Backoff
 from nookvox.core.errors import PeerError
 from nookvox.core.net.uri import Tcp, parse_uri
 from nookvox.core.tasks import forever
+from nookvox.core.warn_once import WarnOnce
 from nookvox.core.wyoming.client import describe
 from nookvox.core.wyoming.wire import connect
 
@@ -21,19 +23,17 @@ FIRST_RETRY_S, LONGEST_RETRY_S = 1, 60
 
 
 async def announce(uri: str, supervisor: str, token: str) -> NoReturn:
-    """Not before the port answers: Home Assistant dials it as soon as the user accepts."""
+    """Announce the add-on once its port answers, since Home Assistant connects as soon as the user accepts."""
     address = parse_uri(uri)
     assert isinstance(address, Tcp)
     while not await _answers(Tcp("127.0.0.1", address.port)):
         await asyncio.sleep(POLL_S)
     ours = Tcp(socket.gethostname(), address.port)
-    retry_s = FIRST_RETRY_S
+    by_hand = f"the Wyoming Protocol integration can also be added by hand, as {ours.host}, port {ours.port}"
+    warning, backoff = WarnOnce(_log), Backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
     while problem := await _post(ours, supervisor, token):
-        if retry_s == FIRST_RETRY_S:
-            by_hand = f"the Wyoming Protocol integration can also be added by hand, as {ours.host}, port {ours.port}"
-            _log.warning("Cannot tell Home Assistant about this add-on: %s. Trying again; %s.", problem, by_hand)
-        await asyncio.sleep(retry_s)
-        retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+        warning.warn(f"Cannot tell Home Assistant about this add-on: {problem}. Trying again; {by_hand}.")
+        await backoff.wait()
     _log.info("Home Assistant now offers %s under Settings, Devices & services", ours)
     await forever()
 
@@ -48,7 +48,7 @@ async def _answers(address: Tcp) -> bool:
 
 
 async def _post(ours: Tcp, supervisor: str, token: str) -> str | None:
-    """What went wrong, if anything did."""
+    """Send the discovery message, and return the cause of a failure or None."""
     try:
         async with aiohttp.request(
             "POST",

@@ -1,4 +1,4 @@
-"""The web role's address."""
+"""The web role's listening socket, with its limit on connections."""
 
 import asyncio
 import json
@@ -13,11 +13,12 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from nookvox.core.errors import SettingsError
+from nookvox.core.net.listening import cannot_listen, listen_problem
 from nookvox.core.net.uri import Tcp, from_this_host, parse_uri
 from nookvox.core.wyoming.client import DESCRIBE_S
-from nookvox.core.wyoming.server import Drain, cannot_listen, listen_problem
-from nookvox.web.api.in_flight import UnderWay
+from nookvox.core.wyoming.server import Drain
 from nookvox.web.errors import ApiError
+from nookvox.web.in_flight import InFlightRequests
 
 _log = logging.getLogger(__name__)
 # aiohttp logs a traceback for whatever is not HTTP, such as a browser that tries HTTPS first.
@@ -25,10 +26,12 @@ _log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_inf
 
 MAX_CONNECTIONS = 200  # the other roles in this process need file descriptors too
 IDLE_S = 75
-LAST_ANSWERS_S = 0.2  # an open page's stream would never end by itself
+SHUTDOWN_S = 0.2  # an open page's stream would never end by itself
 
 
-class _TurnAway(asyncio.Protocol):
+class _RejectAsBusy(asyncio.Protocol):
+    """Answers a connection past the limit with 503, and closes it."""
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.WriteTransport)
         body = json.dumps(ApiError(503, "busy", f"{MAX_CONNECTIONS} connections are open. Try again soon.").body())
@@ -38,9 +41,9 @@ class _TurnAway(asyncio.Protocol):
 
 @asynccontextmanager
 async def listening(app: web.Application, uri: str) -> AsyncIterator[tuple[str, Drain]]:
-    """Gives the address to show to people, and the way to let requests finish."""
-    under_way = UnderWay()
-    app.middlewares.append(under_way.middleware)
+    """Serve the application at this URI. Yield the address to show to people, and the function that drains it."""
+    in_flight = InFlightRequests()
+    app.middlewares.append(in_flight.middleware)
     runner = web.AppRunner(
         app,
         access_log=None,
@@ -48,13 +51,13 @@ async def listening(app: web.Application, uri: str) -> AsyncIterator[tuple[str, 
         handler_cancellation=True,  # a client that leaves takes its work with it
         auto_decompress=False,  # a compressed body would slip past the stated length
         keepalive_timeout=IDLE_S,
-        shutdown_timeout=LAST_ANSWERS_S,
+        shutdown_timeout=SHUTDOWN_S,
     )
 
     def protocol() -> asyncio.Protocol:
         assert runner.server
         is_full = sum(each.transport is not None for each in runner.server.connections) >= MAX_CONNECTIONS
-        return _TurnAway() if is_full else runner.server()
+        return _RejectAsBusy() if is_full else runner.server()
 
     address, loop = parse_uri(uri), asyncio.get_running_loop()
     async with AsyncExitStack() as stack:
@@ -72,11 +75,11 @@ async def listening(app: web.Application, uri: str) -> AsyncIterator[tuple[str, 
         except OSError as error:
             raise SettingsError(cannot_listen("web", uri, error)) from None
         stack.callback(server.close)
-        yield shown, partial(under_way.drain, server)
+        yield shown, partial(in_flight.drain, server)
 
 
 async def is_running(uri: str) -> bool:
-    """Whether the web role is what holds this address."""
+    """Whether the program that listens at this URI is nookvox's web role."""
     address = from_this_host(uri)
     connector = None if isinstance(address, Tcp) else aiohttp.UnixConnector(address.path)
     base = _url(address) if isinstance(address, Tcp) else "http://localhost"

@@ -1,4 +1,4 @@
-"""Responses that are sent as they are made."""
+"""HTTP responses that are sent while they are being made."""
 
 import asyncio
 import json
@@ -10,7 +10,7 @@ from typing import Any
 from aiohttp import web
 
 from nookvox.core import limits
-from nookvox.web.errors import explained
+from nookvox.web.errors import to_api_error
 
 _log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ Message = dict[str, Any]
 
 
 async def stream(request: web.Request, content_type: str, parts: AsyncGenerator[bytes, None]) -> web.StreamResponse:
-    """The headers wait for the first part, so that most failures still get their status."""
+    """Send the parts as they come. The headers wait for the first part, so most failures still get their status."""
     async with aclosing(parts):
         part = await anext(parts, b"")
         response = web.StreamResponse(headers={"Content-Type": content_type, "X-Accel-Buffering": "no"})
@@ -30,14 +30,14 @@ async def stream(request: web.Request, content_type: str, parts: AsyncGenerator[
         except Exception as error:
             # Too late for a status. A broken connection at least cannot be taken for the whole answer.
             if not isinstance(error, OSError):
-                _log.warning("web: an answer broke off: %s", explained(error))
+                _log.warning("web: an answer broke off: %s", to_api_error(error))
             if request.transport:
                 request.transport.abort()
     return response
 
 
 async def stream_events(request: web.Request, messages: AsyncGenerator[Message, None]) -> web.StreamResponse:
-    """Server-sent events. A failure after the first one becomes the last."""
+    """Send messages as server-sent events. A failure after the first is sent as a last event, of type `error`."""
 
     async def lines() -> AsyncGenerator[bytes, None]:
         begun = False
@@ -49,7 +49,7 @@ async def stream_events(request: web.Request, messages: AsyncGenerator[Message, 
             except Exception as error:
                 if not begun:
                     raise
-                yield _event({"type": "error", **explained(error).body()})
+                yield _event({"type": "error", **to_api_error(error).body()})
 
     return await stream(request, "text/event-stream", lines())
 

@@ -1,4 +1,4 @@
-"""Fill the settings from defaults, then the file, then variables, then flags; and name the source of a mistake."""
+"""Loads the settings: the defaults, then the file, then variables, then flags. An error names its source."""
 
 import difflib
 import tomllib
@@ -22,7 +22,7 @@ Key = Sequence[str]
 
 
 class _Variables(Settings, BaseSettings):  # type: ignore[misc]  # the two bases type model_config differently
-    """Lends the schema to pydantic-settings' reader of variables."""
+    """The schema as a BaseSettings, which pydantic-settings needs in order to read variables."""
 
 
 def default_file() -> Path:
@@ -40,11 +40,12 @@ def flag_name(key: Key) -> str:
 def load_settings(
     file: Path | None = None, flags: Layer | None = None, label: Callable[[Key], str] = flag_name
 ) -> Settings:
+    """Merge and validate all sources. `label` says how an error names a key of `flags`."""
     if file is None and default_file().exists():
         file = default_file()
-    layers = [_checked(_read_file(file), file.parent, lambda key: f"{file}: {'.'.join(key)}")] if file else []
-    layers.append(_checked(_read_variables(), Path(), variable_name))
-    layers.append(_checked(flags or {}, Path(), label))
+    layers = [_validate_layer(_read_file(file), file.parent, lambda key: f"{file}: {'.'.join(key)}")] if file else []
+    layers.append(_validate_layer(_read_variables(), Path(), variable_name))
+    layers.append(_validate_layer(flags or {}, Path(), label))
     merged: Layer = {}
     for layer in layers:
         for name, value in layer.items():
@@ -64,7 +65,7 @@ def _read_file(file: Path) -> Layer:
     except UnicodeDecodeError:
         raise SettingsError(f"{file}: not UTF-8 text. Save it again with the encoding UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        # Text copied from a web page has these, and they look like spaces.
+        # Text copied from a web page often has non-breaking spaces, which look like plain ones.
         invisible = " Replace its non-breaking spaces with plain ones." * ("\xa0" in text)
         raise SettingsError(
             f'{file}: not valid TOML: {error}. Write lines like name = "text", with straight quotes, '
@@ -79,7 +80,7 @@ def _read_variables() -> Layer:
         raise SettingsError(f"NOOKVOX_ variables: {error}. Name one setting, as in NOOKVOX_ASR__MODEL.") from None
 
 
-def _checked(layer: Layer, base: Path, label: Callable[[Key], str]) -> Layer:
+def _validate_layer(layer: Layer, base: Path, label: Callable[[Key], str]) -> Layer:
     """Validate one source alone, so that a mistake is reported in that source's terms."""
     try:
         return Settings.model_validate(layer, context={"base": base}).model_dump(exclude_unset=True)
@@ -88,9 +89,10 @@ def _checked(layer: Layer, base: Path, label: Callable[[Key], str]) -> Layer:
 
 
 def _explain(detail: ErrorDetails, label: Callable[[Key], str]) -> str:
+    """One of pydantic's errors as a sentence. A token's value is never shown."""
     key = [str(part) for part in detail["loc"][: 2 if detail["loc"][0] in SECTIONS else 1]]
     if detail["type"] == "extra_forbidden":
-        return f"{label(key)}: no such setting. The nearest is {_nearest(key)}."
+        return f"{label(key)}: no such setting. The nearest is {_nearest_setting(key)}."
     if key[0] in SECTIONS and len(key) == 1:
         return f"{label(key)}: this is a section. Write [{key[0]}] on a line, with its settings below."
     if key == ["version"]:
@@ -100,17 +102,17 @@ def _explain(detail: ErrorDetails, label: Callable[[Key], str]) -> str:
     return f"{label(key)}: {value} will not do: {cause}."
 
 
-def _nearest(key: Key) -> str:
-    """The likeliest meaning, also of a setting that is spelt right but stands in the wrong section."""
+def _nearest_setting(key: Key) -> str:
+    """The known setting that is most like an unknown key. It may have the same name in another section."""
     known: list[tuple[list[str], str]] = [([], name) for name in Settings.model_fields]
     known += [([section], name) for section, schema in SECTIONS.items() for name in schema.model_fields]
     typed = key[-1].lower().replace("-", "_")
 
-    def likeness(candidate: tuple[list[str], str]) -> float:
+    def similarity(candidate: tuple[list[str], str]) -> float:
         section, name = candidate
         return difflib.SequenceMatcher(None, typed, name).ratio() + 0.1 * (section == list(key[:-1]))
 
-    section, name = max(known, key=likeness)
+    section, name = max(known, key=similarity)
     if name in SECTIONS:
         return f"the section [{name}]"
     return f"{name} under [{section[0]}]" if section else f"{name}, above the first section"

@@ -1,8 +1,11 @@
-"""One Wyoming endpoint: who gets in, and what every service answers in the same way."""
+"""The server's side of Wyoming: listening, access control, the answers that all services share, and stopping.
+
+A `Server` wraps one `Service`. It binds, opens once the service has started, and passes each connection to the service
+as a `Client`. To stop, it drains (no new clients; requests in progress finish) and then closes.
+"""
 
 import asyncio
 import contextlib
-import errno
 import logging
 import socket
 import time
@@ -19,28 +22,31 @@ from nookvox.core import limits
 from nookvox.core.errors import NookvoxError, PeerError, RequestError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.net.addresses import may_connect
+from nookvox.core.net.listening import cannot_listen, refuse_live_socket
 from nookvox.core.net.uri import Tcp, Unix, parse_uri
 from nookvox.core.tasks import Background
+from nookvox.core.warn_once import WarnOnce
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import InfoFields
-from nookvox.core.wyoming.wire import Connection, Reader, adopt, describe_error
+from nookvox.core.wyoming.wire import Connection, Reader, adopt
 
 _log = logging.getLogger(__name__)
 
-MAX_REMEMBERED_STRANGERS = 100
-NEWCOMER_S = 2  # a client that has only just connected is about to ask for something
+FIRST_REQUEST_S = 2  # how long a stopping server waits for a new client to begin its request
 
 Drain = Callable[[], Awaitable[None]]
 
 
 class Service(Protocol):
+    """What a role implements in order to be served at a Wyoming endpoint."""
+
     role: str
 
     async def start(self) -> None:
         """Return once requests can be served."""
 
     async def usable(self) -> None:
-        """Return once it is worth advertising, if that is any later."""
+        """Return once the service should be advertised, which may be later than its start."""
         return
 
     async def stop(self) -> None: ...
@@ -54,34 +60,35 @@ class Service(Protocol):
 
 
 class Client:
-    """A service's view of one connection: `describe` and `ping` are already taken care of."""
+    """One connection, as a service sees it. `describe` and `ping` are answered here."""
 
     def __init__(self, connection: Connection, service: Service) -> None:
         self.connection = connection
-        self.arrived = time.monotonic()
+        self.connected_at = time.monotonic()
         self.in_request = False
         self.told_to_stop = False
-        # On a shared endpoint, an event that is for another service is held for it, and looks like the end to this one.
-        self.for_others: Collection[str] = ()
-        self.held: Event | None = None
+        # On a shared endpoint, `read` keeps an event for another service as pending, and returns None to this one.
+        self.other_services_events: Collection[str] = ()
+        self.pending_event: Event | None = None
         self._service = service
 
-    async def next_request(self, *openers: str) -> Event | None:
-        """The event that begins it. A service that is stopping finishes the request, and takes no further one."""
+    async def next_request(self, *first_types: str) -> Event | None:
+        """Wait for an event that begins a request. Return None at the end, or if the server is stopping."""
         if self.told_to_stop and self.in_request:
             return None
         self.in_request = False
-        while (event := await self.read()) and event.type not in openers:
+        while (event := await self.read()) and event.type not in first_types:
             pass
         self.in_request = event is not None
         return event
 
     async def read(self, limit_s: float | None = limits.IDLE_S, *, answer_pings: bool = True) -> Event | None:
-        while event := self.held or await self.connection.read(limit_s):
-            if event.type in self.for_others:
-                self.held = event
+        """The next event that is for the service, or None at the end of the connection."""
+        while event := self.pending_event or await self.connection.read(limit_s):
+            if event.type in self.other_services_events:
+                self.pending_event = event
                 return None
-            self.held = None
+            self.pending_event = None
             if event.type == "describe":
                 await self.send(InfoFields(nookvox=self._service.health()).add_to(self._service.info()))
             elif event.type == "ping" and answer_pings:
@@ -97,12 +104,14 @@ class Client:
         await self.send(Pong(fields.optional(ping, "text", str)))
 
     async def leaves(self) -> NoReturn:
-        """Race this against work that is wasted on a client that has gone."""
+        """Raise PeerError when the client disconnects. Race it against work that would then be wasted."""
         await self.connection.peer_left.wait()
         raise PeerError(f"{self.connection.name} left during a request.")
 
 
 class Server:
+    """Accepts the connections of one service."""
+
     def __init__(self, service: Service, allow_from: Sequence[str] = ("private",)) -> None:
         self.service = service
         self.address: Tcp | Unix | None = None
@@ -110,7 +119,7 @@ class Server:
         self._listener: asyncio.Server | None = None
         self._handlers = Background()
         self._clients: dict[Client, asyncio.Task[None]] = {}
-        self._strangers: set[str] = set()
+        self._refusals = WarnOnce(_log)
         self._has_drained = False
 
     async def bind(self, uri: str) -> None:
@@ -123,14 +132,14 @@ class Server:
                 self._listener = await loop.create_server(self._protocol, host, port, start_serving=False)
                 self.address = Tcp(host, self._listener.sockets[0].getsockname()[1])
             else:
-                _refuse_live_socket(self.address.path)
+                refuse_live_socket(self.address.path)
                 self._listener = await loop.create_unix_server(self._protocol, self.address.path, start_serving=False)
         except OSError as error:
             raise self._cannot_listen(error) from None
 
     @property
     def bound_ipv4(self) -> str | None:
-        """The one address that it listens on, unless it listens on all."""
+        """The IPv4 address that the server is bound to, or None if it listens on all."""
         names = (
             [each.getsockname()[0] for each in self._listener.sockets if each.family == socket.AF_INET]
             if self._listener
@@ -139,6 +148,7 @@ class Server:
         return next((name for name in names if name != "0.0.0.0"), None)
 
     async def open(self) -> None:
+        """Begin to accept connections."""
         assert self._listener
         try:
             await self._listener.start_serving()
@@ -146,16 +156,17 @@ class Server:
             raise self._cannot_listen(error) from None
 
     async def drain(self) -> None:
-        """Take no more clients, and let the requests that are under way finish. Other connections just end."""
+        """Stop accepting, let the requests in progress finish, and end the other connections."""
         if self._has_drained:
             return
         self._has_drained = True
-        await self._admit_the_last()
+        await self._accept_backlog()
         if busy := sum(client.in_request for client in self._clients):
             _log.info("%s: stopping, once %d requests have finished", self.service.role, busy)
-        await asyncio.gather(*(self._see_off(client, task) for client, task in self._clients.items()))
+        await asyncio.gather(*(self._finish_client(client, task) for client, task in self._clients.items()))
 
     async def close(self) -> None:
+        """Stop listening, and end every connection at once."""
         self._stop_listening()
         await self._handlers.stop()
 
@@ -166,27 +177,31 @@ class Server:
             if isinstance(self.address, Unix):
                 Path(self.address.path).unlink(missing_ok=True)
 
-    async def _admit_the_last(self) -> None:
-        """The kernel resets those that wait at a closing port. They think they are in, so no proxy would try again."""
+    async def _accept_backlog(self) -> None:
+        """Close the port, but accept the connections that wait in its backlog.
+
+        The kernel would reset them. They have already connected, so no proxy would send them to another replica.
+        """
         if not self._listener or not self._listener.is_serving():
             return
         loop = asyncio.get_running_loop()
-        for door in self._listener.sockets:
-            loop.remove_reader(door.fileno())
+        for listener in self._listener.sockets:
+            loop.remove_reader(listener.fileno())
         await asyncio.sleep(0)  # asyncio drops a connection that it has accepted, but not yet set up
-        doors, waiting = [door.dup() for door in self._listener.sockets], []
+        listeners, waiting = [listener.dup() for listener in self._listener.sockets], []
         self._stop_listening()
-        for door in doors:
-            with door, contextlib.suppress(OSError):
+        for listener in listeners:
+            with listener, contextlib.suppress(OSError):
                 while True:
-                    waiting.append(door.accept()[0])
-        for end in waiting:
-            await loop.connect_accepted_socket(self._protocol, end)
+                    waiting.append(listener.accept()[0])
+        for accepted in waiting:
+            await loop.connect_accepted_socket(self._protocol, accepted)
         await asyncio.sleep(0.01)  # for their handlers to start
 
-    async def _see_off(self, client: Client, handler: asyncio.Task[None]) -> None:
+    async def _finish_client(self, client: Client, handler: asyncio.Task[None]) -> None:
+        """End one connection of a server that is stopping, once its request has finished or run out of time."""
         client.told_to_stop = True
-        await asyncio.wait([handler], timeout=max(0, client.arrived + NEWCOMER_S - time.monotonic()))
+        await asyncio.wait([handler], timeout=max(0, client.connected_at + FIRST_REQUEST_S - time.monotonic()))
         if client.in_request and not handler.done():
             await asyncio.wait([handler], timeout=limits.DRAIN_S)
             if not handler.done():
@@ -195,7 +210,7 @@ class Server:
         handler.cancel()
 
     async def connect_inside(self) -> Connection:
-        """A connection from within this process, which needs no address."""
+        """Connect to the service from within this process, over a socket pair. It needs no address."""
         ours, theirs = socket.socketpair()
         self._handlers.start(self._serve(await adopt(ours, "the client in this process")))
         return await adopt(theirs, f"the {self.service.role} service in this process")
@@ -217,11 +232,12 @@ class Server:
         return asyncio.StreamReaderProtocol(reader, accepted)
 
     async def _serve(self, connection: Connection, host: str | None = None) -> None:
+        """Run the service on one connection, and turn a failure into an `error` event."""
         with connection:
             try:
-                self._admit(host)
+                self._check_access(host)
             except RequestError as refusal:
-                await _part(connection, refusal)
+                await _send_error_and_linger(connection, refusal)
                 return
             client, handler = Client(connection, self.service), asyncio.current_task()
             assert handler
@@ -232,7 +248,7 @@ class Server:
                     await connection.linger()
                 return
             except NookvoxError as error:
-                # Home Assistant hangs up as a matter of course.
+                # Home Assistant often disconnects in mid-request, so that is no warning.
                 level = logging.DEBUG if isinstance(error, PeerError) else logging.WARNING
                 _log.log(level, "%s: %s", self.service.role, error)
                 failure = error
@@ -241,44 +257,16 @@ class Server:
                 failure = NookvoxError(f"the {self.service.role} service failed unexpectedly. Its log has the cause.")
             finally:
                 del self._clients[client]
-            await _part(connection, failure)
+            await _send_error_and_linger(connection, failure)
 
-    def _admit(self, host: str | None) -> None:
+    def _check_access(self, host: str | None) -> None:
         if host and not may_connect(host, self._allow_from):
-            if host not in self._strangers and len(self._strangers) < MAX_REMEMBERED_STRANGERS:
-                self._strangers.add(host)
-                _log.warning("%s: refused %s. To let it in, add it to --allow-from.", self.service.role, host)
+            self._refusals.warn(f"{self.service.role}: refused {host}. To let it in, add it to --allow-from.")
             raise RequestError(f"{host} may not connect. Add it to the service's --allow-from.")
         if len(self._clients) >= limits.MAX_CLIENTS:
             raise RequestError(f"the service already has its limit of {limits.MAX_CLIENTS} clients. Try again soon.")
 
 
-async def listen_problem(role: str, uri: str) -> str | None:
-    """Why this role could not listen there now."""
-    address = parse_uri(uri)
-    try:
-        if isinstance(address, Tcp):
-            loop = asyncio.get_running_loop()
-            (await loop.create_server(asyncio.Protocol, address.host, address.port, start_serving=False)).close()
-        else:
-            _refuse_live_socket(address.path)
-    except OSError as error:
-        return cannot_listen(role, uri, error)
-    return None
-
-
-def cannot_listen(role: str, uri: str, error: OSError) -> str:
-    fix = "Stop the program that is using it, or choose" if error.errno == errno.EADDRINUSE else "Choose"
-    return f"{role}: cannot listen on {uri}: {describe_error(error)}. {fix} another --uri."
-
-
-async def _part(connection: Connection, error: NookvoxError) -> None:
+async def _send_error_and_linger(connection: Connection, error: NookvoxError) -> None:
     connection.post(Error(str(error), error.code))
     await connection.linger()
-
-
-def _refuse_live_socket(path: str) -> None:
-    """asyncio replaces a Unix socket without asking whether it is in use."""
-    with socket.socket(socket.AF_UNIX) as trial:
-        if trial.connect_ex(path) == 0:
-            raise OSError(errno.EADDRINUSE, "in use")

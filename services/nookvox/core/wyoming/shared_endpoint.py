@@ -1,4 +1,4 @@
-"""Several services at one address. An add-on can announce only one, and a load balancer then needs only one."""
+"""Serves several services at one address. An add-on can announce only one, and a load balancer then needs only one."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from nookvox.core.errors import RequestError
 from nookvox.core.health import Health
 from nookvox.core.wyoming.server import Client, Service
 
-# Who takes the request that each event begins. Audio that nothing has introduced goes to the first that is there.
+# The role that takes the request which each event begins. Of several, it is the first that this endpoint has.
 ROLES_BY_EVENT = {
     "detect": ("wake",),
     "transcribe": ("asr",),
@@ -20,7 +20,7 @@ ROLES_BY_EVENT = {
 
 
 class SharedEndpoint(Service):
-    """It only passes requests on. The services are started and stopped by their own servers."""
+    """A service that passes each request to wake, asr or tts. Their own servers start and stop them."""
 
     role = "services"
 
@@ -44,19 +44,23 @@ class SharedEndpoint(Service):
         return Health(not failing, detail, restarts, queue)
 
     async def serve(self, client: Client) -> None:
-        client.for_others = ROLES_BY_EVENT.keys()
+        """Lend the connection to one service after another. Each returns at an event that is for another."""
+        client.other_services_events = ROLES_BY_EVENT.keys()
         while await client.read():
             pass
-        while client.held:
-            role = next((role for role in ROLES_BY_EVENT[client.held.type] if role in self.services), None)
+        while client.pending_event:
+            role = next((role for role in ROLES_BY_EVENT[client.pending_event.type] if role in self.services), None)
             if role is None:
                 offered = " and ".join(self.services)
-                raise RequestError(f"this address serves {offered}, and cannot take {client.held.type}. Use another.")
-            client.for_others = {kind for kind, roles in ROLES_BY_EVENT.items() if role not in roles}
+                raise RequestError(
+                    f"this address serves {offered}, and cannot take {client.pending_event.type}. Use another."
+                )
+            client.other_services_events = {kind for kind, roles in ROLES_BY_EVENT.items() if role not in roles}
             await self.services[role].serve(client)
             if client.told_to_stop:
                 return
 
 
 def members(service: Service) -> list[Service]:
+    """The services behind a shared endpoint, or else the service itself."""
     return list(service.services.values()) if isinstance(service, SharedEndpoint) else [service]

@@ -8,7 +8,7 @@ from typing import Literal
 from aiohttp import web
 from pydantic import BaseModel, Field
 
-from nookvox.web.api import names, subtitles
+from nookvox.web.api import model_names, subtitles
 from nookvox.web.api.recognition import Recognition
 from nookvox.web.api.uploads import Uploads
 from nookvox.web.errors import ApiError, checked
@@ -17,7 +17,7 @@ from nookvox.web.streaming import Message, stream_events
 
 
 class _Form(BaseModel):
-    """OpenAI's other fields, such as `prompt` and `temperature`, are passed over."""
+    """The fields of a request for a transcription. OpenAI's others, such as `prompt`, are ignored."""
 
     model: str = Field(default="", max_length=200)
     language: str | None = Field(default=None, max_length=40)
@@ -25,7 +25,9 @@ class _Form(BaseModel):
     stream: bool = False
 
 
-class Transcriptions:
+class TranscriptionRoutes:
+    """The handlers that turn an uploaded recording into text."""
+
     def __init__(self, roles: Roles) -> None:
         self._roles = roles
         self._asr = partial(roles.connect, "asr")
@@ -34,7 +36,7 @@ class Transcriptions:
     async def create(self, request: web.Request) -> web.StreamResponse:
         async with self._uploads.receive(request) as upload:
             form = checked(_Form, {name: value for name, value in upload.fields.items() if value})
-            await names.check_whisper(form.model, self._roles)
+            await model_names.check_whisper(form.model, self._roles)
             recognition = Recognition(self._asr, upload, form.language)
             if form.response_format in ("json", "text"):
                 if form.stream:
@@ -46,8 +48,8 @@ class Transcriptions:
                 raise ApiError(400, "bad_request", "stream: only the formats json and text can be streamed.", "stream")
             return await _timed(recognition, form.response_format)
 
-    async def try_out(self, request: web.Request) -> web.Response:
-        """For the page, which also shows a repair."""
+    async def create_for_page(self, request: web.Request) -> web.Response:
+        """Transcribe for the page, which also shows the text as it was before a correction."""
         async with self._uploads.receive(request) as upload:
             recognition = Recognition(self._asr, upload, None)
             text = await recognition.whole()
@@ -56,6 +58,7 @@ class Transcriptions:
 
 
 async def _deltas(recognition: Recognition) -> AsyncGenerator[Message, None]:
+    """The transcript as OpenAI's server-sent events."""
     text = ""
     async for segment in recognition.segments():
         delta = recognition.space * bool(text) + segment.text
@@ -65,6 +68,7 @@ async def _deltas(recognition: Recognition) -> AsyncGenerator[Message, None]:
 
 
 async def _timed(recognition: Recognition, response_format: str) -> web.Response:
+    """The response in one of the formats that have times."""
     segments = [segment async for segment in recognition.segments()]
     if response_format == "srt":
         return web.Response(text=subtitles.srt(segments))

@@ -1,4 +1,4 @@
-"""The page's files, and what it asks for. These routes are not public: they change with the page."""
+"""The page's files, and the routes that it calls. These routes are not public: they change with the page."""
 
 import asyncio
 from dataclasses import asdict
@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from nookvox.core.settings.schema import Settings
 from nookvox.core.wyoming.info import VERSION
-from nookvox.web.access import Gate
+from nookvox.web.access import AccessControl
 from nookvox.web.api.uploads import MAX_UPLOAD_BYTES
 from nookvox.web.dashboard.history import History
 from nookvox.web.dashboard.model_manager import Shelf
@@ -27,7 +27,7 @@ FILES = {
 
 
 class _Command(BaseModel):
-    """The satellite checks the values."""
+    """A command for the satellite, which checks the values itself."""
 
     command: Literal["trigger", "stop", "mute", "unmute", "volume", "threshold"]
     percent: int | None = None
@@ -46,13 +46,15 @@ class _ModelAction(BaseModel):
 
 
 class PageRoutes:
-    def __init__(self, settings: Settings, gate: Gate, roles: Roles, history: History, shelf: Shelf) -> None:
+    """The handlers of the page's routes."""
+
+    def __init__(self, settings: Settings, access: AccessControl, roles: Roles, history: History, shelf: Shelf) -> None:
         self._zeroconf = settings.zeroconf
-        self._gate = gate
+        self._access = access
         self._roles = roles
         self._history = history
         self._shelf = shelf
-        self._one_search = asyncio.Lock()
+        self._search_lock = asyncio.Lock()
 
     async def file(self, request: web.Request) -> web.Response:
         file = FILES[request.path]
@@ -60,8 +62,8 @@ class PageRoutes:
         return web.Response(body=file.read_bytes(), content_type=content_type, charset="utf-8")
 
     async def hello(self, request: web.Request) -> web.Response:
-        """Whether the page has to ask for the token."""
-        if self._gate.refusal(request):
+        """Tell the page whether it has to ask for the token and, if not, the version and the upload limit."""
+        if self._access.refusal(request):
             return web.json_response({"admitted": False})
         return web.json_response({"admitted": True, "version": VERSION, "max_upload_bytes": MAX_UPLOAD_BYTES})
 
@@ -77,17 +79,18 @@ class PageRoutes:
         return web.json_response(await self._shelf.rows())
 
     async def change_models(self, request: web.Request) -> web.Response:
-        wish = await checked_json(_ModelAction, request)
-        if wish.action == "download":
-            self._shelf.download(wish.kind, wish.name)
+        body = await checked_json(_ModelAction, request)
+        if body.action == "download":
+            self._shelf.download(body.kind, body.name)
         else:
-            await self._shelf.remove(wish.kind, wish.name)
+            await self._shelf.remove(body.kind, body.name)
         return web.json_response(self._shelf.downloads())
 
     async def network(self, _: web.Request) -> web.Response:
+        """List the Wyoming services on the network."""
         if not self._zeroconf:
             return web.json_response({"zeroconf": False, "found": []})
         from nookvox.core.net.discover import discover
 
-        async with self._one_search:
+        async with self._search_lock:
             return web.json_response({"zeroconf": True, "found": [asdict(found) for found in await discover()]})

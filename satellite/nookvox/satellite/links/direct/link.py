@@ -3,11 +3,9 @@
 import asyncio
 import contextlib
 
-from wyoming.tts import SynthesizeVoice
-
 from nookvox.core.tasks import cancel
 from nookvox.core.wyoming import client
-from nookvox.core.wyoming.client import Connector
+from nookvox.core.wyoming.client import Connector, VoiceChoice
 from nookvox.core.wyoming.wire import Connection
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.links.direct.handlers import Handler
@@ -68,7 +66,7 @@ class DirectLink(Link):
 
 
 async def _speak(connection: Connection, turn: Turn, text: str, language: str | None) -> None:
-    voice = SynthesizeVoice(language=language) if language else None
+    voice = VoiceChoice(language=language) if language else None
     reply: Reply | None = None
     try:
         async for audio_format, pcm in client.synthesize(connection, text, voice, SERVICE_S):

@@ -1,4 +1,4 @@
-"""The stream that keeps an open page up to date. With no page open, nothing is asked of any role."""
+"""The event stream that keeps an open page up to date. With no page open, no role is asked anything."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -17,12 +17,14 @@ from nookvox.web.streaming import Message, stream_events
 
 MAX_PAGES = 16
 MAX_WAITING = 50
-SURVEY_S = 2  # also tells the page that the connection lives
+STATUS_S = 2  # also tells the page that the connection lives
 DOWNLOADS_S = 0.3
 SATELLITE_RETRY_S = 1
 
 
-class Live:
+class LiveUpdates:
+    """Serves each open page one stream that merges the roles' statuses, the satellite, turns and downloads."""
+
     def __init__(self, roles: Roles, history: History, shelf: Shelf) -> None:
         self._roles = roles
         self._history = history
@@ -41,14 +43,14 @@ class Live:
     async def _messages(self) -> AsyncGenerator[Message, None]:
         waiting: asyncio.Queue[Message] = asyncio.Queue(MAX_WAITING)
 
-        async def pass_on(source: AsyncIterator[Message]) -> None:
+        async def forward(source: AsyncIterator[Message]) -> None:
             async for message in source:
                 await waiting.put(message)
 
         sources = Background()
         try:
             for source in (self._services(), self._satellite(), self._history.follow(), self._downloads()):
-                sources.start(pass_on(source))
+                sources.start(forward(source))
             while True:
                 yield await waiting.get()
         finally:
@@ -56,8 +58,8 @@ class Live:
 
     async def _services(self) -> AsyncIterator[Message]:
         while True:
-            yield {"type": "services", "services": [asdict(status) for status in await self._roles.survey()]}
-            await asyncio.sleep(SURVEY_S)
+            yield {"type": "services", "services": [asdict(status) for status in await self._roles.statuses()]}
+            await asyncio.sleep(STATUS_S)
 
     async def _satellite(self) -> AsyncIterator[Message]:
         while True:
