@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import soxr
 
+from nookvox.asr.clip_buffer import Recording
 from nookvox.asr.contract import MAX_CLIP_S
-from nookvox.asr.recording import Recording
 from nookvox.core.audio.pcm import to_pcm
 from support.speech import RATE, speak, words
 

@@ -8,7 +8,7 @@ from nookvox.asr.engines.whisper.engine import AsrEngine
 from nookvox.asr.service import AsrService
 from nookvox.core.errors import EngineError, ModelError
 from nookvox.core.settings.schema import Settings
-from nookvox.hardware.plan import Plan
+from nookvox.hardware.planning.plan import Plan
 from nookvox.models.whisper import ensure_whisper
 from support.command import Service, nookvox
 from support.hub import Hub

@@ -3,7 +3,7 @@
 import pytest
 
 from hardware.machines import TWO_CORES, described
-from nookvox.hardware.measured import best_model
+from nookvox.hardware.speed_record import best_model
 from support.command import NOOKVOX, nookvox
 from support.speech import send_live, speak, words
 
@@ -49,7 +49,7 @@ HURRIED = """
 import sys
 from nookvox.asr import auto_model
 from nookvox.cli.main import main
-from nookvox.hardware import measured
+from nookvox.hardware import speed_record as measured
 auto_model.START_DELAY_S = auto_model.BETWEEN_TRIALS_S = 0
 measured.IN_TIME_S = 0.001
 sys.exit(main())

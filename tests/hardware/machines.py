@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, replace
 
-from nookvox.hardware.builds import LIBRARIES, MANIFEST, PYTHON_ABI, Manifest, builds_dir
+from nookvox.hardware.builds.installed import LIBRARIES, MANIFEST, PYTHON_ABI, Manifest, builds_dir
 from nookvox.hardware.machine import MACHINE_VARIABLE, Gpu, Machine
 
 X86_V1 = ("cx16", "lahf_lm", "pni", "sse", "sse2")

@@ -8,8 +8,8 @@ from pyopen_wakeword import OpenWakeWord, OpenWakeWordFeatures
 
 from nookvox.models.wake_words import bundled_folder, package_folder
 from nookvox.wake.contract import STEP_SAMPLES, WakeConfig
-from nookvox.wake.engines.engine import WakeEngine
-from nookvox.wake.engines.features import CONTEXT_SAMPLES
+from nookvox.wake.engines.openwakeword.engine import WakeEngine
+from nookvox.wake.engines.openwakeword.features import CONTEXT_SAMPLES
 from support.client import pcm
 from support.speech import speak
 

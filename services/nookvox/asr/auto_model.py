@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from nookvox.core.errors import NookvoxError
 from nookvox.core.workers.supervisor import Candidate, Supervisor
-from nookvox.hardware.measured import SpeedRecord
-from nookvox.hardware.plan import Plan
+from nookvox.hardware.planning.plan import Plan
+from nookvox.hardware.speed_record import SpeedRecord
 
 _log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from wyoming.info import AsrModel, AsrProgram, Info
 
 from nookvox.asr.auto_model import settle
 from nookvox.asr.contract import AsrConfig, Heard
-from nookvox.asr.engines.whisper.languages import WHISPER_SPELLINGS, whisper_language
+from nookvox.asr.languages import WHISPER_SPELLINGS, whisper_language
 from nookvox.asr.utterance import Understand, Utterance
 from nookvox.core import limits
 from nookvox.core.errors import PeerError, RequestError, SettingsError
@@ -28,8 +28,8 @@ from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import TranscribeFields, TranscriptFields
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
-from nookvox.hardware.measured import SpeedRecord
-from nookvox.hardware.plan import Plan
+from nookvox.hardware.planning.plan import Plan
+from nookvox.hardware.speed_record import SpeedRecord
 from nookvox.models.whisper import ensure_whisper
 
 if TYPE_CHECKING:

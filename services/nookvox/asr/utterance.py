@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
+from nookvox.asr.clip_buffer import Recording
 from nookvox.asr.contract import Ending, Heard
 from nookvox.asr.liveness import Arrivals
-from nookvox.asr.recording import Recording
 from nookvox.core import limits
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.audio.vad import VoiceDetector

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from nookvox.core.settings.schema import Settings
-from nookvox.hardware import installer
-from nookvox.hardware.builds import BUILD_NAMES, installed_builds
-from nookvox.hardware.obstacles import VENDORS, install_command
-from nookvox.hardware.plan import Build
+from nookvox.hardware.builds import installer
+from nookvox.hardware.builds.installed import BUILD_NAMES, installed_builds
+from nookvox.hardware.planning.obstacles import VENDORS, install_command
+from nookvox.hardware.planning.plan import Build
 
 
 def list_builds(settings: Settings) -> int:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from nookvox.core.settings.schema import Settings
-from nookvox.hardware.described import report_json
 from nookvox.hardware.machine import Gpu
-from nookvox.hardware.plan import Report
+from nookvox.hardware.machine_file import report_json
+from nookvox.hardware.planning.plan import Report
 from nookvox.hardware.probe import probe
 
 NOTABLE_FLAGS = {"avx": "AVX", "avx2": "AVX2", "avx512f": "AVX-512", "asimd": "NEON", "asimddp": "int8 dot products"}

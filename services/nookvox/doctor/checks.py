@@ -19,8 +19,8 @@ from nookvox.core.net.discover import discover, home_assistants
 from nookvox.core.net.uri import from_this_host
 from nookvox.core.settings.schema import SatelliteSettings, Settings
 from nookvox.core.wyoming.server import Server, listen_problem
-from nookvox.hardware.obstacles import install_command
-from nookvox.hardware.plan import Report
+from nookvox.hardware.planning.obstacles import install_command
+from nookvox.hardware.planning.plan import Report
 from nookvox.hosting.services import build_services, hosted, needs_extra
 from nookvox.models import store, voices, whisper
 from nookvox.satellite.devices.sound_program import SoundProgram, list_devices, microphone_command, speaker_command

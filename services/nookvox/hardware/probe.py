@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from nookvox.core.settings.schema import Settings
-from nookvox.hardware import installer
-from nookvox.hardware.builds import installed_builds
-from nookvox.hardware.described import read_machine
+from nookvox.hardware.builds import installer
+from nookvox.hardware.builds.installed import installed_builds
+from nookvox.hardware.builds.wheels import BuildError
+from nookvox.hardware.detection.observe import observe
 from nookvox.hardware.machine import MACHINE_VARIABLE, GpuKind
-from nookvox.hardware.measured import SpeedRecord
-from nookvox.hardware.observe import observe
-from nookvox.hardware.plan import Report
-from nookvox.hardware.planner import make_report
-from nookvox.hardware.wheels import BuildError
+from nookvox.hardware.machine_file import read_machine
+from nookvox.hardware.planning.plan import Report
+from nookvox.hardware.planning.planner import make_report
+from nookvox.hardware.speed_record import SpeedRecord
 
 logger = logging.getLogger(__name__)
 

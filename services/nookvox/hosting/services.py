@@ -9,7 +9,7 @@ from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import all_of, in_thread
 from nookvox.core.wyoming.server import Drain, Server, Service
 from nookvox.core.wyoming.shared_endpoint import SharedEndpoint, members
-from nookvox.hardware.plan import Plan, Report
+from nookvox.hardware.planning.plan import Plan, Report
 
 _log = logging.getLogger(__name__)
 

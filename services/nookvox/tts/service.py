@@ -19,12 +19,12 @@ from nookvox.core.workers.supervisor import Candidate, Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
-from nookvox.hardware.plan import Plan
+from nookvox.hardware.planning.plan import Plan
 from nookvox.tts.contract import Speaker, TtsConfig
 from nookvox.tts.library import VoiceLibrary
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.reader import Reader, conventions
-from nookvox.tts.stopwatch import Stopwatch
+from nookvox.tts.reply_timer import Stopwatch
 from nookvox.tts.synthesizer import Listener, Synthesizer
 
 CHUNK_BYTES = 4096

@@ -81,7 +81,9 @@ class WakeService(Service):
         config = WakeConfig(self._settings.engine, paths, bundled_folder(), settings.data_dir / "cache")
         plan = ActivePlan(", ".join(word.name for word in self._default_words), "cpu")
         label = f"{plan.model} on {plan.device}"
-        launch = Launch(label, "nookvox.wake.engines.engine:WakeEngine", config, "wake", call_limit_s=CALL_LIMIT_S)
+        launch = Launch(
+            label, "nookvox.wake.engines.openwakeword.engine:WakeEngine", config, "wake", call_limit_s=CALL_LIMIT_S
+        )
         self._engine = Supervisor(self.role, [Candidate(label, lambda: launch, plan)])
         self._stream_numbers = itertools.count()
         self._background = Background()

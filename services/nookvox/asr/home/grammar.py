@@ -7,9 +7,9 @@ from itertools import islice
 from typing import Literal
 
 from nookvox.asr.home.names import Home
+from nookvox.asr.home.normalizer import Spelling
 from nookvox.asr.home.sentences import Block, Scope, Sentences
-from nookvox.asr.home.shapes import Choice, Part, Shape, Shaper, TemplateError
-from nookvox.asr.home.spelling import Spelling
+from nookvox.asr.home.templates import Choice, Part, Shape, Shaper, TemplateError
 from nookvox.core.errors import SettingsError
 
 MAX_ARCS = 400_000

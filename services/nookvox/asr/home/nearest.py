@@ -18,7 +18,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from nookvox.asr.home.grammar import Grammar, Meaning
-from nookvox.asr.home.shapes import Choice, Part
+from nookvox.asr.home.templates import Choice, Part
 
 NEVER = 80  # three of these still fit in a byte
 MAX_WORDS = 40

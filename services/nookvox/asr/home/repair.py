@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from nookvox.asr.contract import Ending, Heard
-from nookvox.asr.home.keeper import Keeper
-from nookvox.asr.home.sayable import MAX_TEXT_CHARS
-from nookvox.asr.home.verdict import Offer, favourite, hint_for, is_supported, needs_second_opinion
+from nookvox.asr.home.grammar_cache import Keeper
+from nookvox.asr.home.matcher import MAX_TEXT_CHARS
+from nookvox.asr.home.rescoring import Offer, favourite, hint_for, is_supported, needs_second_opinion
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import NookvoxError
 from nookvox.core.settings.schema import AsrSettings

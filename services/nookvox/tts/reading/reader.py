@@ -7,13 +7,13 @@ from functools import lru_cache
 
 from babel import Locale, localedata
 
-from nookvox.tts.reading.abbreviations import without_title_dots
-from nookvox.tts.reading.dates import after_an_ordinal
 from nookvox.tts.reading.markup import BREAK, Markup, tidy
+from nookvox.tts.reading.normalizer import Speller
 from nookvox.tts.reading.pronunciations import Pronunciations
-from nookvox.tts.reading.spoken import Speller
-from nookvox.tts.reading.wording import WORDINGS
-from nookvox.tts.text import Splitter
+from nookvox.tts.reading.rules.abbreviations import without_title_dots
+from nookvox.tts.reading.rules.dates import after_an_ordinal
+from nookvox.tts.reading.rules.wording import WORDINGS
+from nookvox.tts.reading.splitter import Splitter
 
 _PHONEMES = re.compile(r"(\[\[.*?\]\])")  # Piper's notation
 

@@ -16,7 +16,7 @@ from nookvox.core.workers.onnx_session import CPU
 from nookvox.tts.contract import Latent, Speaker, TtsConfig, VoiceFacts
 from nookvox.tts.engines.piper.network import Network, load_network
 from nookvox.tts.loudness import gain_for, limit
-from nookvox.tts.text import cut_at
+from nookvox.tts.reading.splitter import cut_at
 
 MAX_LOADED_VOICES = 3
 MAX_PHONEMES = 400  # the encoder's memory grows with their square; a few digits can spell many

@@ -1,0 +1,185 @@
+"""Keeps the grammars in step with their sources. Requests use the old ones until the new ones are ready."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from nookvox.asr.home import files, hass
+from nookvox.asr.home.matcher import Sayable
+from nookvox.asr.home.names import Home
+from nookvox.asr.home.sentences import Sentences, grammar_language
+from nookvox.core.errors import NookvoxError, SettingsError
+from nookvox.core.settings.schema import AsrSettings
+from nookvox.core.stored import DamagedFileError, Stored
+from nookvox.core.tasks import Background, in_thread
+
+_log = logging.getLogger(__name__)
+
+MAX_LANGUAGES = 4  # in memory at once
+FIRST_FETCH_S = 3  # how long the start waits for Home Assistant
+FIRST_RETRY_S, LONGEST_RETRY_S = 2, 30
+REFUSED_RETRY_S = 3600
+FILE_CHECK_S = 5
+
+
+class StoredHome(Stored):
+    address: str
+    home: Home
+    languages: list[str]
+
+
+@dataclass(frozen=True)
+class _Sources:
+    copy: StoredHome
+    own_home: Home = field(default_factory=Home)
+    own_sentences: dict[str, list[Sentences]] = field(default_factory=dict)
+
+    def language_for(self, tag: str) -> str:
+        """A request for pt is served by the user's pt-BR sentences, which need pt-BR's rules."""
+        language = grammar_language(tag)
+        sisters = (name for name in self.own_sentences if name.partition("-")[0] == language.partition("-")[0])
+        return language if language in self.own_sentences else next(sisters, language)
+
+    def build(self, language: str) -> Sayable:
+        sayable = Sayable(language, self.own_sentences.get(language, []), self.own_home + self.copy.home)
+        for trigger in sayable.grammar.left_out:
+            _log.warning("asr: left out the sentence trigger %s.", trigger)
+        return sayable
+
+
+class Keeper:
+    def __init__(self, settings: AsrSettings, data_dir: Path) -> None:
+        self._settings = settings
+        self._copy_file = data_dir / "home.json"
+        self._sources = _Sources(StoredHome(address=settings.hass_api, home=Home(), languages=[]))
+        self._ready: dict[str, Sayable | None] = {}  # the least recently used first; None if it cannot be built
+        self._building = asyncio.Lock()
+        self._fetched = asyncio.Event()
+        self._background = Background()
+
+    async def start(self) -> None:
+        """A mistake in the user's files stops the start. Home Assistant being away does not."""
+        stamps, copy = self._stamps(), self._sources.copy
+        if has_token := bool(self._token()):
+            try:
+                stored = StoredHome.load(self._copy_file)
+                copy = stored if stored and stored.address == self._settings.hass_api else copy
+            except DamagedFileError as error:
+                _log.warning("asr: %s", error)
+        await self._change(copy=copy, **await in_thread(self._read_files))
+        if has_token:
+            self._background.start(self._follow_home_assistant())
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._fetched.wait(), FIRST_FETCH_S)
+        if self._settings.home or self._settings.sentences_dir:
+            self._background.start(self._follow_files(stamps))
+
+    async def stop(self) -> None:
+        await self._background.stop()
+
+    async def sayable(self, tag: str) -> Sayable | None:
+        """Only the first request in a language that nothing foretold has to wait."""
+        language = self._sources.language_for(tag)
+        if language not in self._ready:
+            await asyncio.shield(self._background.start(self._add(language)))
+        if language in self._ready:
+            self._ready[language] = self._ready.pop(language)
+        return self._ready.get(language)
+
+    async def _add(self, language: str) -> None:
+        async with self._building:
+            if language not in self._ready:
+                try:
+                    self._ready[language] = await in_thread(partial(self._sources.build, language))
+                except SettingsError as error:
+                    self._ready[language] = None
+                    _log.warning("asr: %s", error)
+                self._ready = dict(list(self._ready.items())[-MAX_LANGUAGES:])
+
+    async def _change(self, **changes: Any) -> None:
+        """All of it takes effect, or none."""
+        async with self._building:
+            sources = replace(self._sources, **changes)
+            stated = [] if self._settings.language == "auto" else [self._settings.language]
+            used = [language for language, sayable in self._ready.items() if sayable]
+            tags = [*sources.own_sentences, *used, *sources.copy.languages, *stated] or ["en"]
+            ready: dict[str, Sayable | None] = {}
+            for language in dict.fromkeys(map(sources.language_for, tags)):
+                ready[language] = await in_thread(partial(sources.build, language))
+                ready = dict(list(ready.items())[-MAX_LANGUAGES:])
+            self._sources, self._ready = sources, ready
+        home = sources.own_home + sources.copy.home
+        counts = len(home.entities), len(home.areas), len(home.triggers), ", ".join(ready)
+        _log.info("asr: this home has %d entities, %d areas and %d sentence triggers (%s)", *counts)
+
+    def _token(self) -> str:
+        if path := self._settings.hass_token_file:
+            if path.name.startswith("eyJ"):  # as every token of Home Assistant's does
+                raise SettingsError("--hass-token-file was given a token. Give it a file, or use --hass-token.")
+            try:
+                token = path.read_text(encoding="utf-8-sig").strip()
+            except (OSError, UnicodeError) as error:
+                cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+                raise SettingsError(f"{path}: {cause}. It should hold Home Assistant's token.") from None
+            if len(token.split()) != 1:
+                raise SettingsError(f"{path}: it should hold Home Assistant's token, and nothing else.")
+            return token
+        return self._settings.hass_token.get_secret_value().strip() if self._settings.hass_token else ""
+
+    async def _follow_home_assistant(self) -> None:
+        address, retry_s, last_cause = self._settings.hass_api, FIRST_RETRY_S, ""
+        while True:
+            try:
+                async with contextlib.aclosing(hass.watch(address, self._token())) as news:
+                    async for home, languages in news:
+                        retry_s, last_cause = FIRST_RETRY_S, ""
+                        await self._take(StoredHome(address=address, home=home, languages=languages))
+                        self._fetched.set()
+            except NookvoxError as error:
+                if (cause := str(error).rstrip(".")) != last_cause:
+                    meanwhile = (
+                        "Using the names from before" if self._sources.copy.home != Home() else "It has given no names"
+                    )
+                    _log.warning("asr: Home Assistant at %s: %s. %s.", address, cause, meanwhile)
+                last_cause = cause
+                self._fetched.set()
+                # Home Assistant counts each refused token towards a ban of this address.
+                await asyncio.sleep(REFUSED_RETRY_S if isinstance(error, hass.RefusedError) else retry_s)
+                retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+
+    async def _take(self, copy: StoredHome) -> None:
+        if copy != self._sources.copy:
+            try:
+                await self._change(copy=copy)
+                await in_thread(partial(copy.save, self._copy_file))
+            except (NookvoxError, OSError) as error:
+                _log.warning("asr: the home's new names could not be used or stored: %s", error)
+
+    def _read_files(self) -> dict[str, Any]:
+        home = files.read_home(self._settings.home) if self._settings.home else Home()
+        return {"own_home": home, "own_sentences": files.read_sentences(self._settings.sentences_dir)}
+
+    def _stamps(self) -> dict[Path, int]:
+        return dict(
+            _modified([*filter(None, [self._settings.home]), *files.sentence_files(self._settings.sentences_dir)])
+        )
+
+    async def _follow_files(self, stamps: dict[Path, int]) -> None:
+        while True:
+            await asyncio.sleep(FILE_CHECK_S)
+            if stamps != (stamps := await in_thread(self._stamps)):
+                try:
+                    await self._change(**await in_thread(self._read_files))
+                except SettingsError as error:
+                    _log.warning("asr: %s Going on with the files as they were.", error)
+
+
+def _modified(paths: Iterable[Path]) -> Iterable[tuple[Path, int]]:
+    for path in paths:
+        with contextlib.suppress(OSError):
+            yield path, path.stat().st_mtime_ns

@@ -1,0 +1,127 @@
+"""Why a GPU cannot be used, and what to do about it."""
+
+from collections.abc import Mapping
+
+from nookvox.hardware.machine import Gpu, GpuKind, Machine
+from nookvox.hardware.planning.plan import Build, RuledOut
+
+MIN_CAPABILITY = (5, 3)  # the oldest kernels in CTranslate2's wheel
+MIN_DRIVER = 525  # the first to run CUDA 12
+ROCM_TARGETS = ("gfx1030", "gfx1100", "gfx1101", "gfx1102", "gfx1150", "gfx1151", "gfx1200", "gfx1201")
+# The two compute units inside a desktop Ryzen are there to draw a desktop.
+MIN_COMPUTE_UNITS = 6
+
+VENDORS = {"cuda": "NVIDIA", "rocm": "AMD"}
+DRIVER_FIXES = {
+    "cuda": f"Install NVIDIA's driver, version {MIN_DRIVER} or later, on the host and restart",
+    "rocm": "Use a kernel with the amdgpu driver and its firmware on the host, and restart",
+}
+PASSTHROUGH_FIXES = {
+    "cuda": "Install the NVIDIA Container Toolkit on the host, and start the container with `--gpus all`",
+    "rocm": "Start the container with `--device /dev/kfd --device /dev/dri`",
+}
+
+
+def gfx_override(gpu: Gpu, inherited: Mapping[str, str]) -> str | None:
+    """The version under which a GPU can run the kernels of a close relative. AMD does not support this."""
+    if chosen := inherited.get("HSA_OVERRIDE_GFX_VERSION"):
+        return chosen
+    if gpu.gfx.startswith("gfx103") and gpu.gfx not in ROCM_TARGETS:
+        return "10.3.0"
+    return "11.0.0" if gpu.gfx == "gfx1103" else None
+
+
+def hardware_obstacle(gpu: Gpu, machine: Machine, inherited: Mapping[str, str], pinned: bool) -> RuledOut | None:
+    """The first that no build would remove. What cannot be mended comes first, so that no effort is wasted."""
+
+    def because(code: str, cause: str, fix: str) -> RuledOut:
+        return RuledOut(str(gpu), code, cause, fix)
+
+    if machine.architecture != "x86_64":
+        cause = f"CTranslate2 has no GPU build for {machine.architecture}"
+        return because("architecture", cause, "Use the CPU, or run this service on an x86_64 host")
+    if gpu.capability and gpu.capability < MIN_CAPABILITY:
+        cause = "its compute capability is {}.{}, and CTranslate2 needs {}.{}".format(*gpu.capability, *MIN_CAPABILITY)
+        return because("gpu-too-old", cause, "Use the CPU, or a GTX 10 series card or newer")
+    if gpu.gfx and gpu.gfx not in ROCM_TARGETS and not gfx_override(gpu, inherited):
+        cause = f"CTranslate2's ROCm build has no kernels for {gpu.gfx}"
+        return because("unsupported-gfx", cause, "Use the CPU, or a Radeon RX 6000 series card or newer")
+    if gpu.compute_units and gpu.compute_units < MIN_COMPUTE_UNITS and not pinned:
+        cause = f"with {gpu.compute_units} compute units it is unlikely to beat the CPU"
+        return because("gpu-too-small", cause, f"To use it anyway, pass `--device {gpu.device}`")
+    if gpu.fault:
+        return because(gpu.fault, *_fault(gpu, machine))
+    major = gpu.driver.partition(".")[0]
+    if major.isdecimal() and int(major) < MIN_DRIVER:
+        return because("driver-too-old", f"driver {gpu.driver} is too old for CUDA 12", DRIVER_FIXES["cuda"])
+    if gpu.kind == "rocm" and machine.rocm_missing:
+        return because(
+            "rocm-missing",
+            f"the system lacks ROCm 7's {', '.join(machine.rocm_missing)}",
+            "Install ROCm 7.2 with HIP, hipBLAS and hipRAND; if it is not in /opt/rocm, set ROCM_PATH",
+        )
+    return None
+
+
+def build_obstacle(gpu: Gpu, build: Build | None) -> RuledOut | None:
+    if build is None:
+        part = "cuBLAS 12" if gpu.kind == "cuda" else "CTranslate2 for ROCm"
+        cause = f"the {gpu.kind} build, which brings {part}, is not installed"
+        return RuledOut(str(gpu), "build-missing", cause, install_command(gpu.kind, piper=False), gpu.kind)
+    if build.problem:
+        fix = install_command(gpu.kind, piper=build.tts_modules is not None)
+        return RuledOut(str(gpu), "build-unusable", f"the {gpu.kind} build {build.problem}", fix, gpu.kind)
+    return None
+
+
+def piper_obstacle(gpu: Gpu, build: Build | None) -> RuledOut | None:
+    fix = install_command(gpu.kind, piper=True)
+    if build is None or build.tts_modules is None:
+        cause = "no build supplies onnxruntime's provider for it, which Piper seldom needs"
+        return RuledOut(str(gpu), "provider-missing", cause, fix)
+    if problem := build.problem or build.piper_problem:
+        return RuledOut(str(gpu), "build-unusable", f"the {gpu.kind} build {problem}", fix, gpu.kind)
+    return None
+
+
+def memory_obstacle(gpu: Gpu, what: str, need_mb: int) -> RuledOut:
+    cause = f"memory is short: {what} needs about {need_mb} MB, and {gpu.free_mb} of {gpu.memory_mb} MB are free"
+    stop = "Stop other programs on that GPU, or choose" if need_mb <= (gpu.memory_mb or 0) else "Choose"
+    return RuledOut(str(gpu), "memory-short", cause, f"{stop} a smaller model or another device")
+
+
+def absent(device: str, machine: Machine) -> RuledOut:
+    vendor = VENDORS[device.partition(":")[0]]
+    if others := ", ".join(str(gpu) for gpu in machine.gpus):
+        return RuledOut(device, "absent", f"there is no such GPU, only {others}", "Name one of those, or use auto")
+    fix = PASSTHROUGH_FIXES[device.partition(":")[0]] + ", or use" if machine.container else "Use"
+    return RuledOut(device, "absent", f"no {vendor} GPU was found", f"{fix} `--device auto`")
+
+
+def build_without_gpu(name: str, machine: Machine) -> RuledOut:
+    fix = PASSTHROUGH_FIXES[name] if machine.container else "Check that `lspci` lists it"
+    return RuledOut(name, "absent", f"the {name} build is installed, but no {VENDORS[name]} GPU was found", fix)
+
+
+def install_command(name: GpuKind, piper: bool) -> str:
+    return f"Run `nookvox builds install {name}{' --piper' if piper else ''}`"
+
+
+def _fault(gpu: Gpu, machine: Machine) -> tuple[str, str]:
+    detail = gpu.fault_detail
+    match gpu.fault:
+        case "no-driver":
+            return f"{VENDORS[gpu.kind]}'s driver is missing or not loaded", DRIVER_FIXES[gpu.kind]
+        case "driver-mismatch":
+            return "the loaded driver and its libraries differ in version, as after an update", "Restart the host"
+        case "no-passthrough":
+            return "the container has no access to it", PASSTHROUGH_FIXES[gpu.kind]
+        case "no-permission" if machine.container:
+            fix = "Start the container with `--group-add` and the number of the group that owns that file"
+            return f"this user may not open {detail}", fix
+        case "no-permission":
+            return f"this user may not open {detail}", "Add the user to the groups render and video, and log in again"
+        case "hidden":
+            return f"{detail} hides it", f"To use it, change or unset {detail}"
+        case _:
+            return f"the driver does not answer ({detail})", "Look for the cause in `dmesg`, and restart the host"

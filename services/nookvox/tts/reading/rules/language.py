@@ -1,0 +1,135 @@
+"""A language's numbers: how they are written, how they are said, and how a noun agrees with them."""
+
+import re
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from typing import NamedTuple
+
+from babel import Locale
+from babel.numbers import get_decimal_symbol
+from unicode_rbnf import RbnfEngine
+
+from nookvox.tts.reading.rules.wording import WORDINGS
+
+Match = re.Match[str]
+Rule = tuple[str, Callable[[Match], str | None]]  # a pattern, and its spoken form; None leaves a match as it is
+
+START = r"(?<!\w)(?<!\d[.,:])"  # of a number that is no part of a name or of a longer number
+END = r"(?![.,:]?\d)"
+MINUS = r"\-\u2212\u2013"  # for a character class
+MAX_DIGITS = 15  # a longer number is read digit by digit
+
+_WORD_BEFORE = re.compile(r"([^\W\d]+)\s$")
+_MILLIONS = re.compile(r"(?:illions?|illiards?|illón|illones)$")
+# eSpeak misreads long compounds, such as "zweitausendsechs", and reads their parts well.
+_COMPOUND = re.compile(r"(hundert|tausend|honderd|duizend)\xad?(?!\xad|ste)(?=\w)")
+_GERMAN_DATIVE = {"in", "vor", "seit", "nach", "mit", "von", "bei", "zu", "aus", "ab"}
+
+
+class Noun(NamedTuple):
+    one: str
+    many: str
+
+    @classmethod
+    def of(cls, forms: str) -> "Noun":
+        one, _, many = forms.partition("/")
+        return cls(one, many or one)
+
+
+class Number(NamedTuple):
+    whole: str
+    fraction: str = ""
+
+
+def before(match: Match) -> str:
+    """Enough of the text to judge by, and little enough to cost nothing."""
+    return match.string[max(0, match.start() - 40) : match.start()]
+
+
+def after(match: Match) -> str:
+    return match.string[match.end() : match.end() + 40]
+
+
+def word_before(match: Match) -> str:
+    word = _WORD_BEFORE.search(before(match))
+    return word[1].lower() if word else ""
+
+
+def either(words: Iterable[str]) -> str:
+    """A pattern for any of the words, the longest first."""
+    return "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+
+
+class Language:
+    def __init__(self, locale: Locale) -> None:
+        self.locale = locale
+        self.code = locale.language
+        self.wording = WORDINGS[self.code]
+        self._rules = RbnfEngine.for_language(self.code)
+        self._decimal_mark = get_decimal_symbol(locale)
+        self._decimal = "punto" if (self.code, self._decimal_mark) == ("es", ".") else self.wording.decimal
+        # Only French groups digits with plain spaces as a rule; "Lamp 2 100 %" is two numbers.
+        space = " " if self.code == "fr" else " (?=0)"
+        groups = rf"(?:,\d{{3}})+|(?:\.\d{{3}})+|(?:(?:[\xa0'\u2019]|{space})\d{{3}})+"
+        self.number_pattern = rf"(?:(?:[1-9]\d{{0,2}}(?:{groups})|\d+)(?:[.,]\d+)?|(?<![^\s($€£-])\.\d+){END}"
+
+    def parse(self, written: str) -> Number:
+        """Home Assistant writes a decimal point in any language, so only "1.234" needs the locale to decide."""
+        first, *rest = re.split(r"([.,])", re.sub(r"[^\d.,]", "", written))
+        marks, groups = rest[::2], [first, *rest[1::2]]
+        grouped = len(groups[-1]) == 3 and len(first) <= 3 and not first.startswith("0") and len(set(marks)) == 1
+        if not marks or (
+            grouped and (len(marks) > 1 or marks[0] not in (self._decimal_mark, "." * (self.code == "fr")))
+        ):
+            return Number("".join(groups))
+        return Number("".join(groups[:-1]) or "0", groups[-1])
+
+    def spell(self, value: int, rule_set: str = "numbering") -> str:
+        words = "".join(self._rules.iter_format_number(value, f"spellout-{rule_set}"))
+        words = _COMPOUND.sub(r"\1 ", words).replace("\xad", "")
+        if self.code == "nl":  # without its accents, "een" is the article
+            return re.sub(r"\been\b", "één", words).replace("zesen", "zes en ")
+        return words
+
+    def digits(self, written: str) -> str:
+        return " ".join(self.spell(int(digit)) for digit in written if digit.isdecimal())
+
+    def padded(self, written: str) -> str:
+        """As a number, after its leading zeros."""
+        rest = written.lstrip("0")
+        return f"{self.digits(written.removesuffix(rest))} {self.say(Number(rest)) if rest else ''}".strip()
+
+    def say(self, number: Number, rule_set: str = "numbering") -> str:
+        if number.fraction:
+            as_one_number = self.code in ("fr", "es", "nl") and len(number.fraction) <= 2
+            fraction = self.padded(number.fraction) if as_one_number else self.digits(number.fraction)
+            return f"{self.say(Number(number.whole))} {self._decimal} {fraction}"
+        return self.digits(number.whole) if len(number.whole) > MAX_DIGITS else self.spell(int(number.whole), rule_set)
+
+    def count(self, number: Number, noun: Noun, preposition: str = "") -> str:
+        head = noun.one.partition(" ")[0].lower()
+        feminine = bool(re.fullmatch(self.wording.feminine, head))
+        rule_set = "cardinal-feminine" if feminine else self.wording.masculine
+        words = self.say(number, "numbering" if head == "por" else rule_set)  # uno por ciento
+        value = Decimal(f"{number.whole[-MAX_DIGITS:]}.{number.fraction[:MAX_DIGITS]}")
+        # CLDR has the singular for the Spanish "1,0", which nobody says.
+        is_one = self.locale.plural_form(value) == "one" and (self.code == "fr" or not number.fraction)
+        name = noun.one if is_one else noun.many
+        if self.code == "de" and preposition in _GERMAN_DATIVE and head not in ("uhr", "mal"):
+            words = ("einer" if feminine else "einem") if is_one else words
+            name = re.sub(r"^(Tage|Monate|Jahre|Teile)\b", r"\1n", name)
+        elif (
+            self.code == "de" and is_one and preposition in ("für", "um") and head in ("tag", "monat", "euro", "meter")
+        ):
+            words = "einen"
+        return self.join(words, name)
+
+    def join(self, words: str, name: str) -> str:
+        if self.wording.of_millions and _MILLIONS.search(words) and not _MILLIONS.search(name):
+            elided = self.code == "fr" and re.match("[aeiouéè]|heure", name)
+            return f"{words} d'{name}" if elided else f"{words} {self.wording.of_millions} {name}"
+        return f"{words} {name}"
+
+    def is_attribute(self, match: Match) -> bool:
+        """English has "a three meter cable" and "a five dollar bill"."""
+        return self.code == "en" and word_before(match) in ("a", "an") and bool(re.match(r" [a-zA-Z]", after(match)))

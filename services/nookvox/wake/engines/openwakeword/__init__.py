@@ -1,0 +1,1 @@
+"""The openWakeWord engine, which also runs microWakeWord models."""

@@ -1,0 +1,37 @@
+"""microWakeWord models, the family that ESPHome devices use. Each keeps a state of its own, so streams cannot share."""
+
+from pathlib import Path
+
+from nookvox.core.audio.pcm import Samples, to_pcm
+from nookvox.core.errors import ModelError
+from nookvox.models.wake_words import read_micro_manifest
+from nookvox.wake.engines.openwakeword.words import MICRO_BANDS, tflite_shapes
+
+
+class MicroWord:
+    def __init__(self, manifest_path: Path) -> None:
+        from pymicro_wakeword import MicroWakeWord, MicroWakeWordFeatures, microwakeword
+
+        manifest = read_micro_manifest(manifest_path)
+        model = manifest_path.with_name(manifest.file_name)
+        try:
+            if tflite_shapes(model.read_bytes())[0][2:] != [MICRO_BANDS]:
+                raise ValueError("it is not a microWakeWord model")
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise ModelError(f'wake word "{manifest_path.stem}": cannot load {model}: {cause}. Replace it.') from None
+        self._features = MicroWakeWordFeatures()
+        self._model = MicroWakeWord(
+            manifest_path.stem,
+            wake_word=manifest.wake_word,
+            tflite_model=model,
+            probability_cutoff=manifest.micro.probability_cutoff,
+            sliding_window_size=manifest.micro.sliding_window_size,
+            trained_languages=[],
+            libtensorflowlite_c_path=next(Path(microwakeword.__file__).with_name("lib").glob("*tensorflowlite_c.*")),
+        )
+
+    def score(self, step: Samples) -> float:
+        """It scores every 30 ms; this is the best within the step."""
+        frames = self._features.process_streaming(to_pcm(step))
+        return max((self._model.process_streaming_prob(frame) or 0.0 for frame in frames), default=0.0)
