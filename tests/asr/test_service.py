@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import soxr
 
-from nookvox.asr.clip_buffer import Recording
+from nookvox.asr.clip_buffer import ClipBuffer
 from nookvox.asr.contract import MAX_CLIP_S
 from nookvox.core.audio.pcm import to_pcm
 from support.speech import RATE, speak, words
@@ -118,7 +118,7 @@ def test_a_long_file_is_not_cut_at_its_pauses_or_between_windows(asr):
 
 
 def test_ten_minutes_of_speech_are_held_one_window_at_a_time_and_none_is_lost():
-    recording, clips, step = Recording(), [], 32 * 512
+    recording, clips, step = ClipBuffer(), [], 32 * 512
     for start in range(0, 600 * RATE, step):
         recording.add(np.arange(start, start + step, dtype=np.float32), [True] * 29 + [False] * 3)
         if recording.is_full:

@@ -3,8 +3,8 @@
 import pytest
 
 from hardware import machines
-from nookvox.asr.contract import AsrConfig
-from nookvox.asr.engines.whisper.engine import AsrEngine
+from nookvox.asr.contract import WhisperConfig
+from nookvox.asr.engines.whisper.engine import WhisperEngine
 from nookvox.asr.service import AsrService
 from nookvox.core.errors import EngineError, ModelError
 from nookvox.core.settings.schema import Settings
@@ -66,7 +66,7 @@ def test_no_word_check_lets_a_fine_tune_without_english_start(scrambled):
 def test_no_word_check_does_not_excuse_a_model_that_computes_no_numbers(models, tmp_path):
     folder = ensure_whisper(str(save_miniature(tmp_path / "model", scale=float("nan"))), tmp_path)
     with pytest.raises(EngineError, match="not numbers") as raised:
-        AsrEngine(AsrConfig(folder, compute_type="float32", word_check=False)).self_test()
+        WhisperEngine(WhisperConfig(folder, compute_type="float32", word_check=False)).self_test()
     assert "--no-word-check" not in str(raised.value)
 
 
@@ -121,4 +121,4 @@ def test_other_damage_to_an_own_model_is_named(models, tmp_path, name, content):
     if content is not None:
         (folder / name).write_bytes(content)
     with pytest.raises(ModelError, match=f"cannot (load|read) {folder}.*Restore"):
-        AsrEngine(AsrConfig(folder))
+        WhisperEngine(WhisperConfig(folder))

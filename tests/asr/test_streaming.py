@@ -49,9 +49,9 @@ HURRIED = """
 import sys
 from nookvox.asr import auto_model
 from nookvox.cli.main import main
-from nookvox.hardware import speed_record as measured
+from nookvox.hardware import speed_record
 auto_model.START_DELAY_S = auto_model.BETWEEN_TRIALS_S = 0
-measured.IN_TIME_S = 0.001
+speed_record.IN_TIME_S = 0.001
 sys.exit(main())
 """
 

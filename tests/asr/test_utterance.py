@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from nookvox.asr import utterance
-from nookvox.asr.contract import Ending, Heard
+from nookvox.asr.contract import Completeness, Transcription
 
 STEP_S = 0.128  # four frames
 
@@ -22,31 +22,31 @@ def ends_after(monkeypatch):
 
     async def slow_engine(*_):
         now.s += 10
-        return [Heard("words", "en")]
+        return [Transcription("words", "en")]
 
     async def quick_engine(*_):
-        return [Heard("words", "en")]
+        return [Transcription("words", "en")]
 
-    async def run(*parts, live=True, end_silence_s=0.7, ending=None, by_meaning=True):
-        async def understand(heard, _):
-            return Heard(heard.text, "en", ending=ending)
+    async def run(*parts, live=True, end_silence_s=0.7, completeness=None, by_meaning=True):
+        async def repair(heard, _):
+            return Transcription(heard.text, "en", completeness=completeness)
 
-        engine = SimpleNamespace(call=quick_engine if ending else slow_engine)
-        meaning = {"understand": understand, "end_by_meaning": by_meaning} if ending else {}
+        engine = SimpleNamespace(call=quick_engine if completeness else slow_engine)
+        meaning = {"repair": repair, "end_by_meaning": by_meaning} if completeness else {}
         request = utterance.Utterance(engine, "en", end_silence_s, **meaning)
         steps = [value for value, seconds in parts for _ in range(round(seconds / STEP_S))]
         try:
             for number, value in enumerate(steps, 1):
                 now.s += STEP_S * live
                 request.hear(np.full(2048, value, np.float32))
-                if ending:
+                if completeness:
                     await asyncio.sleep(0)
                 if request.has_backlog:
-                    await request.work_off_backlog()
+                    await request.transcribe_backlog()
                 if request.speaker_has_finished:
                     return number * STEP_S
         finally:
-            request.drop_work()
+            request.cancel_early_decode()
 
     return run
 
@@ -61,17 +61,17 @@ async def test_a_live_stream_ends(ends_after, parts, seconds):
 
 
 @pytest.mark.parametrize(
-    ("ending", "by_meaning", "pause_s"),
+    ("completeness", "by_meaning", "pause_s"),
     [
-        (Ending.COMPLETE, True, 0.25),
-        (Ending.UNSURE, True, 0.7),
-        (Ending.UNFINISHED, True, 2),
-        (Ending.COMPLETE, False, 0.7),
-        (Ending.UNFINISHED, False, 0.7),
+        (Completeness.COMPLETE, True, 0.25),
+        (Completeness.UNSURE, True, 0.7),
+        (Completeness.UNFINISHED, True, 2),
+        (Completeness.COMPLETE, False, 0.7),
+        (Completeness.UNFINISHED, False, 0.7),
     ],
 )
-async def test_the_words_decide_how_long_a_pause_may_be(ends_after, ending, by_meaning, pause_s):
-    ended_s = await ends_after((1, 8 * STEP_S), (0, 5), ending=ending, by_meaning=by_meaning)
+async def test_the_words_decide_how_long_a_pause_may_be(ends_after, completeness, by_meaning, pause_s):
+    ended_s = await ends_after((1, 8 * STEP_S), (0, 5), completeness=completeness, by_meaning=by_meaning)
     assert 0 <= ended_s - 8 * STEP_S - pause_s < STEP_S
 
 

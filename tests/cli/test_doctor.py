@@ -9,7 +9,7 @@ import pytest
 from hardware import machines
 from nookvox.core.settings.schema import Settings
 from nookvox.doctor.report import redacted
-from nookvox.models.store import Slot
+from nookvox.models.store import StoredModel
 from support.command import nookvox
 
 TOKEN = "eyJhbGciOi." + "secret-" * 20
@@ -30,7 +30,7 @@ def test_a_sound_installation(asr, tts, data_dir):
 
 
 def test_each_failure_comes_with_its_fix_and_the_token_is_never_shown(tmp_path):
-    Slot(tmp_path, "whisper", "tiny").folder.mkdir(parents=True)
+    StoredModel(tmp_path, "whisper", "tiny").folder.mkdir(parents=True)
     next(machines.pretend_cuda_build(tmp_path).rglob("*.so.12")).unlink()
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from hardware import machines as m
-from nookvox.hardware.cpu_check import below_floor, check_floor
+from nookvox.hardware.cpu_check import check_cpu, cpu_problem
 
 
 def verdict(machine):
-    return below_floor(machine.architecture, machine.bits, machine.cpu_flags)
+    return cpu_problem(machine.architecture, machine.bits, machine.cpu_flags)
 
 
 @pytest.mark.parametrize("machine", [m.PI_ZERO_2, m.N100, m.VM_WITHOUT_AVX, replace(m.N100, cpu_flags=())])
@@ -19,7 +19,7 @@ def test_accepted(machine):
 
 
 def test_this_machine_is_accepted():
-    check_floor()
+    check_cpu()
 
 
 def test_a_32_bit_system_on_a_64_bit_kernel_is_refused():
@@ -34,8 +34,8 @@ def test_a_virtual_machine_is_told_its_fix_with_the_standard_library_alone(tmp_p
     program = (
         "import sys\n"
         "before = set(sys.modules)\n"
-        "from nookvox.hardware.cpu_check import check_floor\n"
-        "try: check_floor()\n"
+        "from nookvox.hardware.cpu_check import check_cpu\n"
+        "try: check_cpu()\n"
         "except Exception as error: print(error)\n"
         "print({name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from nookvox.cli.main import main
-from nookvox.models.store import Slot
+from nookvox.models.store import StoredModel
 from rig.process import environment
 from rig.tools import Unavailable
 from support.command import NOOKVOX, nookvox
@@ -28,7 +28,7 @@ def hub(tmp_path):
 
 @pytest.fixture
 def slot(tmp_path):
-    return Slot(tmp_path, "whisper", NAME)
+    return StoredModel(tmp_path, "whisper", NAME)
 
 
 @pytest.fixture
@@ -136,7 +136,7 @@ def test_verify_names_damage_and_the_next_use_repairs_it(slot, offline, name, co
 
 
 def test_a_damaged_conversion_is_not_sent_to_be_downloaded(tmp_path, offline):
-    (install(Slot(tmp_path, "whisper", "converted-0123456789ab")) / "model.bin").unlink()
+    (install(StoredModel(tmp_path, "whisper", "converted-0123456789ab")) / "model.bin").unlink()
     assert "`nookvox models remove converted-0123456789ab`" in offline("verify")[1]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from nookvox.models.store import Slot
+from nookvox.models.store import StoredModel
 from nookvox.models.voices import REPOSITORY, catalogue
 from nookvox.tts.engines.piper.graph import split
 from support import voices
@@ -84,7 +84,7 @@ def test_a_catalogue_voice_is_fetched_on_demand_and_once_in_place_of_a_damaged_c
         (new / config.name).write_text("{}")
         return "a test"
 
-    Slot(folder.parent, "piper", VOICE).ensure(earlier_download)
+    StoredModel(folder.parent, "piper", VOICE).ensure(earlier_download)
     config.write_text("")
     assert_same_sound(spoken(service, name=VOICE), unsliced(SENTENCE))
     assert "Fetching it again" in service.log

@@ -7,8 +7,8 @@ from openwakeword.model import Model
 from pyopen_wakeword import OpenWakeWord, OpenWakeWordFeatures
 
 from nookvox.models.wake_words import bundled_folder, package_folder
-from nookvox.wake.contract import STEP_SAMPLES, WakeConfig
-from nookvox.wake.engines.openwakeword.engine import WakeEngine
+from nookvox.wake.contract import STEP_SAMPLES, OpenWakeWordConfig
+from nookvox.wake.engines.openwakeword.engine import OpenWakeWordEngine
 from nookvox.wake.engines.openwakeword.features import CONTEXT_SAMPLES
 from support.client import pcm
 from support.speech import speak
@@ -29,7 +29,7 @@ def steps(models):
 
 
 def engine(models, name="streaming"):
-    return WakeEngine(WakeConfig(name, (), bundled_folder(), models / "cache"))
+    return OpenWakeWordEngine(OpenWakeWordConfig(name, (), bundled_folder(), models / "cache"))
 
 
 def ours(engine, steps, words, stream=0):

@@ -14,7 +14,7 @@ TAIL_FRAMES = 12
 MAX_CLIP_FRAMES = int(MAX_CLIP_S / FRAME_S)
 
 
-class Recording:
+class ClipBuffer:
     """Holds one Whisper window at most, however long the request."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ MAX_CLIP_S = 28  # Whisper's window is 30 s, and the decoder needs silence after
 
 
 @dataclass(frozen=True)
-class AsrConfig:
+class WhisperConfig:
     folder: Path
     device: str = "cpu"  # or "cuda", which is also what the ROCm build calls its GPU
     compute_type: str = "int8"
@@ -19,7 +19,7 @@ class AsrConfig:
     task: str = "transcribe"
 
 
-class Ending(Enum):
+class Completeness(Enum):
     """What the words so far say about whether more will come."""
 
     COMPLETE = auto()
@@ -28,9 +28,9 @@ class Ending(Enum):
 
 
 @dataclass(frozen=True)
-class Heard:
+class Transcription:
     text: str
     language: str | None
     unrepaired: str | None = None  # the text as first heard, set only when a repair changed it
-    rivals: tuple[tuple[str, float], ...] = ()  # the decoder's beams, with their log probabilities
-    ending: Ending = Ending.UNSURE
+    alternatives: tuple[tuple[str, float], ...] = ()  # the decoder's beams, with their log probabilities
+    completeness: Completeness = Completeness.UNSURE

@@ -6,7 +6,7 @@ REMEMBERED_MARKS = 4000
 LIVE_SHARE = 0.6  # of the audio's own duration, which leaves room for jitter
 
 
-class Arrivals:
+class LivenessTracker:
     def __init__(self) -> None:
         self._audio_s: list[float] = []
         self._clock_s: list[float] = []

@@ -13,9 +13,9 @@ from wyoming.event import Event
 from wyoming.info import AsrModel, AsrProgram, Info
 
 from nookvox.asr.auto_model import settle
-from nookvox.asr.contract import AsrConfig, Heard
+from nookvox.asr.contract import Transcription, WhisperConfig
 from nookvox.asr.languages import WHISPER_SPELLINGS, whisper_language
-from nookvox.asr.utterance import Understand, Utterance
+from nookvox.asr.utterance import Repair, Utterance
 from nookvox.core import limits
 from nookvox.core.errors import PeerError, RequestError, SettingsError
 from nookvox.core.health import Health
@@ -33,7 +33,7 @@ from nookvox.hardware.speed_record import SpeedRecord
 from nookvox.models.whisper import ensure_whisper
 
 if TYPE_CHECKING:
-    from nookvox.asr.home.repair import HomeListener
+    from nookvox.asr.home.repair import TranscriptRepairer
 
 _log = logging.getLogger(__name__)
 
@@ -73,14 +73,14 @@ class AsrService(Service):
         self._languages: list[str] = []
         self._requests = 0
         self._background = Background()
-        self._home: HomeListener | None = None
+        self._home: TranscriptRepairer | None = None
 
     def _candidate(self, plan: Plan) -> Candidate:
         self._plans[str(plan)] = plan
         return Candidate(str(plan), partial(self._launch, plan), plan.active())
 
     def _launch(self, plan: Plan) -> Launch:
-        config = AsrConfig(
+        config = WhisperConfig(
             ensure_whisper(plan.model, self._data_dir),
             "cpu" if plan.device == "cpu" else "cuda",
             plan.compute_type,
@@ -91,15 +91,20 @@ class AsrService(Service):
             self._settings.whisper_task,
         )
         return Launch(
-            str(plan), "nookvox.asr.engines.whisper.engine:AsrEngine", config, "asr", plan.environment, START_LIMIT_S
+            str(plan),
+            "nookvox.asr.engines.whisper.engine:WhisperEngine",
+            config,
+            "asr",
+            plan.environment,
+            START_LIMIT_S,
         )
 
     async def start(self) -> None:
         if self._settings.knows_home:
-            from nookvox.asr.home.repair import HomeListener  # its libraries load only where there is a home
+            from nookvox.asr.home.repair import TranscriptRepairer  # its libraries load only where there is a home
 
-            self._home = HomeListener(self._settings, self._data_dir, self._engine)
-            await self._home.keeper.start()
+            self._home = TranscriptRepairer(self._settings, self._data_dir, self._engine)
+            await self._home.grammars.start()
         await self._engine.start()
         self._languages = await self._engine.call("languages")
         try:
@@ -112,7 +117,7 @@ class AsrService(Service):
     async def stop(self) -> None:
         await self._background.stop()
         if self._home:
-            await self._home.keeper.stop()
+            await self._home.grammars.stop()
         await self._engine.stop()
 
     def health(self) -> Health:
@@ -147,7 +152,7 @@ class AsrService(Service):
             return GPU_BATCH
         return CPU_BATCH if self._requests == 1 else 1
 
-    def _report(self, client: Client, first: Event, heard: Heard, listen_s: float, asr_s: float) -> None:
+    def _report(self, client: Client, first: Event, heard: Transcription, listen_s: float, asr_s: float) -> None:
         asked = TranscribeFields.read(first.data)
         is_turn = not asked.recording
         text, unrepaired = (reports.clipped(each or "") * is_turn for each in (heard.text, heard.unrepaired))
@@ -161,14 +166,14 @@ class AsrService(Service):
         language = whisper_language(tag or self._settings.language, self._languages)
         partials = _Partials(client, language)
         dialect = (tag or self._settings.language) if language else None
-        understand: Understand | None = partial(self._home.understand, dialect) if self._home else None
+        repair: Repair | None = partial(self._home.repair, dialect) if self._home else None
         utterance = Utterance(
             self._engine,
             language,
             self._end_silence_s(first),
             self._batch_size,
             partials.send,
-            understand,
+            repair,
             self._settings.end_by_meaning,
         )
         self._requests += 1
@@ -181,7 +186,7 @@ class AsrService(Service):
             heard = await first_of(utterance.finish(), client.leaves())
         finally:
             self._requests -= 1
-            utterance.drop_work()
+            utterance.cancel_early_decode()
         if heard.unrepaired:
             _log.info("asr: heard %r, and took it for %r", heard.unrepaired, heard.text)
         else:
@@ -215,8 +220,8 @@ async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:
                 utterance.hear(samples)
                 await client.connection.give_way()
                 if utterance.has_backlog:
-                    await first_of(utterance.work_off_backlog(), client.leaves())
-            if decode := utterance.awaited_meaning:
+                    await first_of(utterance.transcribe_backlog(), client.leaves())
+            if decode := utterance.deciding_decode:
                 await first_of(_until_done(decode), client.connection.more_arrives())
             if utterance.speaker_has_finished and not client.connection.has_backlog:
                 return event

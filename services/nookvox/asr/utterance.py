@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-from nookvox.asr.clip_buffer import Recording
-from nookvox.asr.contract import Ending, Heard
-from nookvox.asr.liveness import Arrivals
+from nookvox.asr.clip_buffer import ClipBuffer
+from nookvox.asr.contract import Completeness, Transcription
+from nookvox.asr.liveness import LivenessTracker
 from nookvox.core import limits
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.audio.vad import VoiceDetector
@@ -24,7 +24,7 @@ NO_SPEECH_S = 8
 MAX_LIVE_S = 25
 LIVE_WINDOW_S = 0.5
 
-Understand = Callable[[Heard, Samples], Awaitable[Heard]]
+Repair = Callable[[Transcription, Samples], Awaitable[Transcription]]
 
 
 class Utterance:
@@ -35,7 +35,7 @@ class Utterance:
         end_silence_s: float,
         batch_size: Callable[[], int] = lambda: 1,
         on_partial: Callable[[str], None] = lambda _: None,
-        understand: Understand | None = None,
+        repair: Repair | None = None,
         end_by_meaning: bool = False,
     ) -> None:
         self._engine = engine
@@ -43,41 +43,41 @@ class Utterance:
         self._end_silence_s = end_silence_s
         self._batch_size = batch_size
         self._on_partial = on_partial
-        self._understand = understand
-        self._end_by_meaning = end_by_meaning and understand is not None
+        self._repair = repair
+        self._end_by_meaning = end_by_meaning and repair is not None
         self._detector = VoiceDetector()
-        self._recording = Recording()
-        self._arrivals = Arrivals()
+        self._buffer = ClipBuffer()
+        self._liveness = LivenessTracker()
         self._waited_s = 0.0  # on the engine; counted as the sender's time, it would make a file look live
         self._clips: list[Samples] = []  # cut from long audio, and waiting for a batch to fill
         self._texts: list[str] = []
-        self._early: asyncio.Task[list[Heard]] | None = None
+        self._early: asyncio.Task[list[Transcription]] | None = None
 
     def hear(self, samples: Samples) -> None:
-        speech = self._recording.speech
+        speech = self._buffer.speech
         spoken_until = speech.end
-        self._recording.add(samples, self._detector.hear(samples, under_way=speech.has_spoken))
+        self._buffer.add(samples, self._detector.hear(samples, under_way=speech.has_spoken))
         if speech.seconds > limits.MAX_AUDIO_S:
             raise RequestError(f"the audio is over the limit of {limits.MAX_AUDIO_S // 60} minutes. Send it in parts.")
-        self._arrivals.add(speech.seconds, time.monotonic() - self._waited_s)
+        self._liveness.add(speech.seconds, time.monotonic() - self._waited_s)
         if speech.end != spoken_until:
-            self.drop_work()
-        while self._recording.is_full:
-            self.drop_work()
-            if (clip := self._recording.take_clip()) is not None:
+            self.cancel_early_decode()
+        while self._buffer.is_full:
+            self.cancel_early_decode()
+            if (clip := self._buffer.take_clip()) is not None:
                 self._clips.append(clip)
         early_s = EAGER_PAUSE_S if self._end_by_meaning else EARLY_PAUSE_S
-        pausing = speech.pause_s >= early_s and self._arrivals.live_for(EARLY_PAUSE_S)
+        pausing = speech.pause_s >= early_s and self._liveness.live_for(EARLY_PAUSE_S)
         if pausing and not self._early and not self.has_backlog:
             self._early = asyncio.create_task(self._decode(self._everything_waiting(), is_all=True))
 
     @property
     def has_backlog(self) -> bool:
-        return bool(self._clips) and (len(self._clips) >= self._batch_size() or self._arrivals.live_for(LIVE_WINDOW_S))
+        return bool(self._clips) and (len(self._clips) >= self._batch_size() or self._liveness.live_for(LIVE_WINDOW_S))
 
-    async def work_off_backlog(self) -> None:
+    async def transcribe_backlog(self) -> None:
         """Long audio is transcribed as it comes, so that memory stays flat and other clients get their turns."""
-        self.drop_work()
+        self.cancel_early_decode()
         began = time.monotonic()
         clips, self._clips = self._clips, []
         self._keep(await self._decode(clips))
@@ -85,60 +85,60 @@ class Utterance:
 
     @property
     def speaker_has_finished(self) -> bool:
-        speech = self._recording.speech
-        if not self._end_silence_s or not self._arrivals.live_for(min(LIVE_WINDOW_S, self._end_silence_s)):
+        speech = self._buffer.speech
+        if not self._end_silence_s or not self._liveness.live_for(min(LIVE_WINDOW_S, self._end_silence_s)):
             return False
         if speech.pause_s >= self._needed_pause_s:
             return True
         limit_s = MAX_LIVE_S if speech.has_spoken else NO_SPEECH_S
-        return speech.seconds >= limit_s and self._arrivals.live_for(NO_SPEECH_S / 2)
+        return speech.seconds >= limit_s and self._liveness.live_for(NO_SPEECH_S / 2)
 
     @property
     def _needed_pause_s(self) -> float:
         if not self._end_by_meaning or not self._early:
             return self._end_silence_s
         # Until the words are known, nothing is lost by listening on: the answer has to wait for them anyway.
-        ending = Ending.UNFINISHED
+        completeness = Completeness.UNFINISHED
         if self._early.done():
             parts = [] if self._early.exception() else self._early.result()
-            ending = parts[-1].ending if parts else Ending.UNSURE
+            completeness = parts[-1].completeness if parts else Completeness.UNSURE
         return {
-            Ending.COMPLETE: min(COMPLETE_PAUSE_S, self._end_silence_s),
-            Ending.UNSURE: self._end_silence_s,
-            Ending.UNFINISHED: max(UNFINISHED_PAUSE_S, self._end_silence_s),
-        }[ending]
+            Completeness.COMPLETE: min(COMPLETE_PAUSE_S, self._end_silence_s),
+            Completeness.UNSURE: self._end_silence_s,
+            Completeness.UNFINISHED: max(UNFINISHED_PAUSE_S, self._end_silence_s),
+        }[completeness]
 
     @property
-    def awaited_meaning(self) -> asyncio.Task[list[Heard]] | None:
+    def deciding_decode(self) -> asyncio.Task[list[Transcription]] | None:
         """The decode on which the end of the utterance now hangs."""
-        is_due = self._end_by_meaning and self._end_silence_s and self._recording.speech.pause_s >= COMPLETE_PAUSE_S
+        is_due = self._end_by_meaning and self._end_silence_s and self._buffer.speech.pause_s >= COMPLETE_PAUSE_S
         return self._early if is_due and self._early and not self._early.done() else None
 
-    async def finish(self) -> Heard:
+    async def finish(self) -> Transcription:
         parts = await (self._early or self._decode(self._everything_waiting(), is_all=True))
         self._keep(parts)
-        return Heard(self._joined(self._texts), self._language, parts[-1].unrepaired if parts else None)
+        return Transcription(self._joined(self._texts), self._language, parts[-1].unrepaired if parts else None)
 
-    def drop_work(self) -> None:
+    def cancel_early_decode(self) -> None:
         if self._early and not self._early.cancel() and not self._early.cancelled():
             self._early.exception()  # seen, so that asyncio does not report it
         self._early = None
 
     def _everything_waiting(self) -> list[Samples]:
-        clip = self._recording.clip()
+        clip = self._buffer.clip()
         return self._clips + ([] if clip is None else [clip])
 
-    async def _decode(self, clips: list[Samples], is_all: bool = False) -> list[Heard]:
+    async def _decode(self, clips: list[Samples], is_all: bool = False) -> list[Transcription]:
         # Given no speech, Whisper invents some.
         if not clips:
             return []
-        heard: list[Heard] = await self._engine.call("transcribe", clips, self._language)
-        if self._understand and is_all and len(clips) == 1 and not self._texts:
-            heard = [await self._understand(heard[0], clips[0])]
+        heard: list[Transcription] = await self._engine.call("transcribe", clips, self._language)
+        if self._repair and is_all and len(clips) == 1 and not self._texts:
+            heard = [await self._repair(heard[0], clips[0])]
         self._on_partial(self._joined([*self._texts, *(part.text for part in heard)]))
         return heard
 
-    def _keep(self, heard: list[Heard]) -> None:
+    def _keep(self, heard: list[Transcription]) -> None:
         for part in heard:
             if part.text:
                 self._texts.append(part.text)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from nookvox.core.errors import NookvoxError
-from nookvox.hardware.cpu_check import check_floor
+from nookvox.hardware.cpu_check import check_cpu
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,7 +25,7 @@ def exit_status(work: Callable[[], int]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a transcript or a name may not fit the terminal's encoding
     try:
-        check_floor()
+        check_cpu()
         return work()
     except KeyboardInterrupt:
         return 130

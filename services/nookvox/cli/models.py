@@ -8,12 +8,12 @@ from pathlib import Path
 from nookvox.core.errors import ModelError
 from nookvox.core.settings.schema import Settings
 from nookvox.models import store, voices, wake_words, whisper
-from nookvox.models.store import Slot
+from nookvox.models.store import StoredModel
 
 KINDS = {whisper.KIND: "whisper", voices.KIND: "voice"}
 
 
-def _downloaded(settings: Settings) -> list[Slot]:
+def _downloaded(settings: Settings) -> list[StoredModel]:
     return [slot for kind in KINDS for slot in store.installed(settings.data_dir, kind)]
 
 

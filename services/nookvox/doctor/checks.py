@@ -148,7 +148,7 @@ def _not_downloaded(settings: Settings, report: Report, role: str) -> str | None
     else:
         voice = voices.find_voice(model, voices.own_voice_files(settings.data_dir, settings.tts.custom_voice_dir))
         name, kind = None if voice.own_file else voice.name, voices.KIND
-    return name if name and store.Slot(settings.data_dir, kind, name).problem() else None
+    return name if name and store.StoredModel(settings.data_dir, kind, name).problem() else None
 
 
 async def _sound(settings: SatelliteSettings, in_use: bool) -> AsyncIterator[Finding]:

@@ -26,13 +26,13 @@ class UnsupportedMachineError(NookvoxError):
     code = "unsupported-machine"
 
 
-def check_floor() -> None:
-    problem = below_floor(os.uname().machine, PYTHON_BITS, read_cpu_flags(Path("/"))) or _described_problem()
+def check_cpu() -> None:
+    problem = cpu_problem(os.uname().machine, PYTHON_BITS, read_cpu_flags(Path("/"))) or _described_problem()
     if problem:
         raise UnsupportedMachineError(problem)
 
 
-def below_floor(architecture: str, bits: int, cpu_flags: Collection[str]) -> str | None:
+def cpu_problem(architecture: str, bits: int, cpu_flags: Collection[str]) -> str | None:
     if bits < 64:
         return (
             f"this is a {bits}-bit system, and the speech libraries exist only for 64-bit ones. Install a 64-bit OS; "
@@ -68,6 +68,6 @@ def _described_problem() -> str | None:
         return None
     try:
         machine = json.loads(Path(path).read_bytes())["machine"]
-        return below_floor(machine["architecture"], machine.get("bits", 64), machine.get("cpu_flags", ()))
+        return cpu_problem(machine["architecture"], machine.get("bits", 64), machine.get("cpu_flags", ()))
     except (OSError, ValueError, LookupError, TypeError):
         return None  # the probe validates the file, and names what is wrong with it

@@ -29,7 +29,7 @@ def probe(settings: Settings, *, install: bool = True) -> Report:
         logger.info("Installing the %s build, because auto_install_builds is on. This can take minutes", name)
         piper = any(build.name == name and build.tts_modules for build in report.builds)
         try:
-            installer.install(settings.data_dir, name, piper=piper, keep_sound=True)
+            installer.install(settings.data_dir, name, piper=piper, keep_working=True)
         except BuildError as error:
             warnings.append(f"the {name} build was not installed: {error}")
         report = make_report(machine, settings, installed_builds(settings.data_dir), os.environ)

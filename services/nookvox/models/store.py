@@ -34,7 +34,7 @@ class Manifest(Stored):
 
 
 @dataclass(frozen=True)
-class Slot:
+class StoredModel:
     """The place of one model, whether or not it is there."""
 
     data_dir: Path
@@ -144,6 +144,6 @@ def _record(path: Path) -> FileRecord:
     return FileRecord(size_bytes=status.st_size, modified_ns=status.st_mtime_ns, sha256=checksum(path))
 
 
-def installed(data_dir: Path, kind: str) -> list[Slot]:
+def installed(data_dir: Path, kind: str) -> list[StoredModel]:
     folders = sorted((data_dir / "models" / kind).glob("*/"))
-    return [Slot(data_dir, kind, unquote(folder.name)) for folder in folders if folder.is_dir()]
+    return [StoredModel(data_dir, kind, unquote(folder.name)) for folder in folders if folder.is_dir()]

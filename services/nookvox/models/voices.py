@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nookvox.core.errors import ModelError
 from nookvox.models import hub
-from nookvox.models.store import Slot
+from nookvox.models.store import StoredModel
 
 _log = logging.getLogger(__name__)
 
@@ -141,7 +141,9 @@ def ensure_voice(voice: Voice, data_dir: Path, *, thorough: bool = False) -> Pat
     """The voice's .onnx file, downloaded if need be."""
     if voice.own_file:
         return voice.own_file
-    return Slot(data_dir, KIND, voice.name).ensure(partial(_fetch, voice), thorough=thorough) / f"{voice.name}.onnx"
+    return (
+        StoredModel(data_dir, KIND, voice.name).ensure(partial(_fetch, voice), thorough=thorough) / f"{voice.name}.onnx"
+    )
 
 
 def _fetch(voice: Voice, folder: Path, scratch: Path) -> str:

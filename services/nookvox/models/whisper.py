@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nookvox.core.errors import ModelError
 from nookvox.models import hub
-from nookvox.models.store import CONVERTED, Slot
+from nookvox.models.store import CONVERTED, StoredModel
 
 _log = logging.getLogger(__name__)
 
@@ -65,7 +65,9 @@ def ensure_whisper(model: str, data_dir: Path, *, thorough: bool = False) -> Pat
             f'no Whisper model is called "{model}". {hint}'
             "Give a name from `nookvox models list --all`, a Hugging Face repository, or a folder."
         )
-    return Slot(data_dir, KIND, name).ensure(partial(_fetch, *CATALOGUE.get(name, (name, None))), thorough=thorough)
+    return StoredModel(data_dir, KIND, name).ensure(
+        partial(_fetch, *CATALOGUE.get(name, (name, None))), thorough=thorough
+    )
 
 
 def download_bytes(name: str) -> int:
@@ -115,7 +117,7 @@ def _from_folder(folder: Path, data_dir: Path) -> Path:
         return str(folder)
 
     stamp = repr([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
-    return Slot(data_dir, KIND, f"{CONVERTED}{hashlib.sha256(stamp.encode()).hexdigest()[:12]}").ensure(convert)
+    return StoredModel(data_dir, KIND, f"{CONVERTED}{hashlib.sha256(stamp.encode()).hexdigest()[:12]}").ensure(convert)
 
 
 def _read_json(path: Path) -> dict[str, object]:

@@ -22,7 +22,7 @@ class Speaker:
 
 
 @dataclass(frozen=True)
-class TtsConfig:
+class PiperEngineConfig:
     default_speaker: Speaker
     cache_dir: Path
     threads: int = 1
@@ -33,7 +33,7 @@ class TtsConfig:
 
 
 @dataclass(frozen=True)
-class VoiceFacts:
+class VoiceInfo:
     rate_hz: int
     frame_s: float
     context_frames: int  # needed on each side of a slice

@@ -6,7 +6,7 @@ from pathlib import Path
 from nookvox.core.errors import ModelError, SettingsError
 from nookvox.core.settings.schema import Settings
 from nookvox.models import voices
-from nookvox.models.store import Slot
+from nookvox.models.store import StoredModel
 from nookvox.models.voices import Voice
 from nookvox.tts.contract import Speaker
 
@@ -66,7 +66,7 @@ class VoiceLibrary:
             raise ModelError(f'no voice speaks "{language[:40]}". `nookvox models list --all` shows the voices.')
 
         def merit(voice: Voice) -> tuple[bool, ...]:
-            at_hand = bool(voice.own_file) or Slot(self._data_dir, voices.KIND, voice.name).folder.exists()
+            at_hand = bool(voice.own_file) or StoredModel(self._data_dir, voices.KIND, voice.name).folder.exists()
             in_region = _code(voice.language) in (code, f"{code}_{code}")
             return voice is self.default, at_hand, in_region, not voice.speakers, voice.name.endswith("-medium")
 

@@ -6,7 +6,7 @@ can be ready before the listener runs out of sound.
 
 import math
 
-from nookvox.tts.contract import VoiceFacts
+from nookvox.tts.contract import VoiceInfo
 
 MIN_FRAMES = 16
 MAX_SLICE_S = 0.25  # of work: another client's reply waits for one slice at most
@@ -14,14 +14,14 @@ SAFETY = 0.6  # share of the buffered sound that the next slice may take to rend
 SMOOTHING = 0.3
 
 
-class Pace:
-    def __init__(self, facts: VoiceFacts) -> None:
-        self.facts = facts
-        self._seconds_per_frame = facts.seconds_per_frame
+class SlicePacer:
+    def __init__(self, info: VoiceInfo) -> None:
+        self.info = info
+        self._seconds_per_frame = info.seconds_per_frame
 
     def next_frames(self, remaining_frames: int, buffered_s: float) -> int:
-        cost_s, overhead = max(self._seconds_per_frame, 1e-9), self.facts.overhead_frames
-        spare_s = SAFETY * self.facts.frame_s - cost_s
+        cost_s, overhead = max(self._seconds_per_frame, 1e-9), self.info.overhead_frames
+        spare_s = SAFETY * self.info.frame_s - cost_s
         if spare_s <= 0:
             # Too slow to stay ahead of playback: better one wait than a stutter.
             return remaining_frames
@@ -31,5 +31,5 @@ class Pace:
         return remaining_frames if remaining_frames < frames + MIN_FRAMES else frames
 
     def record(self, frames: int, took_s: float) -> None:
-        measured = took_s / (frames + self.facts.overhead_frames)
+        measured = took_s / (frames + self.info.overhead_frames)
         self._seconds_per_frame += SMOOTHING * (measured - self._seconds_per_frame)

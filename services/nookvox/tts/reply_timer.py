@@ -7,7 +7,7 @@ from pathlib import Path
 from nookvox.core.ipc import reports
 
 
-class Stopwatch:
+class ReplyTimer:
     """It starts at the first sentence: waiting for a language model to write one is not the voice's time."""
 
     def __init__(self) -> None:
@@ -15,7 +15,7 @@ class Stopwatch:
         self._began = 0.0
         self._first_sound_s: float | None = None
 
-    async def noting(self, texts: AsyncIterator[str]) -> AsyncIterator[str]:
+    async def note_text(self, texts: AsyncIterator[str]) -> AsyncIterator[str]:
         async for text in texts:
             self._written += text
             yield text
@@ -23,7 +23,7 @@ class Stopwatch:
     def start(self) -> None:
         self._began = self._began or time.monotonic()
 
-    def sounded(self) -> None:
+    def note_sound(self) -> None:
         if self._first_sound_s is None:
             self._first_sound_s = time.monotonic() - self._began
 

@@ -20,12 +20,12 @@ from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.planning.plan import Plan
-from nookvox.tts.contract import Speaker, TtsConfig
+from nookvox.tts.contract import PiperEngineConfig, Speaker
 from nookvox.tts.library import VoiceLibrary
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.reader import Reader, conventions
-from nookvox.tts.reply_timer import Stopwatch
-from nookvox.tts.synthesizer import Listener, Synthesizer
+from nookvox.tts.reply_timer import ReplyTimer
+from nookvox.tts.synthesizer import PlaybackBuffer, Synthesizer
 
 CHUNK_BYTES = 4096
 READ_CHARACTERS = 200  # at a time, so that a long text delays neither its own first sound nor other clients
@@ -51,7 +51,7 @@ class TtsService(Service):
 
     def _launch(self, label: str, plan: Plan) -> Launch:
         ours = self._settings.tts
-        config = TtsConfig(
+        config = PiperEngineConfig(
             self._library.speaker(),
             self._settings.data_dir / "cache",
             plan.threads,
@@ -60,7 +60,7 @@ class TtsService(Service):
             noise_scale=ours.noise_scale,
             noise_w_scale=ours.noise_w_scale,
         )
-        return Launch(label, "nookvox.tts.engines.piper.engine:TtsEngine", config, "tts", plan.environment)
+        return Launch(label, "nookvox.tts.engines.piper.engine:PiperEngine", config, "tts", plan.environment)
 
     async def start(self) -> None:
         await all_of(self._engine.start(), in_thread(partial(conventions, self._library.default.language)))
@@ -105,14 +105,14 @@ class TtsService(Service):
         reader = Reader(await in_thread(partial(conventions, speaker.language)), self._pronunciations)
         audio_format = await self._synthesizer.audio_format(speaker)
         await client.send(fields.audio_start(audio_format))
-        listener, stopwatch = Listener(), Stopwatch()
-        async for piece in _pieces(reader, stopwatch.noting(texts)):
-            stopwatch.start()
-            async for pcm in self._synthesizer.speak(speaker, piece, listener):
-                stopwatch.sounded()
+        playback, timer = PlaybackBuffer(), ReplyTimer()
+        async for piece in _pieces(reader, timer.note_text(texts)):
+            timer.start()
+            async for pcm in self._synthesizer.speak(speaker, piece, playback):
+                timer.note_sound()
                 for start in range(0, len(pcm), CHUNK_BYTES):
                     await client.send(fields.audio_chunk(audio_format, pcm[start : start + CHUNK_BYTES]))
-        stopwatch.report(self._settings.data_dir, client.connection.name)
+        timer.report(self._settings.data_dir, client.connection.name)
         await client.send(AudioStop())
 
 

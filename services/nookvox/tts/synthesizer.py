@@ -10,16 +10,16 @@ from cachetools import LRUCache
 from nookvox.core.audio.pcm import PcmFormat
 from nookvox.core.workers.supervisor import Supervisor
 from nookvox.tts.contract import Latent, Speaker
-from nookvox.tts.pacing import Pace
+from nookvox.tts.pacing import SlicePacer
 
 CACHE_BYTES = 16 * 1024 * 1024  # six minutes of speech
 MAX_CACHED_PIECE_BYTES = CACHE_BYTES // 32  # long texts seldom repeat, and would push out the short ones that do
 REMEMBERED_SPEAKERS = 64
-PLENTY_S = 4
+LOW_BUFFER_S = 4
 GRACE_S = 0.005
 
 
-class Listener:
+class PlaybackBuffer:
     """How much sound a client has in hand, if it began to play at the first chunk."""
 
     def __init__(self) -> None:
@@ -40,65 +40,67 @@ class Synthesizer:
     def __init__(self, engine: Supervisor, sentence_silence_s: float) -> None:
         self._engine = engine
         self._sentence_silence_s = sentence_silence_s
-        self._hungry = 0
-        self._hungry_until = 0.0
-        self._paces: LRUCache[tuple[str, Speaker], Pace] = LRUCache(REMEMBERED_SPEAKERS)
-        self._said: LRUCache[tuple[Speaker, str], bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
+        self._low_buffer_calls = 0
+        self._low_buffer_until = 0.0
+        self._pacers: LRUCache[tuple[str, Speaker], SlicePacer] = LRUCache(REMEMBERED_SPEAKERS)
+        self._cache: LRUCache[tuple[Speaker, str], bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
 
     async def audio_format(self, speaker: Speaker) -> PcmFormat:
-        return PcmFormat((await self._pace(speaker)).facts.rate_hz)
+        return PcmFormat((await self._pacer(speaker)).info.rate_hz)
 
-    async def _call(self, listener: Listener, method: str, *arguments: object) -> Any:
-        """A listener with plenty of sound in hand lets those go first who are waiting for some."""
-        while listener.buffered_s() > PLENTY_S and (self._hungry or time.monotonic() < self._hungry_until):
+    async def _call(self, playback: PlaybackBuffer, method: str, *arguments: object) -> Any:
+        """A client with plenty of sound in hand lets those go first who are waiting for some."""
+        while playback.buffered_s() > LOW_BUFFER_S and (
+            self._low_buffer_calls or time.monotonic() < self._low_buffer_until
+        ):
             await asyncio.sleep(GRACE_S)
-        hungry = listener.buffered_s() <= PLENTY_S
-        self._hungry += hungry
+        low_buffer = playback.buffered_s() <= LOW_BUFFER_S
+        self._low_buffer_calls += low_buffer
         try:
             return await self._engine.call(method, *arguments)
         finally:
-            self._hungry -= hungry
-            if hungry and listener.buffered_s() < PLENTY_S / 2:
-                self._hungry_until = time.monotonic() + GRACE_S  # its next call is about to come
+            self._low_buffer_calls -= low_buffer
+            if low_buffer and playback.buffered_s() < LOW_BUFFER_S / 2:
+                self._low_buffer_until = time.monotonic() + GRACE_S  # its next call is about to come
 
-    async def speak(self, speaker: Speaker, piece: str, listener: Listener) -> AsyncIterator[bytes]:
+    async def speak(self, speaker: Speaker, piece: str, playback: PlaybackBuffer) -> AsyncIterator[bytes]:
         audio_format = await self.audio_format(speaker)
         pause = bytes(audio_format.frame_bytes * round(self._sentence_silence_s * audio_format.rate))
 
         def counted(pcm: bytes) -> bytes:
-            listener.received(len(pcm) / audio_format.bytes_per_second)
+            playback.received(len(pcm) / audio_format.bytes_per_second)
             return pcm
 
-        if listener.has_begun:
+        if playback.has_begun:
             yield counted(pause)
-        if (whole := self._said.get((speaker, piece))) is not None:
+        if (whole := self._cache.get((speaker, piece))) is not None:
             yield counted(whole)
             return
         parts: list[bytes] = []
-        for ids in await self._call(listener, "phonemize", speaker, piece):
+        for ids in await self._call(playback, "phonemize", speaker, piece):
             if parts:
                 parts.append(counted(pause))
                 yield pause
-            async for pcm in self._render(speaker, await self._call(listener, "encode", speaker, ids), listener):
+            async for pcm in self._render(speaker, await self._call(playback, "encode", speaker, ids), playback):
                 parts.append(counted(pcm))
                 yield pcm
         if 0 < sum(map(len, parts)) <= MAX_CACHED_PIECE_BYTES:
-            self._said[speaker, piece] = b"".join(parts)
+            self._cache[speaker, piece] = b"".join(parts)
 
-    async def _render(self, speaker: Speaker, latent: Latent, listener: Listener) -> AsyncIterator[bytes]:
-        pace = await self._pace(speaker)
+    async def _render(self, speaker: Speaker, latent: Latent, playback: PlaybackBuffer) -> AsyncIterator[bytes]:
+        pacer = await self._pacer(speaker)
         start = 0
         while start < latent.frames:
-            stop = start + pace.next_frames(latent.frames - start, listener.buffered_s())
-            first = max(0, start - pace.facts.context_frames)
-            window = latent.cut(first, stop + pace.facts.context_frames)
-            pcm, took_s = await self._call(listener, "render", speaker, window, start - first, stop - first)
-            pace.record(stop - start, took_s)
+            stop = start + pacer.next_frames(latent.frames - start, playback.buffered_s())
+            first = max(0, start - pacer.info.context_frames)
+            window = latent.cut(first, stop + pacer.info.context_frames)
+            pcm, took_s = await self._call(playback, "render", speaker, window, start - first, stop - first)
+            pacer.record(stop - start, took_s)
             yield pcm
             start = stop
 
-    async def _pace(self, speaker: Speaker) -> Pace:
+    async def _pacer(self, speaker: Speaker) -> SlicePacer:
         key = self._engine.label, speaker  # another device has another speed
-        if key not in self._paces:
-            self._paces[key] = Pace(await self._engine.call("facts", speaker))
-        return self._paces[key]
+        if key not in self._pacers:
+            self._pacers[key] = SlicePacer(await self._engine.call("voice_info", speaker))
+        return self._pacers[key]

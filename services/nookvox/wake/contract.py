@@ -10,7 +10,7 @@ EMBEDDING_SIZE = 96
 
 
 @dataclass(frozen=True)
-class WakeConfig:
+class OpenWakeWordConfig:
     engine: str
     words: tuple[Path, ...]  # loaded at start; any others on first use
     bundled_folder: Path

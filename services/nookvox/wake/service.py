@@ -22,7 +22,7 @@ from nookvox.core.wyoming.extensions import DetectFields, DetectionFields, Score
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
-from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, WakeConfig
+from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, OpenWakeWordConfig
 from nookvox.wake.trigger import Trigger
 
 _log = logging.getLogger(__name__)
@@ -31,17 +31,17 @@ CALL_LIMIT_S = 10
 MAX_WORDS_AT_ONCE = 32
 # Waking two processes with cold caches costs several times what scoring a step does. So while no word is under way,
 # steps are scored a few at a time. The scores are the same, and a word's rising score ends it in good time.
-DOZE_STEPS = 3
-DOZE_MARGIN_S = 0.01
+BATCH_STEPS = 3
+BATCH_MARGIN_S = 0.01
 
 
 class _Stream:
     def __init__(self, number: int, triggers: dict[WakeWord, Trigger], asked_threshold: float | None) -> None:
-        self.may_doze = asked_threshold is None
+        self.may_batch = asked_threshold is None
         self.highest_threshold = asked_threshold or 1
         self.usual_thresholds = {word: trigger.threshold for word, trigger in triggers.items()}
         self.sends_scores = False
-        self.dozed_until = 0.0
+        self.batch_ends_at = 0.0
         self.waiting: list[Samples] = []
         self.number = number
         self.triggers = triggers
@@ -49,7 +49,7 @@ class _Stream:
         self.decoder = fields.ChunkDecoder()
         self.framer = Framer(STEP_SAMPLES)
         self.clock_ms: int | None = None  # the client's timestamp at the end of the last step
-        self.heard = False
+        self.has_detected = False
 
     def tune(self, tune: Tune) -> None:
         self.sends_scores = tune.scores
@@ -78,11 +78,15 @@ class WakeService(Service):
         self._default_words = list(dict.fromkeys(find_word(name, words) for name in self._settings.wake_word_name))
         self._thresholds = {find_word(name, words).name: level for name, level in self._settings.word_threshold.items()}
         paths = tuple(word.path for word in self._default_words)
-        config = WakeConfig(self._settings.engine, paths, bundled_folder(), settings.data_dir / "cache")
+        config = OpenWakeWordConfig(self._settings.engine, paths, bundled_folder(), settings.data_dir / "cache")
         plan = ActivePlan(", ".join(word.name for word in self._default_words), "cpu")
         label = f"{plan.model} on {plan.device}"
         launch = Launch(
-            label, "nookvox.wake.engines.openwakeword.engine:WakeEngine", config, "wake", call_limit_s=CALL_LIMIT_S
+            label,
+            "nookvox.wake.engines.openwakeword.engine:OpenWakeWordEngine",
+            config,
+            "wake",
+            call_limit_s=CALL_LIMIT_S,
         )
         self._engine = Supervisor(self.role, [Candidate(label, lambda: launch, plan)])
         self._stream_numbers = itertools.count()
@@ -117,7 +121,7 @@ class WakeService(Service):
             while event := await client.read(answer_pings=False):
                 if event.type == "audio-chunk":
                     stream = stream or self._open(words, threshold, tune)
-                    await self._take(client, stream, event)
+                    await self._add_chunk(client, stream, event)
                     continue
                 if stream:
                     if event.type == "audio-stop":
@@ -134,7 +138,7 @@ class WakeService(Service):
                         words, threshold = await self._requested(event), DetectFields.read(event.data).threshold
                     elif event.type == "audio-start":
                         fields.audio_format(event)
-                    elif not (stream and stream.heard):
+                    elif not (stream and stream.has_detected):
                         await client.send(NotDetected())
                     self._close(stream)
                     stream = None
@@ -168,7 +172,7 @@ class WakeService(Service):
         stream.tune(tune)
         return stream
 
-    async def _take(self, client: Client, stream: _Stream, chunk: Event) -> None:
+    async def _add_chunk(self, client: Client, stream: _Stream, chunk: Event) -> None:
         if stream.clock_ms is None:
             timestamp = chunk.data.get("timestamp")
             stream.clock_ms = timestamp if type(timestamp) is int else 0
@@ -178,19 +182,19 @@ class WakeService(Service):
                 await self._score(client, stream)
         if client.connection.has_unread or not stream.waiting:
             return
-        now, keeps_pace = asyncio.get_running_loop().time(), len(stream.waiting) <= DOZE_STEPS + 1
-        if await self._score(client, stream) and stream.may_doze and keeps_pace and not client.connection.has_unread:
+        now, keeps_pace = asyncio.get_running_loop().time(), len(stream.waiting) <= BATCH_STEPS + 1
+        if await self._score(client, stream) and stream.may_batch and keeps_pace and not client.connection.has_unread:
             # Timed from the doze before, so that it keeps ending just after a chunk has arrived.
-            begin = stream.dozed_until if now - stream.dozed_until < 2 * DOZE_MARGIN_S else now + DOZE_MARGIN_S
-            stream.dozed_until = begin + DOZE_STEPS * STEP_MS / 1000
-            await client.connection.doze(stream.dozed_until)
+            begin = stream.batch_ends_at if now - stream.batch_ends_at < 2 * BATCH_MARGIN_S else now + BATCH_MARGIN_S
+            stream.batch_ends_at = begin + BATCH_STEPS * STEP_MS / 1000
+            await client.connection.doze(stream.batch_ends_at)
 
     async def _score(self, client: Client, stream: _Stream) -> bool:
-        """Whether all is calm."""
+        """Whether all is quiet."""
         if not stream.waiting:
             return False
         steps, stream.waiting = b"".join(step.tobytes() for step in stream.waiting), []
-        all_scores, calm = await self._engine.call("listen", stream.number, steps, stream.paths)
+        all_scores, quiet = await self._engine.call("listen", stream.number, steps, stream.paths)
         if stream.sends_scores:
             await client.send(stream.scores_event(all_scores))
         for scores in all_scores:
@@ -198,10 +202,10 @@ class WakeService(Service):
             for (word, trigger), score in zip(stream.triggers.items(), scores, strict=True):
                 if trigger.fires(score):
                     _log.debug("Heard %s, scoring %.2f", word.name, score)
-                    stream.heard = True
+                    stream.has_detected = True
                     detection = Detection(word.asked_as or word.name, stream.clock_ms)
                     await client.send(DetectionFields(score=round(score, 3)).add_to(detection))
-        return bool(calm)
+        return bool(quiet)
 
     def _close(self, stream: _Stream | None) -> None:
         async def forget(number: int) -> None:

@@ -23,7 +23,7 @@ from nookvox.web.api.speech import Speech
 from nookvox.web.api.transcriptions import Transcriptions
 from nookvox.web.dashboard.history import History
 from nookvox.web.dashboard.live import Live
-from nookvox.web.dashboard.model_manager import Shelf
+from nookvox.web.dashboard.model_manager import ModelManager
 from nookvox.web.dashboard.routes import FILES, PageRoutes
 from nookvox.web.listener import listening
 from nookvox.web.roles import Roles
@@ -56,9 +56,9 @@ async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> As
 
 
 def _application(settings: Settings, roles: Roles, background: Background) -> tuple[web.Application, Listeners]:
-    gate, history, shelf = Gate(settings), History(settings), Shelf(settings, roles, background)
+    gate, history, models = Gate(settings), History(settings), ModelManager(settings, roles, background)
     monitoring, transcriptions, speech = Monitoring(roles), Transcriptions(roles), Speech(roles)
-    page = PageRoutes(settings, gate, roles, history, shelf)
+    page = PageRoutes(settings, gate, roles, history, models)
     app = web.Application(
         middlewares=[errors.as_json, gate.middleware(OPEN_PATHS)], client_max_size=errors.MAX_JSON_BYTES
     )
@@ -73,7 +73,7 @@ def _application(settings: Settings, roles: Roles, background: Background) -> tu
             web.get("/metrics", monitoring.metrics),
             *(web.get(path, page.file) for path in FILES),
             web.get("/page/hello", page.hello),
-            web.get("/page/live", Live(roles, history, shelf).serve, allow_head=False),
+            web.get("/page/live", Live(roles, history, models).serve, allow_head=False),
             web.post("/page/satellite", page.command),
             web.post("/page/turns", page.keep_turns),
             web.post("/page/transcribe", transcriptions.try_out),

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nookvox.asr.home.files import read_home, read_sentences
-from nookvox.asr.home.matcher import Sayable
+from nookvox.asr.home.matcher import CommandMatcher
 from nookvox.asr.home.names import Home
 from nookvox.core.errors import SettingsError
 from rig.tools import ROOT
@@ -52,7 +52,7 @@ def write(path, content):
 
 
 def sayable(folder):
-    return Sayable("haw", read_sentences([folder])["en"], Home())
+    return CommandMatcher("haw", read_sentences([folder])["en"], Home())
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -62,9 +62,9 @@ def test_however_it_was_saved(tmp_path, saved):
     write(tmp_path / "mine" / "x", "")
     write(tmp_path / "mine" / "EN_us" / "Brew.YML", SAVED[saved](SENTENCES))
     write(tmp_path / "mine" / "EN_us" / "._Brew.yaml", b"\0\5")
-    reader = sayable(tmp_path / "mine").reader
-    assert reader.read("Brew café crème off.").is_sentence
-    assert reader.read("brew 7").is_sentence
+    parser = sayable(tmp_path / "mine").parser
+    assert parser.read("Brew café crème off.").is_sentence
+    assert parser.read("brew 7").is_sentence
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_a_mistake_in_sentences_is_named(tmp_path, old, new, cause):
 def test_no_slip_of_the_hand_gives_anything_but_a_message(tmp_path, at, cut, typed):
     write(tmp_path / "en" / "brew.yaml", SENTENCES[:at] + typed + SENTENCES[at + cut :])
     try:
-        assert not sayable(tmp_path).reader.read("something else").is_sentence
+        assert not sayable(tmp_path).parser.read("something else").is_sentence
     except SettingsError as error:
         assert "brew.yaml" in str(error)
 
@@ -143,15 +143,17 @@ def test_what_home_assistant_tolerates_in_a_linked_folder(tmp_path):
     write(tmp_path / "real" / "a.yaml", text + "intents: {Unused: {}, Dim: {data: [{<<: [*common]}]}}")
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "en").symlink_to(tmp_path / "real")
-    assert Sayable("en", read_sentences([tmp_path / "mine"])["en"], Home()).reader.read("Dim to 200").is_sentence
+    assert CommandMatcher("en", read_sentences([tmp_path / "mine"])["en"], Home()).parser.read("Dim to 200").is_sentence
 
 
 def test_the_manuals_examples_work(tmp_path):
     home, tea = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/your-home.md").read_text())
     write(tmp_path / "en" / "tea.yaml", tea)
-    reader = Sayable("en", read_sentences([tmp_path])["en"], read_home(write(tmp_path / "home.txt", home))).reader
-    assert reader.read("Brew two cups of rooibos for the plumber").is_sentence
-    assert reader.read("Turn on the night light in the bedroom").is_sentence
+    parser = CommandMatcher(
+        "en", read_sentences([tmp_path])["en"], read_home(write(tmp_path / "home.txt", home))
+    ).parser
+    assert parser.read("Brew two cups of rooibos for the plumber").is_sentence
+    assert parser.read("Turn on the night light in the bedroom").is_sentence
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from home_assistant_intents import get_intents, get_languages
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nookvox.asr.contract import Ending
-from nookvox.asr.home.matcher import Sayable
+from nookvox.asr.contract import Completeness
+from nookvox.asr.home.matcher import CommandMatcher
 from nookvox.asr.home.names import Home
-from nookvox.asr.home.rescoring import favourite, is_supported
+from nookvox.asr.home.rescoring import best_candidate, is_supported
 from nookvox.asr.home.sentences import Sentences, grammar_language
 from nookvox.asr.home.templates import Part
 
@@ -49,41 +49,41 @@ OWN = Sentences.model_validate(
 
 @pytest.fixture(scope="module")
 def english():
-    return Sayable("en", [OWN], HOME)
+    return CommandMatcher("en", [OWN], HOME)
 
 
 @pytest.mark.parametrize(
-    ("text", "is_sentence", "ending"),
+    ("text", "is_sentence", "completeness"),
     [
-        ("Turn on the bed light.", True, Ending.COMPLETE),
-        ("What time is it?", True, Ending.COMPLETE),
-        ("Could you turn on the lights in the lounge, please?", True, Ending.COMPLETE),
-        ("Good night!", True, Ending.COMPLETE),
-        ("Turn on the lights.", True, Ending.UNSURE),
-        ("Turn on the spot.", True, Ending.UNSURE),  # there are two
-        ("Turn on the desk.", True, Ending.UNSURE),  # or the desk top
-        ("Set a timer for 5 minutes.", True, Ending.UNSURE),
-        ("Set a timer for twenty-five minutes.", True, Ending.UNSURE),
-        ("Set the bed light brightness to 50%.", True, Ending.COMPLETE),
-        ("Weigh 12,500 grams", True, Ending.COMPLETE),
-        ("Weigh two thousand five hundred and one grams", True, Ending.COMPLETE),
-        ("Play Bohemian Rhapsody", True, Ending.UNSURE),
-        ("Tell everyone that dinner is ready", True, Ending.UNSURE),
-        ("Set a timer for...", False, Ending.UNFINISHED),
-        ("Turn on the", False, Ending.UNFINISHED),
-        ("Turn on the lights in the living", False, Ending.UNFINISHED),
-        ("Living room.", False, Ending.UNSURE),
-        ("In the kitchen.", False, Ending.UNSURE),
-        ("Five minutes.", False, Ending.UNSURE),
-        ("Offset minus 2", True, Ending.COMPLETE),
-        ("Set a timer for 500 minutes.", False, Ending.UNSURE),
-        ("Lock the bed light.", False, Ending.UNSURE),
-        ("Why is the sky blue?", False, Ending.UNSURE),
+        ("Turn on the bed light.", True, Completeness.COMPLETE),
+        ("What time is it?", True, Completeness.COMPLETE),
+        ("Could you turn on the lights in the lounge, please?", True, Completeness.COMPLETE),
+        ("Good night!", True, Completeness.COMPLETE),
+        ("Turn on the lights.", True, Completeness.UNSURE),
+        ("Turn on the spot.", True, Completeness.UNSURE),  # there are two
+        ("Turn on the desk.", True, Completeness.UNSURE),  # or the desk top
+        ("Set a timer for 5 minutes.", True, Completeness.UNSURE),
+        ("Set a timer for twenty-five minutes.", True, Completeness.UNSURE),
+        ("Set the bed light brightness to 50%.", True, Completeness.COMPLETE),
+        ("Weigh 12,500 grams", True, Completeness.COMPLETE),
+        ("Weigh two thousand five hundred and one grams", True, Completeness.COMPLETE),
+        ("Play Bohemian Rhapsody", True, Completeness.UNSURE),
+        ("Tell everyone that dinner is ready", True, Completeness.UNSURE),
+        ("Set a timer for...", False, Completeness.UNFINISHED),
+        ("Turn on the", False, Completeness.UNFINISHED),
+        ("Turn on the lights in the living", False, Completeness.UNFINISHED),
+        ("Living room.", False, Completeness.UNSURE),
+        ("In the kitchen.", False, Completeness.UNSURE),
+        ("Five minutes.", False, Completeness.UNSURE),
+        ("Offset minus 2", True, Completeness.COMPLETE),
+        ("Set a timer for 500 minutes.", False, Completeness.UNSURE),
+        ("Lock the bed light.", False, Completeness.UNSURE),
+        ("Why is the sky blue?", False, Completeness.UNSURE),
     ],
 )
-def test_reading(english, text, is_sentence, ending):
-    reading = english.reader.read(text)
-    assert (reading.is_sentence, reading.ending) == (is_sentence, ending)
+def test_reading(english, text, is_sentence, completeness):
+    reading = english.parser.read(text)
+    assert (reading.is_sentence, reading.completeness) == (is_sentence, completeness)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_reading(english, text, is_sentence, ending):
     ],
 )
 def test_the_nearest_sentence_is_offered(english, heard, offered):
-    assert offered in [offer.text for offer in english.offers(heard)]
+    assert offered in [candidate.text for candidate in english.candidates(heard)]
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_the_nearest_sentence_is_offered(english, heard, offered):
     [("Turn on lamp two.", "Turn on Lamp 2."), ("What's the eco-bee temperature?", "What's the EcoBee temperature?")],
 )
 def test_another_spelling_needs_no_audio(english, heard, offered):
-    first = english.offers(heard)[0]
+    first = english.candidates(heard)[0]
     assert (first.text, first.same_letters) == (offered, True)
 
 
@@ -125,7 +125,7 @@ def test_another_spelling_needs_no_audio(english, heard, offered):
     ],
 )
 def test_no_offer_swaps_a_number_or_on_and_off(english, heard, never):
-    assert not [offer.text for offer in english.offers(heard) if never in offer.text.replace("110", "")]
+    assert not [candidate.text for candidate in english.candidates(heard) if never in candidate.text.replace("110", "")]
 
 
 @pytest.mark.parametrize(
@@ -143,10 +143,10 @@ def test_no_offer_swaps_a_number_or_on_and_off(english, heard, never):
     ],
 )
 def test_opening_and_dropping_words_need_stronger_support(english, heard, is_careful):
-    offer = english.offers(heard)[0]
-    assert is_supported(offer, 1, 1)
-    assert is_supported(offer, 3, 3) is not is_careful
-    assert not is_supported(offer, 5, 12)
+    candidate = english.candidates(heard)[0]
+    assert is_supported(candidate, 1, 1)
+    assert is_supported(candidate, 3, 3) is not is_careful
+    assert not is_supported(candidate, 5, 12)
 
 
 @pytest.mark.parametrize(
@@ -158,20 +158,24 @@ def test_opening_and_dropping_words_need_stronger_support(english, heard, is_car
     ],
 )
 def test_a_trigger_that_opens_is_known_in_other_languages(language, heard, trigger):
-    offers = Sayable(language, [], Home(triggers=[trigger])).offers(heard)
-    assert [offer.opens for offer in offers if offer.text.lower() == trigger] == [True]
+    candidates = CommandMatcher(language, [], Home(triggers=[trigger])).candidates(heard)
+    assert [candidate.opens for candidate in candidates if candidate.text.lower() == trigger] == [True]
 
 
 def test_another_name_needs_stronger_support_than_other_wording(english):
-    assert not is_supported(english.offers("turn on the bad light")[0], 3, 7)
-    assert is_supported(english.offers("burn on the bed light")[0], 3, 7)
+    assert not is_supported(english.candidates("turn on the bad light")[0], 3, 7)
+    assert is_supported(english.candidates("burn on the bed light")[0], 3, 7)
 
 
 def test_two_commands_that_fit_equally_are_both_refused(english):
-    offers = [offer for offer in english.offers("turn o the bed light") if offer.text.endswith(" the Bed Light")][:2]
-    assert {offer.text.split()[1] for offer in offers} == {"on", "off"}
-    assert favourite(offers, [1, 1.2]) is None
-    assert favourite(offers, [1, 3]) == (offers[0], 1)
+    candidates = [
+        candidate
+        for candidate in english.candidates("turn o the bed light")
+        if candidate.text.endswith(" the Bed Light")
+    ][:2]
+    assert {candidate.text.split()[1] for candidate in candidates} == {"on", "off"}
+    assert best_candidate(candidates, [1, 1.2]) is None
+    assert best_candidate(candidates, [1, 3]) == (candidates[0], 1)
 
 
 def test_a_broken_trigger_costs_only_itself(english):
@@ -181,8 +185,8 @@ def test_a_broken_trigger_costs_only_itself(english):
 @settings(max_examples=60)
 @given(st.text(max_size=60) | st.lists(st.sampled_from([*WORDS, "turn", "on", "5", "-1.5", "%", "?"])).map(" ".join))
 def test_whatever_the_text_only_sentences_are_offered(english, text):
-    english.reader.read(text)
-    assert all(english.reader.read(offer.text).is_sentence for offer in english.offers(text))
+    english.parser.read(text)
+    assert all(english.parser.read(candidate.text).is_sentence for candidate in english.candidates(text))
 
 
 @pytest.mark.parametrize(
@@ -213,16 +217,19 @@ def without_collection():
 
 @pytest.mark.parametrize("language", get_languages())
 def test_every_language_reads_its_own_sentences_and_finds_them_again(language, without_collection):
-    sayable, chance = Sayable(language, [], HOME), random.Random(language)
-    sentences = [any_sentence(sayable.grammar, chance) for _ in range(4)]
-    assert [sentence for sentence in sentences if not sayable.reader.read(sentence).is_sentence] == []
+    matcher, chance = CommandMatcher(language, [], HOME), random.Random(language)
+    sentences = [any_sentence(matcher.grammar, chance) for _ in range(4)]
+    assert [sentence for sentence in sentences if not matcher.parser.read(sentence).is_sentence] == []
     longest = max(sentences, key=len)
-    assert sayable.offers(longest[:-1] + longest[-1] * 2)
+    assert matcher.candidates(longest[:-1] + longest[-1] * 2)
 
 
 @pytest.mark.parametrize("language", ["en", "de", "es"])
 def test_home_assistants_own_matcher_accepts_our_sentences(language):
-    grammar, chance = Sayable(language, [], Home(areas=HOME.areas, entities=HOME.entities)).grammar, random.Random(0)
+    grammar, chance = (
+        CommandMatcher(language, [], Home(areas=HOME.areas, entities=HOME.entities)).grammar,
+        random.Random(0),
+    )
     intents = Intents.from_dict(get_intents(language))
     lists = {
         "name": TextSlotList.from_tuples((each.name, each.name, {"domain": each.domain}) for each in HOME.entities),

@@ -6,20 +6,20 @@ from difflib import SequenceMatcher
 
 from hassil.util import CJK_WHITESPACE
 
-from nookvox.asr.home.normalizer import Spelling
+from nookvox.asr.home.normalizer import Normalizer
 
 _FRAME = re.compile(r"([¿¡]*)(.*?)([.?!…。\uff1f\uff01]*)", re.DOTALL)
 
 
-def dress(sentence: str, heard: str, spelling: Spelling, essence: Callable[[str], str]) -> str:
+def format_like(sentence: str, heard: str, normalizer: Normalizer, essence: Callable[[str], str]) -> str:
     """Words without `essence`, such as "please", stay in their place."""
     frame = _FRAME.fullmatch(heard)
     assert frame
     opening, body, closing = frame.groups()
-    old = spelling.words(body)
-    new = spelling.words(sentence if spelling.is_spaced else CJK_WHITESPACE.sub("", sentence))
+    old = normalizer.words(body)
+    new = normalizer.words(sentence if normalizer.is_spaced else CJK_WHITESPACE.sub("", sentence))
 
-    matcher = SequenceMatcher(None, [*map(spelling.plain, old)], [*map(spelling.plain, new)], autojunk=False)
+    matcher = SequenceMatcher(None, [*map(normalizer.plain, old)], [*map(normalizer.plain, new)], autojunk=False)
     words: list[str] = []
     for tag, start, stop, first, last in matcher.get_opcodes():
         if tag == "equal":

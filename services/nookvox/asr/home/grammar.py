@@ -7,9 +7,9 @@ from itertools import islice
 from typing import Literal
 
 from nookvox.asr.home.names import Home
-from nookvox.asr.home.normalizer import Spelling
+from nookvox.asr.home.normalizer import Normalizer
 from nookvox.asr.home.sentences import Block, Scope, Sentences
-from nookvox.asr.home.templates import Choice, Part, Shape, Shaper, TemplateError
+from nookvox.asr.home.templates import Choice, Node, Part, TemplateError, TemplateExpander
 from nookvox.core.errors import SettingsError
 
 MAX_ARCS = 400_000
@@ -33,7 +33,7 @@ class Grammar:
     """A state's number is higher than those of the states that it leads to."""
 
     def __init__(self, language: str, documents: Sequence[Sentences], home: Home) -> None:
-        self.spelling = Spelling(language)
+        self.normalizer = Normalizer(language)
         self.arcs: list[tuple[Arc, ...]] = []
         self.ends: dict[int, Meaning] = {}
         self.left_out: list[str] = []  # sentence triggers that cannot be read
@@ -41,14 +41,14 @@ class Grammar:
         self._known: dict[tuple[object, int], tuple[Arc, ...]] = {}
         self._size = 0
         scope = _merged(documents)
-        shaper = Shaper(scope, home)
+        expander = TemplateExpander(scope, home)
         first: list[Arc] = []
         for document in documents:
             for intent, block in _blocks(document):
-                first += self._add(shaper, block, _meaning(intent, block, document), document.source)
+                first += self._add(expander, block, _meaning(intent, block, document), document.source)
         for trigger in home.triggers:
             try:
-                shape = shaper.shape(trigger, Block(sentences=[]), open_lists=True)
+                shape = expander.shape(trigger, Block(sentences=[]), open_lists=True)
                 first += self._arcs(shape, self._end(Meaning(trigger, "perhaps"))) if shape else ()
             except TemplateError as error:
                 self.left_out.append(f'"{trigger[:80]}": {error}')
@@ -57,19 +57,19 @@ class Grammar:
         del self._states, self._known
         self.choices = list(dict.fromkeys(choice for arcs in self.arcs for choice, _ in arcs))
         self.ranges = [choice for choice in self.choices if choice.numbers]
-        plain = self.spelling.plain
+        plain = self.normalizer.plain
         self.skip_words = sorted({plain(word) for each in documents for word in each.skip_words} - {""}, key=len)[::-1]
         names = Counter(name for each in home.entities for name in set(map(plain, [each.name, *each.aliases])))
         self.shared_names = {name for name, count in names.items() if count > 1}
-        self.switch_words = self._switch_words(scope, shaper)
+        self.switch_words = self._switch_words(scope, expander)
         self.opening_stems = self._opening_stems(documents[0], scope)
         self._learn_numbers()
 
-    def _add(self, shaper: Shaper, block: Block, meaning: Meaning, source: str) -> Iterator[Arc]:
+    def _add(self, expander: TemplateExpander, block: Block, meaning: Meaning, source: str) -> Iterator[Arc]:
         end = self._end(meaning)
         for template in block.sentences:
             try:
-                shape = shaper.shape(template, block)
+                shape = expander.shape(template, block)
                 yield from self._arcs(shape, end) if shape else ()
             except TemplateError as error:
                 # Home Assistant's own can break only through a rule or list that the user has replaced.
@@ -90,7 +90,7 @@ class Grammar:
                 raise TemplateError(f"with it the grammar is over the limit of {MAX_ARCS} steps. Use lists for choices")
         return self._states[arcs]
 
-    def _arcs(self, shape: Shape, then: int) -> tuple[Arc, ...]:
+    def _arcs(self, shape: Node, then: int) -> tuple[Arc, ...]:
         if isinstance(shape, Choice):
             return ((shape, then),)
         if (shape, then) not in self._known:
@@ -106,7 +106,7 @@ class Grammar:
             self._known[shape, then] = arcs
         return self._known[shape, then]
 
-    def _any_order(self, items: tuple[Shape, ...], then: int) -> tuple[Arc, ...]:
+    def _any_order(self, items: tuple[Node, ...], then: int) -> tuple[Arc, ...]:
         if (items, then) not in self._known:
             arcs: list[Arc] = []
             for index, item in enumerate(items):
@@ -116,25 +116,25 @@ class Grammar:
         return self._known[items, then]
 
     def _learn_numbers(self) -> None:
-        self.spelling.learn(range(101))
+        self.normalizer.learn(range(101))
         for numbers in {choice.numbers for choice in self.choices if choice.numbers}:
             some = list(islice(numbers.numbers(), MAX_SPELLED + 1))
-            self.spelling.learn(some)
+            self.normalizer.learn(some)
             if len(some) > MAX_SPELLED:
-                self.spelling.learn([*range(1000), *range(1000, min(numbers.last, 999_000) + 1, 1000)])
+                self.normalizer.learn([*range(1000), *range(1000, min(numbers.last, 999_000) + 1, 1000)])
 
-    def _switch_words(self, scope: Scope, shaper: Shaper) -> dict[str, bool]:
+    def _switch_words(self, scope: Scope, expander: TemplateExpander) -> dict[str, bool]:
         """This language's "on" and "off"."""
-        words = {"on": True, "off": False} if self.spelling.spell(1)[0] == "one" else {}
+        words = {"on": True, "off": False} if self.normalizer.spell(1)[0] == "one" else {}
         for value in scope.lists["on_off_states"].values if "on_off_states" in scope.lists else ():
-            shape = shaper.shape(value.template, Block(sentences=[]))
+            shape = expander.shape(value.template, Block(sentences=[]))
             if isinstance(shape, Choice) and shape.part == Part.WORDING:
-                words |= {self.spelling.plain(text): value.out == "on" for text in shape.texts}
+                words |= {self.normalizer.plain(text): value.out == "on" for text in shape.texts}
         return words
 
     def _opening_stems(self, built_in: Sentences, scope: Scope) -> set[str]:
         """The words that Home Assistant has for opening and unlocking, and not for their opposites."""
-        nameless = Shaper(
+        nameless = TemplateExpander(
             scope, Home.model_validate({"entities": [{"name": "-", "domain": d} for d in ("cover", "lock")]})
         )
 
@@ -147,7 +147,7 @@ class Grammar:
                     seen.add(shape)
                     waiting += [] if isinstance(shape, Choice) else shape.items
             texts = [text for each in seen if isinstance(each, Choice) for text in each.texts]
-            return {word for text in texts for word in self.spelling.plain(text).split()}
+            return {word for text in texts for word in self.normalizer.plain(text).split()}
 
         return words({name: OPENING[name] for name in CLOSING}) - words(CLOSING)
 

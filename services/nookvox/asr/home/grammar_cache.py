@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nookvox.asr.home import files, hass
-from nookvox.asr.home.matcher import Sayable
+from nookvox.asr.home.matcher import CommandMatcher
 from nookvox.asr.home.names import Home
 from nookvox.asr.home.sentences import Sentences, grammar_language
 from nookvox.core.errors import NookvoxError, SettingsError
@@ -45,19 +45,19 @@ class _Sources:
         sisters = (name for name in self.own_sentences if name.partition("-")[0] == language.partition("-")[0])
         return language if language in self.own_sentences else next(sisters, language)
 
-    def build(self, language: str) -> Sayable:
-        sayable = Sayable(language, self.own_sentences.get(language, []), self.own_home + self.copy.home)
-        for trigger in sayable.grammar.left_out:
+    def build(self, language: str) -> CommandMatcher:
+        matcher = CommandMatcher(language, self.own_sentences.get(language, []), self.own_home + self.copy.home)
+        for trigger in matcher.grammar.left_out:
             _log.warning("asr: left out the sentence trigger %s.", trigger)
-        return sayable
+        return matcher
 
 
-class Keeper:
+class GrammarCache:
     def __init__(self, settings: AsrSettings, data_dir: Path) -> None:
         self._settings = settings
         self._copy_file = data_dir / "home.json"
         self._sources = _Sources(StoredHome(address=settings.hass_api, home=Home(), languages=[]))
-        self._ready: dict[str, Sayable | None] = {}  # the least recently used first; None if it cannot be built
+        self._ready: dict[str, CommandMatcher | None] = {}  # the least recently used first; None if it cannot be built
         self._building = asyncio.Lock()
         self._fetched = asyncio.Event()
         self._background = Background()
@@ -82,7 +82,7 @@ class Keeper:
     async def stop(self) -> None:
         await self._background.stop()
 
-    async def sayable(self, tag: str) -> Sayable | None:
+    async def matcher(self, tag: str) -> CommandMatcher | None:
         """Only the first request in a language that nothing foretold has to wait."""
         language = self._sources.language_for(tag)
         if language not in self._ready:
@@ -106,9 +106,9 @@ class Keeper:
         async with self._building:
             sources = replace(self._sources, **changes)
             stated = [] if self._settings.language == "auto" else [self._settings.language]
-            used = [language for language, sayable in self._ready.items() if sayable]
+            used = [language for language, matcher in self._ready.items() if matcher]
             tags = [*sources.own_sentences, *used, *sources.copy.languages, *stated] or ["en"]
-            ready: dict[str, Sayable | None] = {}
+            ready: dict[str, CommandMatcher | None] = {}
             for language in dict.fromkeys(map(sources.language_for, tags)):
                 ready[language] = await in_thread(partial(sources.build, language))
                 ready = dict(list(ready.items())[-MAX_LANGUAGES:])

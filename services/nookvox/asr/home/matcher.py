@@ -7,22 +7,22 @@ from difflib import SequenceMatcher
 
 from rapidfuzz.distance import Levenshtein
 
-from nookvox.asr.home.formatting import dress
+from nookvox.asr.home.formatting import format_like
 from nookvox.asr.home.grammar import Grammar
 from nookvox.asr.home.names import Home
-from nookvox.asr.home.nearest import Finder, Near
-from nookvox.asr.home.parser import Reader
-from nookvox.asr.home.rescoring import Offer
+from nookvox.asr.home.nearest import NearestSearch, NearMatch
+from nookvox.asr.home.parser import Parser
+from nookvox.asr.home.rescoring import Candidate
 from nookvox.asr.home.sentences import Sentences, built_in
 from nookvox.asr.home.templates import Part
 
 MAX_TEXT_CHARS = 300
 SEARCHED = 36
-OFFERED = 4  # each costs a tenth of a decode
-MAX_RIVALS = 2
-RIVAL_GAP = 2.5  # in log probability; within it, the decoder was in two minds
+MAX_CANDIDATES = 4  # each costs a tenth of a decode
+MAX_ALTERNATIVES = 2
+ALTERNATIVE_GAP = 2.5  # in log probability; within it, the decoder was in two minds
 REWORDING_COST = 3
-RIVAL_COST = 2
+ALTERNATIVE_COST = 2
 MAX_RANK_GAP = 10
 MAX_CHANGED, MAX_CHANGED_IF_FREE = 0.45, 0.25  # shares of the sounds
 ALWAYS_CHANGEABLE = 3
@@ -32,24 +32,26 @@ MIN_STEM = 4  # a shorter word counts only as a whole
 NEGATIONS = re.compile(r"not|dont|never|no|nicht|nie|kein\w*|ne|pas|jamais|nunca|não|non|mai|niet|geen|inte|ikke|не")
 
 
-class Sayable:
+class CommandMatcher:
     def __init__(self, language: str, own: Sequence[Sentences], home: Home) -> None:
         self.grammar = Grammar(language, [built_in(language), *own], home)
-        self.reader = Reader(self.grammar)
-        self._finder = Finder(self.grammar)
-        self._spelling = self.grammar.spelling
+        self.parser = Parser(self.grammar)
+        self._search = NearestSearch(self.grammar)
+        self._normalizer = self.grammar.normalizer
         self._capitalises_nouns = language.partition("-")[0] in ("de", "lb")
 
-    def offers(self, text: str, beams: Sequence[tuple[str, float]] = (), *, is_free: bool = False) -> list[Offer]:
+    def candidates(
+        self, text: str, beams: Sequence[tuple[str, float]] = (), *, is_free: bool = False
+    ) -> list[Candidate]:
         """The sentences nearest to the text, or to another of the decoder's beams, that a repair may lead to.
 
         A text that `is_free` already fits a wildcard. It gives way only to a very similar sentence that has none.
         """
         heard = self._plain(text)
-        ranked: dict[str, tuple[int, Near]] = {}
-        for seed in [heard, *([] if is_free else self._rivals(heard, beams))]:
+        ranked: dict[str, tuple[int, NearMatch]] = {}
+        for seed in [heard, *([] if is_free else self._alternatives(heard, beams))]:
             for rank, plain, near in self._near(seed, is_free):
-                rank += RIVAL_COST * (seed != heard)
+                rank += ALTERNATIVE_COST * (seed != heard)
                 if plain in ranked and not self._opens(near):
                     ranked[plain] = (min(rank, ranked[plain][0]), ranked[plain][1])
                 else:
@@ -62,71 +64,75 @@ class Sayable:
         for rank, near in sorted(ranked.values(), key=lambda each: each[0]):
             spread.append((rank + REWORDING_COST * earlier[near.gist], near))
             earlier[near.gist] += 1
-        best = sorted(spread, key=lambda each: each[0])[:OFFERED]
-        return [self._offer(text, near, not rank) for rank, near in best if rank <= best[0][0] + MAX_RANK_GAP]
+        best = sorted(spread, key=lambda each: each[0])[:MAX_CANDIDATES]
+        return [self._candidate(text, near, not rank) for rank, near in best if rank <= best[0][0] + MAX_RANK_GAP]
 
     def _plain(self, text: str) -> str:
-        return self.reader.without_skip_words(self._spelling.plain(text))
+        return self.parser.without_skip_words(self._normalizer.plain(text))
 
-    def _rivals(self, heard: str, beams: Sequence[tuple[str, float]]) -> list[str]:
+    def _alternatives(self, heard: str, beams: Sequence[tuple[str, float]]) -> list[str]:
         """Those that are sentences come first."""
         best = max((score for _, score in beams), default=0)
-        texts = [self._plain(text) for text, score in beams if best - score < RIVAL_GAP and len(text) < MAX_TEXT_CHARS]
+        texts = [
+            self._plain(text) for text, score in beams if best - score < ALTERNATIVE_GAP and len(text) < MAX_TEXT_CHARS
+        ]
         others = [text for text in dict.fromkeys(texts) if text and text != heard]
-        return sorted(others, key=lambda text: not self.reader.read(text).is_sentence)[:MAX_RIVALS]
+        return sorted(others, key=lambda text: not self.parser.read(text).is_sentence)[:MAX_ALTERNATIVES]
 
-    def _near(self, heard: str, is_free: bool) -> Iterator[tuple[int, str, Near]]:
-        spelling = self._spelling
-        letters, sounds, values = spelling.letters(heard), spelling.sounds(heard), self._values(heard)
-        for near in self._finder.nearest(heard, SEARCHED, max(ALWAYS_CHANGEABLE, int(MAX_CHANGED * len(sounds)))):
-            plain = spelling.plain(near.text)
-            distance = Levenshtein.distance(sounds, spelling.sounds(plain))
-            fixed = len(sounds) - len(spelling.sounds(near.free))
+    def _near(self, heard: str, is_free: bool) -> Iterator[tuple[int, str, NearMatch]]:
+        normalizer = self._normalizer
+        letters, sounds, values = normalizer.letters(heard), normalizer.sounds(heard), self._values(heard)
+        for near in self._search.nearest(heard, SEARCHED, max(ALWAYS_CHANGEABLE, int(MAX_CHANGED * len(sounds)))):
+            plain = normalizer.plain(near.text)
+            distance = Levenshtein.distance(sounds, normalizer.sounds(plain))
+            fixed = len(sounds) - len(normalizer.sounds(near.free))
             if near.free and (is_free or fixed < MIN_FIXED_SOUNDS):
                 continue
             if (near.free or is_free) and distance > MAX_CHANGED_IF_FREE * fixed:
                 continue
             if not plain:
                 continue
-            if spelling.letters(plain) == letters:
+            if normalizer.letters(plain) == letters:
                 yield 0, plain, near
             elif not _swaps(values, self._values(plain)):
-                yield distance + Levenshtein.distance(letters, spelling.letters(plain)), plain, near
+                yield distance + Levenshtein.distance(letters, normalizer.letters(plain)), plain, near
 
     def _values(self, plain: str) -> Counter[tuple[str, float]]:
-        words = [word.strip() for word in self._spelling.words(re.sub(r"(?<=\d)(?=[^\d./])", " ", plain))]
-        numbers = [("number", value) for value in self._spelling.numbers_in(words).values()]
+        words = [word.strip() for word in self._normalizer.words(re.sub(r"(?<=\d)(?=[^\d./])", " ", plain))]
+        numbers = [("number", value) for value in self._normalizer.numbers_in(words).values()]
         switches = [("switch", float(self.grammar.switch_words[w])) for w in words if w in self.grammar.switch_words]
         return Counter(numbers + switches + [("negation", 0) for word in words if NEGATIONS.fullmatch(word)])
 
-    def _offer(self, text: str, near: Near, same_letters: bool) -> Offer:
+    def _candidate(self, text: str, near: NearMatch, same_letters: bool) -> Candidate:
         heard, offered = self._plain(text), self._plain(near.text)
-        words, letters = self._spelling.words, self._spelling.letters
+        words, letters = self._normalizer.words, self._normalizer.letters
         steps = SequenceMatcher(None, words(heard), words(offered), autojunk=False).get_opcodes()
         changes = [tag for tag, *_ in steps if tag != "equal"]
         before, after = self._values(heard), self._values(offered)
-        is_delicate = not same_letters and (
+        is_risky = not same_letters and (
             "delete" in changes or bool(before - after) or any(kind == "number" for kind, _ in after - before)
         )
-        things = (letters(self._spelling.plain(name)) for part, name in near.content if part in (Part.NAME, Part.PLACE))
+        things = (
+            letters(self._normalizer.plain(name)) for part, name in near.content if part in (Part.NAME, Part.PLACE)
+        )
         brings_name = any(thing not in letters(heard) for thing in things)
         sentence = unaided = near.text
         # Whisper writes no space before a sign, and would hold one against the sentence.
-        if (tight := re.sub(r"(?<=\d) (?=[%°])", "", sentence)) != sentence and self.reader.read(tight).is_sentence:
+        if (tight := re.sub(r"(?<=\d) (?=[%°])", "", sentence)) != sentence and self.parser.read(tight).is_sentence:
             sentence = unaided = tight
         for name in () if self._capitalises_nouns else filter(str.istitle, near.names):
             unaided = unaided.replace(name, name.lower())
-        sentence, unaided = (dress(each, text, self._spelling, self._plain) for each in (sentence, unaided))
+        sentence, unaided = (format_like(each, text, self._normalizer, self._plain) for each in (sentence, unaided))
         opens = self._opens(near)
-        return Offer(
-            sentence, unaided, near.names, near.gist, opens, is_delicate, brings_name, len(changes), same_letters
+        return Candidate(
+            sentence, unaided, near.names, near.gist, opens, is_risky, brings_name, len(changes), same_letters
         )
 
-    def _opens(self, near: Near) -> bool:
+    def _opens(self, near: NearMatch) -> bool:
         if near.meaning.opens != "perhaps":
             return near.meaning.opens == "yes"
-        space = " " * self._spelling.is_spaced
-        text = space + self._spelling.plain(near.text) + space
+        space = " " * self._normalizer.is_spaced
+        text = space + self._normalizer.plain(near.text) + space
         return any(space + stem + space * (len(stem) < MIN_STEM) in text for stem in self.grammar.opening_stems)
 
 

@@ -34,7 +34,7 @@ Costs = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
-class Near:
+class NearMatch:
     text: str
     meaning: Meaning
     content: tuple[tuple[Part, str], ...]  # all but the wording
@@ -69,10 +69,10 @@ class _Start(NamedTuple):
         return _Start(self.text + more, self.content + content, self.free + f" {more}" * (part == Part.WILDCARD), costs)
 
 
-class Finder:
+class NearestSearch:
     def __init__(self, grammar: Grammar) -> None:
         self._grammar = grammar
-        self._spelling = grammar.spelling
+        self._normalizer = grammar.normalizer
         self._rows: dict[str, int] = {}
         self._row_of_text: dict[str, int] = {}
         self._options = {choice: self._options_of(choice) for choice in grammar.choices}
@@ -91,7 +91,7 @@ class Finder:
 
     def _row(self, text: str) -> int:
         if text not in self._row_of_text:
-            sound = self._spelling.sounds(self._spelling.plain(text))
+            sound = self._normalizer.sounds(self._normalizer.plain(text))
             self._row_of_text[text] = self._rows.setdefault(sound, len(self._rows))
         return self._row_of_text[text]
 
@@ -118,8 +118,10 @@ class Finder:
             result.append((np.array([state for state, _ in level]), ranks))
         return result
 
-    def nearest(self, plain: str, most: int, max_cost: int) -> list[Near]:
-        words = plain.split() if self._spelling.is_spaced else [each.strip() for each in self._spelling.words(plain)]
+    def nearest(self, plain: str, most: int, max_cost: int) -> list[NearMatch]:
+        words = (
+            plain.split() if self._normalizer.is_spaced else [each.strip() for each in self._normalizer.words(plain)]
+        )
         if not 0 < len(words) <= MAX_WORDS or not self._grammar.choices:
             return []
         table, options = self._distances(words)
@@ -136,7 +138,7 @@ class Finder:
 
     def _distances(self, words: list[str]) -> tuple[Costs, dict[Choice, _Options]]:
         """By row, cut at the end and cut at the start; and the options, with those that only this text offers."""
-        pieces = [self._spelling.sounds(word) or word for word in words]
+        pieces = [self._normalizer.sounds(word) or word for word in words]
         heard, edges = "".join(pieces), [0, *accumulate(map(len, pieces))]
         cuts = sorted({*edges, *islice(self._inner_cuts(heard, edges), max(6, USUAL_CUTS - len(edges)))})
         pairs = [(a, b) for b in range(len(cuts)) for a in range(b + 1) if cuts[b] - cuts[a] <= MAX_STRETCH]
@@ -151,13 +153,13 @@ class Finder:
         known = np.pad(found, ((0, 0), (0, 1)), constant_values=NEVER).take(columns, axis=1)
 
         # Any run of words can fill a wildcard, and a number that was heard fits its range at no cost.
-        numbers = self._spelling.numbers_in(words)
+        numbers = self._normalizer.numbers_in(words)
         runs = [(a, b) for b in range(len(edges)) for a in range(b)]
         own = np.full((len(runs) + len(numbers), len(cuts), len(cuts)), NEVER, np.uint8)
         for row, (a, b) in enumerate([*runs, *numbers]):
             cost = min(NEVER, 1 + round(WILDCARD_COST * (edges[b] - edges[a]))) if row < len(runs) else 0
             own[row, cuts.index(edges[b]), cuts.index(edges[a])] = cost
-        texts = [(" " * self._spelling.is_spaced).join(words[a:b]) for a, b in [*runs, *numbers]]
+        texts = [(" " * self._normalizer.is_spaced).join(words[a:b]) for a, b in [*runs, *numbers]]
         options = dict(self._options)
         for choice, usual in self._options.items():
             if choice.part == Part.WILDCARD:
@@ -182,7 +184,7 @@ class Finder:
 
     def _search(
         self, table: Costs, options: dict[Choice, _Options], costs: Costs, to_end: Costs, max_cost: int
-    ) -> Iterator[Near]:
+    ) -> Iterator[NearMatch]:
         """An entry has reached a state, or has yet to pick one of a choice's texts on the way there."""
         order = count(0, -1)  # among equals, finish the latest
         nothing = _Start("", (), "", np.array([0, *[NEVER] * (table.shape[1] - 1)], np.uint8))
@@ -206,7 +208,7 @@ class Finder:
             seen.add(key)
             wordings[state, start.content] += 1
             if meaning := self._grammar.ends.get(state):
-                yield Near(" ".join(start.text.split()), meaning, start.content, start.free)
+                yield NearMatch(" ".join(start.text.split()), meaning, start.content, start.free)
                 continue
             arcs = self._arcs[self._starts[state] : self._starts[state + 1]]
             totals = (_through(costs, to_end, arcs) + start.costs).min(1)

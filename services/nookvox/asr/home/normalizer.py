@@ -43,7 +43,7 @@ def number_of(digits: str) -> float:
     return float(digits) if "." in digits else int(digits)
 
 
-class Spelling:
+class Normalizer:
     def __init__(self, language: str) -> None:
         self._language = language
         self.is_spaced = language.partition("-")[0] not in UNSPACED

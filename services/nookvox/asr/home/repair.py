@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from nookvox.asr.contract import Ending, Heard
-from nookvox.asr.home.grammar_cache import Keeper
+from nookvox.asr.contract import Completeness, Transcription
+from nookvox.asr.home.grammar_cache import GrammarCache
 from nookvox.asr.home.matcher import MAX_TEXT_CHARS
-from nookvox.asr.home.rescoring import Offer, favourite, hint_for, is_supported, needs_second_opinion
+from nookvox.asr.home.rescoring import Candidate, best_candidate, hint_for, is_supported, needs_unaided_score
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import NookvoxError
 from nookvox.core.settings.schema import AsrSettings
@@ -20,16 +20,16 @@ _log = logging.getLogger(__name__)
 TONAL = ("vi",)  # where another accent makes another word
 
 
-class HomeListener:
+class TranscriptRepairer:
     def __init__(self, settings: AsrSettings, data_dir: Path, engine: Supervisor) -> None:
-        self.keeper = Keeper(settings, data_dir)
+        self.grammars = GrammarCache(settings, data_dir)
         self._engine = engine
         self._last_failure = ""
 
-    async def understand(self, dialect: str | None, heard: Heard, clip: Samples) -> Heard:
+    async def repair(self, dialect: str | None, heard: Transcription, clip: Samples) -> Transcription:
         """`dialect` is the language as the client gave it, which may name a region."""
         try:
-            return await self._understand(dialect, heard, clip)
+            return await self._repair(dialect, heard, clip)
         except Exception as error:  # whatever it is, the words as heard are better than none
             if str(error) != self._last_failure:
                 unexpected = not isinstance(error, NookvoxError)
@@ -37,38 +37,44 @@ class HomeListener:
             self._last_failure = str(error)
             return heard
 
-    async def _understand(self, dialect: str | None, heard: Heard, clip: Samples) -> Heard:
+    async def _repair(self, dialect: str | None, heard: Transcription, clip: Samples) -> Transcription:
         # What was taken for noise may yet be a short command.
-        text = heard.text or next((beam for beam, _ in heard.rivals), "")
+        text = heard.text or next((beam for beam, _ in heard.alternatives), "")
         if not heard.language or not 0 < len(text) <= MAX_TEXT_CHARS:
             return heard
-        if not (sayable := await self.keeper.sayable(dialect or heard.language)):
+        if not (matcher := await self.grammars.matcher(dialect or heard.language)):
             return heard
-        reading = sayable.reader.read(text)
-        if reading.is_sentence and not reading.may_be_swallowed:
-            return replace(heard, ending=reading.ending) if heard.text else heard
-        offers = await in_thread(partial(sayable.offers, text, heard.rivals, is_free=reading.is_sentence))
+        reading = matcher.parser.read(text)
+        if reading.is_sentence and not reading.only_fits_wildcard:
+            return replace(heard, completeness=reading.completeness) if heard.text else heard
+        candidates = await in_thread(partial(matcher.candidates, text, heard.alternatives, is_free=reading.is_sentence))
         if not heard.text:
-            offers = [replace(offer, is_delicate=True) for offer in offers if not offer.opens]
-        chosen = await self._choose(offers, text, heard.language, clip) if offers else None
+            candidates = [replace(candidate, is_risky=True) for candidate in candidates if not candidate.opens]
+        chosen = await self._choose(candidates, text, heard.language, clip) if candidates else None
         if not chosen or chosen.text == heard.text:
-            return replace(heard, ending=reading.ending)
+            return replace(heard, completeness=reading.completeness)
         # A guess must not cut off a speaker who may be in the middle of another sentence.
-        ending = reading.ending if reading.ending == Ending.UNFINISHED else sayable.reader.read(chosen.text).ending
-        return Heard(chosen.text, heard.language, unrepaired=text, ending=ending)
+        completeness = (
+            reading.completeness
+            if reading.completeness == Completeness.UNFINISHED
+            else matcher.parser.read(chosen.text).completeness
+        )
+        return Transcription(chosen.text, heard.language, unrepaired=text, completeness=completeness)
 
-    async def _choose(self, offers: list[Offer], text: str, language: str, clip: Samples) -> Offer | None:
+    async def _choose(self, candidates: list[Candidate], text: str, language: str, clip: Samples) -> Candidate | None:
         async def losses(texts: list[str], hint: str) -> list[float]:
             # The closing mark is what makes a sentence pay for stopping short of the speech.
             closed = [each if not each[-1].isalnum() else f"{each}." for each in (text, *texts)]
             own, *others = await self._engine.call("score", clip, language, closed, hint)
             return [own - other for other in others]
 
-        if offers[0].same_letters and not (offers[0].opens or offers[0].is_delicate or language in TONAL):
-            return offers[0]
-        hint = hint_for(offers)
-        if not (found := favourite(offers, await losses([offer.text for offer in offers], hint))):
+        if candidates[0].same_letters and not (candidates[0].opens or candidates[0].is_risky or language in TONAL):
+            return candidates[0]
+        hint = hint_for(candidates)
+        if not (found := best_candidate(candidates, await losses([candidate.text for candidate in candidates], hint))):
             return None
-        offer, loss = found
-        (unaided,) = await losses([offer.unaided_text], "") if hint and needs_second_opinion(offer, loss) else (loss,)
-        return offer if is_supported(offer, loss, unaided) else None
+        candidate, loss = found
+        (unaided,) = (
+            await losses([candidate.unaided_text], "") if hint and needs_unaided_score(candidate, loss) else (loss,)
+        )
+        return candidate if is_supported(candidate, loss, unaided) else None

@@ -19,42 +19,42 @@ MIN_LEAD = 0.7  # over a sentence that means something else
 
 
 @dataclass(frozen=True)
-class Offer:
+class Candidate:
     text: str
     unaided_text: str  # as Whisper would write it without having read its names
     names: tuple[str, ...]  # and the values of lists
     meaning: object
     opens: bool  # or unlocks
-    is_delicate: bool  # it drops a word, "on", "off" or "not", or loses or gains a number
+    is_risky: bool  # it drops a word, "on", "off" or "not", or loses or gains a number
     brings_name: bool  # of an entity or a place, which was not heard
     changes: int  # separate places
     same_letters: bool  # only spaces, accents or the way of writing a number differ
 
     def allowed_loss(self) -> float:
         usual = min(MAX_LOSS, BASE_LOSS + LOSS_PER_LETTER * sum(map(str.isalnum, self.text)))
-        if self.opens or self.is_delicate:
+        if self.opens or self.is_risky:
             return min(usual, CAREFUL_LOSS)
         for_name = OTHER_NAME_LOSS + LOSS_PER_OTHER_CHANGE * max(0, self.changes - 1)
         return min(usual, for_name) if self.brings_name else usual
 
 
-def hint_for(offers: Sequence[Offer]) -> str:
-    names = dict.fromkeys(name for offer in offers for name in offer.names)
+def hint_for(candidates: Sequence[Candidate]) -> str:
+    names = dict.fromkeys(name for candidate in candidates for name in candidate.names)
     return f"{', '.join(names)}." if names else ""
 
 
-def favourite(offers: Sequence[Offer], hinted_losses: Sequence[float]) -> tuple[Offer, float] | None:
+def best_candidate(candidates: Sequence[Candidate], hinted_losses: Sequence[float]) -> tuple[Candidate, float] | None:
     """The one that is worth a second opinion, if it stands out."""
-    (best, loss), *others = sorted(zip(offers, hinted_losses, strict=True), key=lambda pair: pair[1])
-    in_doubt = any(other.meaning != best.meaning and theirs - loss < MIN_LEAD for other, theirs in others)
-    return None if in_doubt or loss > 2 * best.allowed_loss() else (best, loss)
+    (best, loss), *others = sorted(zip(candidates, hinted_losses, strict=True), key=lambda pair: pair[1])
+    is_ambiguous = any(other.meaning != best.meaning and theirs - loss < MIN_LEAD for other, theirs in others)
+    return None if is_ambiguous or loss > 2 * best.allowed_loss() else (best, loss)
 
 
-def needs_second_opinion(offer: Offer, hinted_loss: float) -> bool:
-    return offer.opens or offer.is_delicate or hinted_loss > CLEAR_WIN
+def needs_unaided_score(candidate: Candidate, hinted_loss: float) -> bool:
+    return candidate.opens or candidate.is_risky or hinted_loss > CLEAR_WIN
 
 
-def is_supported(offer: Offer, hinted_loss: float, unaided_loss: float) -> bool:
-    if offer.opens and unaided_loss > MAX_UNAIDED_OPENING_LOSS:
+def is_supported(candidate: Candidate, hinted_loss: float, unaided_loss: float) -> bool:
+    if candidate.opens and unaided_loss > MAX_UNAIDED_OPENING_LOSS:
         return False
-    return (hinted_loss + unaided_loss) / 2 <= offer.allowed_loss()
+    return (hinted_loss + unaided_loss) / 2 <= candidate.allowed_loss()

@@ -45,10 +45,10 @@ class Choice:
 @dataclass(frozen=True, eq=False)
 class Group:
     order: Literal["in turn", "one of", "any order"]
-    items: tuple["Shape", ...]
+    items: tuple["Node", ...]
 
 
-Shape = Choice | Group
+Node = Choice | Group
 
 
 @lru_cache(maxsize=8192)
@@ -62,14 +62,14 @@ def _parse(template: str) -> syntax.Expression:
 
 
 @dataclass
-class _Surroundings:
+class _Context:
     """What gives the references in one block their meaning. Blocks that agree on it share their rules' shapes."""
 
     scope: Scope
     required: dict[str, Any]
     excluded: dict[str, Any]
     open_lists: bool
-    known: dict[tuple[str, Part], Shape | None]
+    known: dict[tuple[str, Part], Node | None]
 
     def admits(self, context: dict[str, Any]) -> bool:
         return check_required_context(self.required, context, allow_missing_keys=True) and check_excluded_context(
@@ -77,32 +77,32 @@ class _Surroundings:
         )
 
 
-class Shaper:
+class TemplateExpander:
     """None stands for a part that cannot be said here, such as the name of a lock in a home without one."""
 
     def __init__(self, scope: Scope, home: Home) -> None:
         self._scope = scope
-        self._shapes: dict[object, Shape] = {}
-        self._surroundings: dict[str, _Surroundings] = {}
+        self._shapes: dict[object, Node] = {}
+        self._contexts: dict[str, _Context] = {}
         self._names: dict[tuple[str, ...], list[str]] = {}
         for entity in home.entities:
             self._names.setdefault((entity.domain, *entity.device_class), []).extend([entity.name, *entity.aliases])
         areas = [*home.areas, *(entity.area for entity in home.entities)]
         self._places = {"area": areas, "floor": home.floors}
 
-    def shape(self, template: str, block: Block, *, open_lists: bool = False) -> Shape | None:
+    def shape(self, template: str, block: Block, *, open_lists: bool = False) -> Node | None:
         """With `open_lists`, as in sentence triggers, every list is a wildcard."""
         key = f"{open_lists} {block.model_dump_json(exclude={'sentences', 'slots'})}"
-        if key not in self._surroundings:
+        if key not in self._contexts:
             scope = Scope.model_construct(
                 lists=self._scope.lists | block.lists,
                 expansion_rules=self._scope.expansion_rules | block.expansion_rules,
             )
             required = ({"domain": block.name_domains} if block.name_domains else {}) | block.requires_context
-            self._surroundings[key] = _Surroundings(scope, required, block.excludes_context, open_lists, {})
-        return self._fill(_parse(template), self._surroundings[key], Part.WORDING, 0)
+            self._contexts[key] = _Context(scope, required, block.excludes_context, open_lists, {})
+        return self._fill(_parse(template), self._contexts[key], Part.WORDING, 0)
 
-    def _fill(self, node: syntax.Expression, around: _Surroundings, part: Part, depth: int) -> Shape | None:
+    def _fill(self, node: syntax.Expression, around: _Context, part: Part, depth: int) -> Node | None:
         if isinstance(node, syntax.TextChunk):
             return self._choice(part, [node.text])
         if isinstance(node, syntax.Group):
@@ -130,7 +130,7 @@ class Shaper:
                 around.known[name, part] = self._fill(_parse(rule), around, part, depth + 1)
         return around.known[name, part]
 
-    def _list(self, node: syntax.ListReference, around: _Surroundings, depth: int) -> Shape | None:
+    def _list(self, node: syntax.ListReference, around: _Context, depth: int) -> Node | None:
         name = node.list_name
         if (inline := node.get_inline_range()) and inline[0] <= inline[1] and inline[2]:
             numbers = Range.model_validate(dict(zip(("from", "to", "step"), inline, strict=True)))
@@ -149,7 +149,7 @@ class Shaper:
             raise TemplateError(f"{{{name}}} is not among the lists")
         return self._one_of(shapes)
 
-    def _values(self, own: SlotList, around: _Surroundings, depth: int) -> list[Shape]:
+    def _values(self, own: SlotList, around: _Context, depth: int) -> list[Node]:
         if own.range:
             return [self._choice(Part.NUMBER, numbers=own.range)]
         if own.wildcard:
@@ -166,11 +166,11 @@ class Shaper:
         assert isinstance(choice, Choice)
         return choice
 
-    def _group(self, order: Literal["in turn", "one of", "any order"], items: Sequence[Shape]) -> Shape:
+    def _group(self, order: Literal["in turn", "one of", "any order"], items: Sequence[Node]) -> Node:
         group = Group(order, tuple(items))
         return items[0] if len(items) == 1 else self._shapes.setdefault((order, group.items), group)
 
-    def _one_of(self, items: Sequence[Shape]) -> Shape | None:
+    def _one_of(self, items: Sequence[Node]) -> Node | None:
         texts: Mapping[Part, list[str]] = {Part.WORDING: [], Part.VALUE: []}
         others = []
         for item in _opened("one of", items):
@@ -181,8 +181,8 @@ class Shaper:
         merged = [self._choice(part, some) for part, some in texts.items() if some]
         return self._group("one of", [*merged, *dict.fromkeys(others)]) if items else None
 
-    def _in_turn(self, items: Sequence[Shape]) -> Shape:
-        joined: list[Shape] = []
+    def _in_turn(self, items: Sequence[Node]) -> Node:
+        joined: list[Node] = []
         for item in _opened("in turn", items):
             last = joined[-1] if joined else None
             if isinstance(last, Choice) and isinstance(item, Choice) and _belong_together(last, item):
@@ -192,7 +192,7 @@ class Shaper:
         return self._group("in turn", joined)
 
 
-def _opened(order: str, items: Sequence[Shape]) -> list[Shape]:
+def _opened(order: str, items: Sequence[Node]) -> list[Node]:
     """Small groups only: a large one is shared better as it is."""
     small = [item.items if isinstance(item, Group) and item.order == order else (item,) for item in items]
     return [each for item, inner in zip(items, small, strict=True) for each in (inner if len(inner) < 4 else [item])]

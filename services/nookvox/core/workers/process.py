@@ -30,7 +30,7 @@ class WorkerLostError(EngineError):
     """The process died, or hung and was killed."""
 
 
-class CallBrokeError(EngineError):
+class UnexpectedEngineError(EngineError):
     """The engine raised an exception that it did not plan for. The process lives."""
 
 
@@ -45,7 +45,7 @@ class WorkerProcess:
         self._process = process
         self._reader, self._writer = channel
         self._limit_s = launch.start_limit_s
-        self._last_words = ""
+        self._last_output = ""
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
@@ -87,10 +87,10 @@ class WorkerProcess:
             raise WorkerLostError(f"the engine hung for {self._limit_s:.0f} s") from None
         except (OSError, asyncio.IncompleteReadError):
             raise WorkerLostError(await self.ended()) from None
-        self._last_words = ""
+        self._last_output = ""
         if kind == "ok":
             return value
-        raise value if isinstance(value, NookvoxError) else CallBrokeError(value)
+        raise value if isinstance(value, NookvoxError) else UnexpectedEngineError(value)
 
     async def ended(self) -> str:
         """Wait for the process to end, and say how it did."""
@@ -99,7 +99,7 @@ class WorkerProcess:
         if status == -signal.SIGKILL:
             return "the engine was killed, perhaps for lack of memory"
         how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
-        return f"the engine {how}" + (f" after saying: {self._last_words}" if self._last_words else "")
+        return f"the engine {how}" + (f" after saying: {self._last_output}" if self._last_output else "")
 
     async def stop(self) -> None:
         self._writer.transport.abort()
@@ -114,4 +114,4 @@ class WorkerProcess:
         while output := await self._process.stdout.read(65536):
             if text := output.decode(errors="replace").strip():
                 _log.debug("%s: %s", self.launch.label, text)
-                self._last_words = text.splitlines()[-1].strip()[:300]
+                self._last_output = text.splitlines()[-1].strip()[:300]

@@ -12,7 +12,7 @@ from nookvox.core.errors import EngineError, NookvoxError
 from nookvox.core.health import NOT_STARTED, Health
 from nookvox.core.tasks import Background, in_thread
 from nookvox.core.workers.launch import ActivePlan, Launch
-from nookvox.core.workers.process import CallBrokeError, WorkerLostError, WorkerProcess
+from nookvox.core.workers.process import UnexpectedEngineError, WorkerLostError, WorkerProcess
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Supervisor:
         self._rank = 0
         self._process: WorkerProcess | None = None
         self._problem: str | None = NOT_STARTED
-        self._turn = asyncio.Lock()  # first come, first served
+        self._lock = asyncio.Lock()  # first come, first served
         self._crash_times: deque[float] = deque(maxlen=CRASHES_TO_STEP_DOWN)
         self._restarts = 0
         self._queue = 0
@@ -68,7 +68,7 @@ class Supervisor:
         """Put a plan before the current one. That serves until the new one has passed its self-test."""
         process = await WorkerProcess.start(await in_thread(candidate.prepare))
         try:
-            async with self._turn:
+            async with self._lock:
                 self._candidates = [*self._candidates[: self._rank], candidate, *self._candidates[self._rank :]]
                 process, self._process, self._problem = self._process or process, process, None
         finally:
@@ -81,7 +81,7 @@ class Supervisor:
             raise EngineError(self._problem)
         self._queue += 1
         try:
-            await self._turn.acquire()
+            await self._lock.acquire()
             # The worker's answer has to be read even if the caller leaves, or the next caller would get it.
             answer = asyncio.get_running_loop().create_future()
             self._background.start(self._answer(answer, method, arguments))
@@ -105,7 +105,7 @@ class Supervisor:
                 answer.set_result(result)
         finally:
             answer.cancel()  # has an effect only when the service is stopping
-            self._turn.release()
+            self._lock.release()
 
     async def _call_once(self, method: str, arguments: tuple[object, ...]) -> Any:
         if self._problem:
@@ -113,7 +113,7 @@ class Supervisor:
         process = self._process or await self._launch()
         try:
             return await process.call(method, *arguments)
-        except CallBrokeError as error:
+        except UnexpectedEngineError as error:
             # The self-test tells a bad request from a bad engine, such as a GPU that has fallen off the bus.
             try:
                 await process.call("self_test")
@@ -168,9 +168,9 @@ class Supervisor:
             if process := self._process:
                 retry_s = FIRST_RETRY_S
                 cause = await process.ended()
-                async with self._turn:
+                async with self._lock:
                     await self._lost(process, cause)
-            async with self._turn:
+            async with self._lock:
                 try:
                     if not self._process:
                         await self._launch()

@@ -45,13 +45,13 @@ def build_name(text: str) -> GpuKind:
 
 
 def install(
-    data_dir: Path, name: GpuKind, *, source: Path | None = None, piper: bool = False, keep_sound: bool = False
+    data_dir: Path, name: GpuKind, *, source: Path | None = None, piper: bool = False, keep_working: bool = False
 ) -> Build:
-    """With `keep_sound`, a sound build that another process installed meanwhile is left alone."""
+    """With `keep_working`, a sound build that another process installed meanwhile is left alone."""
     _check_request(data_dir, name, source)
     with _exclusive(data_dir, name) as scratch:
         build = installed_build(data_dir, name)
-        if keep_sound and build and not (build.problem or build.piper_problem):
+        if keep_working and build and not (build.problem or build.piper_problem):
             return build
         draft = scratch / "build"
         _fill(draft, scratch, name, source, piper)

@@ -18,7 +18,7 @@ from nookvox.tts.reading.rules.units import Units
 _SENTENCE_BEGINS = re.compile(r"[.!?][\"'\u201d)]?\s$")
 
 
-class Speller:
+class Normalizer:
     def __init__(self, locale: Locale) -> None:
         language = Language(locale)
         units, dates = Units(language), Dates(language)

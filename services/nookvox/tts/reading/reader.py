@@ -8,7 +8,7 @@ from functools import lru_cache
 from babel import Locale, localedata
 
 from nookvox.tts.reading.markup import BREAK, Markup, tidy
-from nookvox.tts.reading.normalizer import Speller
+from nookvox.tts.reading.normalizer import Normalizer
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.rules.abbreviations import without_title_dots
 from nookvox.tts.reading.rules.dates import after_an_ordinal
@@ -21,7 +21,7 @@ _PHONEMES = re.compile(r"(\[\[.*?\]\])")  # Piper's notation
 @dataclass(frozen=True)
 class Conventions:
     after_an_ordinal: frozenset[str] = frozenset()
-    speller: Speller | None = None  # without one, numbers and symbols are left to eSpeak
+    normalizer: Normalizer | None = None  # without one, numbers and symbols are left to eSpeak
 
 
 @lru_cache(16)
@@ -32,17 +32,17 @@ def conventions(language: str) -> Conventions:
     if name is None:
         return Conventions()
     locale = Locale.parse(name)
-    return Conventions(after_an_ordinal(locale), Speller(locale) if code in WORDINGS else None)
+    return Conventions(after_an_ordinal(locale), Normalizer(locale) if code in WORDINGS else None)
 
 
 class Reader:
     """For one reply."""
 
     def __init__(self, conventions: Conventions, pronunciations: Pronunciations) -> None:
-        self._speller = conventions.speller
+        self._normalizer = conventions.normalizer
         self._pronunciations = pronunciations
         self._markup = Markup(conventions.after_an_ordinal)
-        self._splitter = Splitter(self._speller.unfinished if self._speller else None)
+        self._splitter = Splitter(self._normalizer.unfinished if self._normalizer else None)
 
     def add(self, text: str) -> list[str]:
         """The pieces that are now complete."""
@@ -68,8 +68,8 @@ class Reader:
 
     def _spell_out(self, text: str) -> str:
         text = without_title_dots(text)
-        if not self._speller:
+        if not self._normalizer:
             return text
         parts = _PHONEMES.split(text)
-        parts[::2] = map(self._speller.spell_out, parts[::2])
+        parts[::2] = map(self._normalizer.spell_out, parts[::2])
         return "".join(parts)

@@ -10,7 +10,7 @@ from aiohttp import web
 from nookvox.core.errors import PeerError
 from nookvox.core.tasks import Background
 from nookvox.web.dashboard.history import History
-from nookvox.web.dashboard.model_manager import Shelf
+from nookvox.web.dashboard.model_manager import ModelManager
 from nookvox.web.errors import ApiError
 from nookvox.web.roles import Roles
 from nookvox.web.streaming import Message, stream_events
@@ -23,10 +23,10 @@ SATELLITE_RETRY_S = 1
 
 
 class Live:
-    def __init__(self, roles: Roles, history: History, shelf: Shelf) -> None:
+    def __init__(self, roles: Roles, history: History, models: ModelManager) -> None:
         self._roles = roles
         self._history = history
-        self._shelf = shelf
+        self._models = models
         self._pages = 0
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
@@ -71,6 +71,6 @@ class Live:
     async def _downloads(self) -> AsyncIterator[Message]:
         sent = None
         while True:
-            if (now := self._shelf.downloads()) != sent:
+            if (now := self._models.downloads()) != sent:
                 yield {"type": "downloads", "downloads": (sent := now)}
             await asyncio.sleep(DOWNLOADS_S)

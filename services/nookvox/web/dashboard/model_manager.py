@@ -10,7 +10,7 @@ from nookvox.core.errors import NookvoxError, RequestError
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background, in_thread
 from nookvox.models import store, voices, whisper
-from nookvox.models.store import Slot
+from nookvox.models.store import StoredModel
 from nookvox.web.roles import Roles
 
 _log = logging.getLogger(__name__)
@@ -26,13 +26,13 @@ class _Download:
     error: str | None = None
 
 
-class Shelf:
+class ModelManager:
     def __init__(self, settings: Settings, roles: Roles, background: Background) -> None:
         self._data_dir = settings.data_dir
         self._voice_folders = settings.tts.custom_voice_dir
         self._roles = roles
         self._background = background
-        self._downloads: dict[Slot, _Download] = {}
+        self._downloads: dict[StoredModel, _Download] = {}
 
     async def rows(self) -> list[dict[str, Any]]:
         return await in_thread(self._rows)
@@ -46,7 +46,7 @@ class Shelf:
         """Only from the catalogues: a name from a client never becomes a path or a repository."""
         if name not in (whisper.CATALOGUE if kind == whisper.KIND else voices.catalogue()):
             raise RequestError(f'"{name[:100]}" is not in the catalogue. Use `nookvox models pull` for others.')
-        slot = Slot(self._data_dir, kind, name)
+        slot = StoredModel(self._data_dir, kind, name)
         running = [each for each, download in self._downloads.items() if not download.error]
         if slot in running:
             return
@@ -56,7 +56,7 @@ class Shelf:
         self._background.start(self._fetch(slot, self._downloads[slot]))
 
     async def remove(self, kind: str, name: str) -> None:
-        slot = Slot(self._data_dir, kind, name)
+        slot = StoredModel(self._data_dir, kind, name)
         if slot not in store.installed(self._data_dir, kind):
             raise RequestError(f'"{name[:100]}" is not a downloaded model, so nothing was removed.')
         status = await self._roles.status(ROLE_OF[kind])
@@ -67,7 +67,7 @@ class Shelf:
         except OSError as error:
             raise NookvoxError(f"cannot remove {slot.folder}: {error.strerror}.") from None
 
-    async def _fetch(self, slot: Slot, download: _Download) -> None:
+    async def _fetch(self, slot: StoredModel, download: _Download) -> None:
         try:
             if slot.kind == whisper.KIND:
                 download.total_bytes = await in_thread(partial(whisper.download_bytes, slot.name))

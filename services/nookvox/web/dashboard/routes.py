@@ -14,7 +14,7 @@ from nookvox.core.wyoming.info import VERSION
 from nookvox.web.access import Gate
 from nookvox.web.api.uploads import MAX_UPLOAD_BYTES
 from nookvox.web.dashboard.history import History
-from nookvox.web.dashboard.model_manager import Shelf
+from nookvox.web.dashboard.model_manager import ModelManager
 from nookvox.web.errors import checked_json
 from nookvox.web.roles import Roles
 
@@ -46,12 +46,12 @@ class _ModelAction(BaseModel):
 
 
 class PageRoutes:
-    def __init__(self, settings: Settings, gate: Gate, roles: Roles, history: History, shelf: Shelf) -> None:
+    def __init__(self, settings: Settings, gate: Gate, roles: Roles, history: History, models: ModelManager) -> None:
         self._zeroconf = settings.zeroconf
         self._gate = gate
         self._roles = roles
         self._history = history
-        self._shelf = shelf
+        self._models = models
         self._one_search = asyncio.Lock()
 
     async def file(self, request: web.Request) -> web.Response:
@@ -74,15 +74,15 @@ class PageRoutes:
         return web.json_response({})
 
     async def models(self, _: web.Request) -> web.Response:
-        return web.json_response(await self._shelf.rows())
+        return web.json_response(await self._models.rows())
 
     async def change_models(self, request: web.Request) -> web.Response:
         wish = await checked_json(_ModelAction, request)
         if wish.action == "download":
-            self._shelf.download(wish.kind, wish.name)
+            self._models.download(wish.kind, wish.name)
         else:
-            await self._shelf.remove(wish.kind, wish.name)
-        return web.json_response(self._shelf.downloads())
+            await self._models.remove(wish.kind, wish.name)
+        return web.json_response(self._models.downloads())
 
     async def network(self, _: web.Request) -> web.Response:
         if not self._zeroconf:

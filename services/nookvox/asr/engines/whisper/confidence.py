@@ -3,7 +3,7 @@
 import zlib
 from dataclasses import dataclass
 
-DOUBTFUL_LOG_PROBABILITY = -0.9  # per token
+MIN_LOG_PROBABILITY = -0.9  # per token
 NO_SPEECH_PROBABILITY = 0.4
 MAX_COMPRESSION = 2.4
 TOKENS_PER_SECOND = 14  # fast speech, in scripts that take several tokens to a letter
@@ -16,7 +16,7 @@ def token_limit(seconds: float) -> int:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Hypothesis:
     text: str
     log_probability: float  # per token
     no_speech_probability: float
@@ -32,10 +32,10 @@ class Attempt:
         return self.hit_token_limit or said_twice or len(raw) > MAX_COMPRESSION * len(zlib.compress(raw))
 
     @property
-    def doubtful(self) -> bool:
-        return self.loops or not self.text or self.log_probability < DOUBTFUL_LOG_PROBABILITY
+    def has_low_confidence(self) -> bool:
+        return self.loops or not self.text or self.log_probability < MIN_LOG_PROBABILITY
 
     @property
     def is_noise(self) -> bool:
         """A sneeze or a crow can get past the speech detector."""
-        return self.no_speech_probability > NO_SPEECH_PROBABILITY and self.log_probability < DOUBTFUL_LOG_PROBABILITY
+        return self.no_speech_probability > NO_SPEECH_PROBABILITY and self.log_probability < MIN_LOG_PROBABILITY

@@ -16,8 +16,8 @@ import tokenizers
 from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 
-from nookvox.asr.contract import AsrConfig, Heard
-from nookvox.asr.engines.whisper.confidence import Attempt, token_limit
+from nookvox.asr.contract import Transcription, WhisperConfig
+from nookvox.asr.engines.whisper.confidence import Hypothesis, token_limit
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples, to_samples
 from nookvox.core.errors import EngineError, ModelError
 
@@ -34,8 +34,8 @@ QUIET_PEAK = 0.2  # quieter clips are raised to this
 SELF_TEST_WORDS = ("please", "turn", "on", "the", "kitchen", "light")
 
 
-class AsrEngine:
-    def __init__(self, config: AsrConfig) -> None:
+class WhisperEngine:
+    def __init__(self, config: WhisperConfig) -> None:
         self._config = config
         self._vocabulary = _load_vocabulary(config.folder)
         print("loading", config.folder / "model.bin", flush=True)  # names the file if the library crashes on it
@@ -61,16 +61,16 @@ class AsrEngine:
         if self._model.device != self._config.device:
             raise EngineError(f"CTranslate2 put the model on {self._model.device}, not on {self._config.device}")
         clips = [_self_test_clip()]
-        (attempt,) = self._decode(self._encode(clips, _window_s(clips)), clips, "en", 1, plain=True)
-        if not math.isfinite(attempt.log_probability):
+        (hypothesis,) = self._decode(self._encode(clips, _window_s(clips)), clips, "en", 1, plain=True)
+        if not math.isfinite(hypothesis.log_probability):
             raise EngineError("the model's scores are not numbers. Try another --compute-type, or restore the model.")
-        if _heard_self_test(attempt) or not self._config.word_check:
+        if _heard_self_test(hypothesis) or not self._config.word_check:
             return
-        # Some fine-tunes only work with the full window, which is where doubtful results end up.
-        (attempt,) = self._decode(self._encode(clips, FULL_WINDOW_S), clips, "en", 1, plain=True)
-        if not _heard_self_test(attempt):
+        # Some fine-tunes only work with the full window, which is where results of low confidence end up.
+        (hypothesis,) = self._decode(self._encode(clips, FULL_WINDOW_S), clips, "en", 1, plain=True)
+        if not _heard_self_test(hypothesis):
             raise EngineError(
-                f'the self-test says "{" ".join(SELF_TEST_WORDS)}", but the model heard "{attempt.text[:80]}". '
+                f'the self-test says "{" ".join(SELF_TEST_WORDS)}", but the model heard "{hypothesis.text[:80]}". '
                 "If it is a fine-tune that has lost its English, start with --no-word-check."
             )
 
@@ -86,26 +86,28 @@ class AsrEngine:
         tokens = (self._vocabulary.id_to_token(token) for token in range(tokenizer.sot + 1, tokenizer.translate))
         return [str(token).strip("<|>") for token in tokens]
 
-    def transcribe(self, clips: list[Samples], language: str | None) -> list[Heard]:
-        """One cheap pass over the whole batch, and more work only on what comes out doubtful."""
-        clips = [_raised(clip) for clip in clips]
+    def transcribe(self, clips: list[Samples], language: str | None) -> list[Transcription]:
+        """One cheap pass over the whole batch, and more work only on what comes out with low confidence."""
+        clips = [_amplified(clip) for clip in clips]
         window_s = FULL_WINDOW_S if self._prompt else _window_s(clips)
         encoded = self._encode(clips, window_s)
         if len(clips) == 1 and not self._prompt:
             self._encodings.append((clips[0], encoded))
         spoken = language or self._detect_language(encoded)
-        attempts = self._decode(encoded, clips, spoken, self._beams)
+        hypotheses = self._decode(encoded, clips, spoken, self._beams)
         heard = []
-        for attempt, clip in zip(attempts, clips, strict=True):
-            if attempt.doubtful and not attempt.is_noise:
-                heard.append(replace(self._in_full_window(clip, language), rivals=attempt.beams))
+        for hypothesis, clip in zip(hypotheses, clips, strict=True):
+            if hypothesis.has_low_confidence and not hypothesis.is_noise:
+                heard.append(replace(self._in_full_window(clip, language), alternatives=hypothesis.beams))
             else:
-                heard.append(Heard("" if attempt.is_noise else attempt.text, spoken, rivals=attempt.beams))
+                heard.append(
+                    Transcription("" if hypothesis.is_noise else hypothesis.text, spoken, alternatives=hypothesis.beams)
+                )
         return heard
 
     def score(self, clip: Samples, language: str, texts: list[str], hint: str = "") -> list[float]:
         """The log probability of each text, for a listener who has just read the hint."""
-        clip = _raised(clip)
+        clip = _amplified(clip)
         kept = (encoded for known, encoded in self._encodings if np.array_equal(known, clip))
         encoded = next(kept, None) or self._encode([clip], _window_s([clip]))
         tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
@@ -123,15 +125,15 @@ class AsrEngine:
             scores.append(float(np.log(np.maximum(result.text_token_probs, 1e-12)).sum()))
         return scores
 
-    def _in_full_window(self, clip: Samples, language: str | None) -> Heard:
+    def _in_full_window(self, clip: Samples, language: str | None) -> Transcription:
         encoded = self._encode([clip], FULL_WINDOW_S)
         spoken = language or self._detect_language(encoded)
-        (attempt,) = self._decode(encoded, [clip], spoken, self._beams)
-        if attempt.hit_token_limit:
+        (hypothesis,) = self._decode(encoded, [clip], spoken, self._beams)
+        if hypothesis.hit_token_limit:
             # Longer speech does repeat pairs of tokens.
             length = 2 if len(clip) < MIN_WINDOW_S * SPEECH_RATE_HZ else 4
-            (attempt,) = self._decode(encoded, [clip], spoken, self._beams, no_repeat_ngram_size=length)
-        return Heard("" if attempt.is_noise else attempt.text, spoken)
+            (hypothesis,) = self._decode(encoded, [clip], spoken, self._beams, no_repeat_ngram_size=length)
+        return Transcription("" if hypothesis.is_noise else hypothesis.text, spoken)
 
     def _encode(self, clips: list[Samples], window_s: float) -> Any:
         padded = (np.pad(clip, (0, round(window_s * SPEECH_RATE_HZ) - len(clip))) for clip in clips)
@@ -145,7 +147,7 @@ class AsrEngine:
 
     def _decode(
         self, encoded: Any, clips: list[Samples], language: str, beams: int, plain: bool = False, **options: int
-    ) -> list[Attempt]:
+    ) -> list[Hypothesis]:
         """`plain` leaves out the user's prompt and task."""
         task = "transcribe" if plain else self._config.task
         tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, task, language)
@@ -164,18 +166,18 @@ class AsrEngine:
             return_no_speech_prob=True,
             **options,
         )
-        attempts = []
+        hypotheses = []
         for result in results:
             tokens = result.sequences_ids[0]
             log_probability = result.scores[0] * len(tokens) / (len(tokens) + 1)
             text = tokenizer.decode(tokens).strip()
             pairs = zip(result.sequences_ids, result.scores, strict=True)
             every = tuple((tokenizer.decode(beam).strip(), score * len(beam)) for beam, score in pairs)
-            attempts.append(Attempt(text, log_probability, result.no_speech_prob, len(tokens) >= limit, every))
-        return attempts
+            hypotheses.append(Hypothesis(text, log_probability, result.no_speech_prob, len(tokens) >= limit, every))
+        return hypotheses
 
 
-def _raised(clip: Samples) -> Samples:
+def _amplified(clip: Samples) -> Samples:
     return clip * max(1.0, QUIET_PEAK / max(float(np.abs(clip).max()), 1e-6))
 
 
@@ -188,8 +190,8 @@ def _window_s(clips: list[Samples]) -> float:
     return min(FULL_WINDOW_S, max(MIN_WINDOW_S, math.ceil(max(map(len, clips)) / SPEECH_RATE_HZ + MIN_PADDING_S)))
 
 
-def _heard_self_test(attempt: Attempt) -> bool:
-    return tuple("".join(filter(str.isalpha, word)) for word in attempt.text.lower().split()) == SELF_TEST_WORDS
+def _heard_self_test(hypothesis: Hypothesis) -> bool:
+    return tuple("".join(filter(str.isalpha, word)) for word in hypothesis.text.lower().split()) == SELF_TEST_WORDS
 
 
 def _load_vocabulary(folder: Path) -> tokenizers.Tokenizer:

@@ -13,7 +13,7 @@ from piper import PiperConfig, PiperVoice
 from nookvox.core.audio.pcm import Samples, to_pcm
 from nookvox.core.errors import EngineError, ModelError, NookvoxError
 from nookvox.core.workers.onnx_session import CPU
-from nookvox.tts.contract import Latent, Speaker, TtsConfig, VoiceFacts
+from nookvox.tts.contract import Latent, PiperEngineConfig, Speaker, VoiceInfo
 from nookvox.tts.engines.piper.network import Network, load_network
 from nookvox.tts.loudness import gain_for, limit
 from nookvox.tts.reading.splitter import cut_at
@@ -35,21 +35,21 @@ class _Voice:
     seconds_per_frame: float = 0
 
 
-class TtsEngine:
-    def __init__(self, config: TtsConfig) -> None:
+class PiperEngine:
+    def __init__(self, config: PiperEngineConfig) -> None:
         self._config = config
         self._voices: LRUCache[tuple[object, ...], _Voice] = LRUCache(MAX_LOADED_VOICES)
         self._voice(config.default_speaker)
 
     def self_test(self) -> None:
         speaker = self._config.default_speaker
-        self._try_out(self._voice(speaker), speaker)
+        self._test_and_calibrate(self._voice(speaker), speaker)
 
-    def facts(self, speaker: Speaker) -> VoiceFacts:
+    def voice_info(self, speaker: Speaker) -> VoiceInfo:
         voice = self._voice(speaker)
         rate_hz, network = voice.piper.config.sample_rate, voice.network
         frame_s = voice.piper.config.hop_length / rate_hz
-        return VoiceFacts(rate_hz, frame_s, network.context_frames, network.overhead_frames, voice.seconds_per_frame)
+        return VoiceInfo(rate_hz, frame_s, network.context_frames, network.overhead_frames, voice.seconds_per_frame)
 
     def phonemize(self, speaker: Speaker, text: str) -> list[list[int]]:
         """Phoneme ids for each sentence that has any sound in it."""
@@ -75,7 +75,7 @@ class TtsEngine:
             self._voices[key] = self._load(speaker)
         voice = self._voices[key]
         if speaker.number not in voice.gains:
-            self._try_out(voice, speaker)
+            self._test_and_calibrate(voice, speaker)
         return voice
 
     def _load(self, speaker: Speaker) -> _Voice:
@@ -98,7 +98,7 @@ class TtsEngine:
             ) from None
         return voice
 
-    def _try_out(self, voice: _Voice, speaker: Speaker) -> None:
+    def _test_and_calibrate(self, voice: _Voice, speaker: Speaker) -> None:
         """Check that the voice speaks, and note how loud and how fast it is."""
         ids = _sample_ids(voice.piper)
         latent = _encode(voice, speaker, ids, [0, 1, 0])

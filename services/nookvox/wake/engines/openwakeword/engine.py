@@ -9,13 +9,13 @@ import numpy as np
 
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import EngineError
-from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_SAMPLES, WakeConfig
+from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_SAMPLES, OpenWakeWordConfig
 from nookvox.wake.engines.openwakeword.features import Embedder, FrontEnd, PackageFrontEnd, StreamingFrontEnd
 from nookvox.wake.engines.openwakeword.micro import MicroWord
 from nookvox.wake.engines.openwakeword.words import MAX_WINDOW_STEPS, WordModel, load_word
 
 SELF_TEST_STREAM = -1
-CALM_SCORE = 0.003
+QUIET_SCORE = 0.003
 LOOK_AHEAD_STEPS = 3
 
 
@@ -30,8 +30,8 @@ def _is_micro(word: str) -> bool:
     return word.endswith(".json")
 
 
-class WakeEngine:
-    def __init__(self, config: WakeConfig) -> None:
+class OpenWakeWordEngine:
+    def __init__(self, config: OpenWakeWordConfig) -> None:
         self._front_end: FrontEnd = (
             PackageFrontEnd()
             if config.engine == "openwakeword"
@@ -89,14 +89,14 @@ class WakeEngine:
         return scores
 
     def listen(self, stream_id: int, steps: bytes, words: Sequence[str]) -> tuple[list[list[float]], bool]:
-        """The scores, and whether all is calm: no word is under way, as far as the models can tell."""
+        """The scores, and whether all is quiet: no word is under way, as far as the models can tell."""
         scores = self.score(stream_id, steps, words)
         history = self._streams[stream_id].history
         # Held on a little longer, the latest sound gives away a word that is nearly complete.
         ahead = np.concatenate([history, *[history[-1:]] * LOOK_AHEAD_STEPS])
         models = (self._models[word] for word in words if not _is_micro(word))
-        calm = max(scores[-1]) < CALM_SCORE and all(m.score(ahead[-m.window_steps :]) < CALM_SCORE for m in models)
-        return scores, calm
+        quiet = max(scores[-1]) < QUIET_SCORE and all(m.score(ahead[-m.window_steps :]) < QUIET_SCORE for m in models)
+        return scores, quiet
 
     def _score_word(self, stream: _Stream, word: str, step: Samples, end: int) -> float:
         if word in stream.micro:
