@@ -3,7 +3,7 @@
 import pytest
 
 from hardware import machines
-from nookvox.asr.contract import WhisperConfig
+from nookvox.asr.engines.whisper.config import WhisperConfig
 from nookvox.asr.engines.whisper.engine import WhisperEngine
 from nookvox.asr.service import AsrService
 from nookvox.core.errors import EngineError, ModelError

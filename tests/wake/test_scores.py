@@ -7,7 +7,8 @@ from openwakeword.model import Model
 from pyopen_wakeword import OpenWakeWord, OpenWakeWordFeatures
 
 from nookvox.models.wake_words import bundled_folder, package_folder
-from nookvox.wake.contract import STEP_SAMPLES, OpenWakeWordConfig
+from nookvox.wake.contract import STEP_SAMPLES
+from nookvox.wake.engines.openwakeword.config import OpenWakeWordConfig
 from nookvox.wake.engines.openwakeword.engine import OpenWakeWordEngine
 from nookvox.wake.engines.openwakeword.features import CONTEXT_SAMPLES
 from support.client import pcm

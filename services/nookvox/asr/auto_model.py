@@ -4,8 +4,10 @@ import asyncio
 import logging
 from collections.abc import Callable
 
+from nookvox.asr.contract import AsrEngine
 from nookvox.core.errors import NookvoxError
-from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.workers.launch import Candidate
+from nookvox.core.workers.supervisor import Supervisor
 from nookvox.hardware.planning.plan import Plan
 from nookvox.hardware.speed_record import SpeedRecord
 
@@ -16,7 +18,9 @@ TRIALS = 3
 BETWEEN_TRIALS_S = 1
 
 
-async def settle(engine: Supervisor, record: SpeedRecord, candidate_for: Callable[[Plan], Candidate]) -> None:
+async def settle(
+    engine: Supervisor[AsrEngine], record: SpeedRecord, candidate_for: Callable[[Plan], Candidate]
+) -> None:
     await asyncio.sleep(START_DELAY_S)
     try:
         while not record.is_settled and engine.label == str(running := record.plan):
@@ -31,10 +35,10 @@ async def settle(engine: Supervisor, record: SpeedRecord, candidate_for: Callabl
         _log.warning("asr: staying with %s until the next start: %s", engine.label, error)
 
 
-async def _command_s(engine: Supervisor) -> float:
+async def _command_s(engine: Supervisor[AsrEngine]) -> float:
     """The best of a few, so that a moment's other work does not decide for good."""
     times_s: list[float] = []
     for _ in range(TRIALS):
-        times_s.append(await engine.call("time_command"))
+        times_s.append(await engine.call(AsrEngine.time_command))
         await asyncio.sleep(BETWEEN_TRIALS_S)
     return min(times_s)

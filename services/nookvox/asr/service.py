@@ -13,7 +13,8 @@ from wyoming.event import Event
 from wyoming.info import AsrModel, AsrProgram, Info
 
 from nookvox.asr.auto_model import settle
-from nookvox.asr.contract import Transcription, WhisperConfig
+from nookvox.asr.contract import AsrEngine, Transcription
+from nookvox.asr.engines.whisper.config import WhisperConfig
 from nookvox.asr.languages import WHISPER_SPELLINGS, whisper_language
 from nookvox.asr.utterance import Repair, Utterance
 from nookvox.core import limits
@@ -22,8 +23,8 @@ from nookvox.core.health import Health
 from nookvox.core.ipc import reports
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background, first_of
-from nookvox.core.workers.launch import Launch
-from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.workers.launch import Candidate, Launch
+from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import TranscribeFields, TranscriptFields
 from nookvox.core.wyoming.info import artifact
@@ -69,7 +70,7 @@ class AsrService(Service):
         self._settings = settings.asr
         self._speed = speed
         self._plans: dict[str, Plan] = {}
-        self._engine = Supervisor(self.role, [self._candidate(plan) for plan in plans], notes)
+        self._engine = Supervisor[AsrEngine](self.role, [self._candidate(plan) for plan in plans], notes)
         self._languages: list[str] = []
         self._requests = 0
         self._background = Background()
@@ -106,7 +107,7 @@ class AsrService(Service):
             self._home = TranscriptRepairer(self._settings, self._data_dir, self._engine)
             await self._home.grammars.start()
         await self._engine.start()
-        self._languages = await self._engine.call("languages")
+        self._languages = await self._engine.call(AsrEngine.languages)
         try:
             whisper_language(self._settings.language, self._languages)
         except RequestError as error:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from nookvox.asr.clip_buffer import ClipBuffer
-from nookvox.asr.contract import Completeness, Transcription
+from nookvox.asr.contract import AsrEngine, Completeness, Transcription
 from nookvox.asr.liveness import LivenessTracker
 from nookvox.core import limits
 from nookvox.core.audio.pcm import Samples
@@ -30,7 +30,7 @@ Repair = Callable[[Transcription, Samples], Awaitable[Transcription]]
 class Utterance:
     def __init__(
         self,
-        engine: Supervisor,
+        engine: Supervisor[AsrEngine],
         language: str | None,
         end_silence_s: float,
         batch_size: Callable[[], int] = lambda: 1,
@@ -117,7 +117,9 @@ class Utterance:
     async def finish(self) -> Transcription:
         parts = await (self._early or self._decode(self._everything_waiting(), is_all=True))
         self._keep(parts)
-        return Transcription(self._joined(self._texts), self._language, parts[-1].unrepaired if parts else None)
+        return Transcription(
+            self._joined(self._texts), self._language, unrepaired=parts[-1].unrepaired if parts else None
+        )
 
     def cancel_early_decode(self) -> None:
         if self._early and not self._early.cancel() and not self._early.cancelled():
@@ -132,7 +134,7 @@ class Utterance:
         # Given no speech, Whisper invents some.
         if not clips:
             return []
-        heard: list[Transcription] = await self._engine.call("transcribe", clips, self._language)
+        heard = await self._engine.call(AsrEngine.transcribe, clips, self._language)
         if self._repair and is_all and len(clips) == 1 and not self._texts:
             heard = [await self._repair(heard[0], clips[0])]
         self._on_partial(self._joined([*self._texts, *(part.text for part in heard)]))

@@ -1,14 +1,17 @@
-"""What the text-to-speech service and its worker agree on.
+"""The Protocol that every text-to-speech engine implements, and the values that pass between it and the service.
 
-The worker keeps nothing between calls but loaded voices. A sentence in progress lives in the service, so a restarted
-worker carries on in mid-sentence, and a client that leaves has nothing to clean up.
+Speech is made in three steps: text to token ids, ids to a latent, and slices of the latent to sound. The worker keeps
+nothing between calls but loaded voices. A sentence in progress lives in the service, so a restarted worker carries on
+in mid-sentence, and a client that leaves has nothing to clean up.
 """
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
+
+from nookvox.core.workers.launch import Engine
 
 Tensors = dict[str, NDArray[Any]]
 
@@ -19,17 +22,6 @@ class Speaker:
     modified_ns: int  # a replaced file is another voice
     number: int | None = None
     language: str = ""
-
-
-@dataclass(frozen=True)
-class PiperEngineConfig:
-    default_speaker: Speaker
-    cache_dir: Path
-    threads: int = 1
-    provider: str = "CPUExecutionProvider"
-    length_scale: float | None = None
-    noise_scale: float | None = None
-    noise_w_scale: float | None = None
 
 
 @dataclass(frozen=True)
@@ -56,3 +48,23 @@ class Latent:
             for name, tensor in self.tensors.items()
         }
         return Latent(stop - start, tensors)
+
+
+class TtsEngine(Engine, Protocol):
+    """A text-to-speech engine. One that cannot render in slices makes all of the sound in `encode`."""
+
+    def voice_info(self, speaker: Speaker) -> VoiceInfo:
+        """The voice's sample rate and speed. This and the other methods load the voice if need be."""
+        ...
+
+    def phonemize(self, speaker: Speaker, text: str) -> list[list[int]]:
+        """The model's token ids, for each sentence of the text that has any sound in it."""
+        ...
+
+    def encode(self, speaker: Speaker, ids: list[int]) -> Latent:
+        """Settle the timing of one sentence."""
+        ...
+
+    def render(self, speaker: Speaker, latent: Latent, start: int, stop: int) -> tuple[bytes, float]:
+        """The 16-bit mono samples of a range of frames, and the seconds that rendering them took."""
+        ...

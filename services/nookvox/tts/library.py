@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nookvox.core.errors import ModelError, SettingsError
 from nookvox.core.settings.schema import Settings
+from nookvox.core.warn_once import WarnOnce
 from nookvox.models import voices
 from nookvox.models.store import StoredModel
 from nookvox.models.voices import Voice
@@ -17,7 +18,7 @@ class VoiceLibrary:
     def __init__(self, settings: Settings) -> None:
         self._data_dir = settings.data_dir
         self._settings = settings.tts
-        self._reported: set[str] = set()
+        self._damaged_voices = WarnOnce(_log)
         for folder in self._settings.custom_voice_dir:
             if not folder.is_dir():
                 raise SettingsError(f"custom_voice_dir: {folder} is not a folder. Create it, or correct the setting.")
@@ -33,9 +34,7 @@ class VoiceLibrary:
             try:
                 own[name] = voices.own_voice(model)
             except ModelError as error:
-                if str(error) not in self._reported:
-                    self._reported.add(str(error))
-                    _log.warning("%s", error)
+                self._damaged_voices.warn(error)
         rest = own | {name: voice for name, voice in voices.catalogue().items() if name not in own}
         return [self.default, *(voice for name, voice in rest.items() if name != self.default.name)]
 

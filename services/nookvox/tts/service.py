@@ -14,13 +14,14 @@ from nookvox.core.errors import PeerError, RequestError
 from nookvox.core.health import Health
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import all_of, in_thread
-from nookvox.core.workers.launch import Launch
-from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.workers.launch import Candidate, Launch
+from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.planning.plan import Plan
-from nookvox.tts.contract import PiperEngineConfig, Speaker
+from nookvox.tts.contract import Speaker, TtsEngine
+from nookvox.tts.engines.piper.config import PiperEngineConfig
 from nookvox.tts.library import VoiceLibrary
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.reader import Reader, conventions
@@ -39,7 +40,7 @@ class TtsService(Service):
         self._library = VoiceLibrary(settings)
         self._pronunciations = Pronunciations(settings.tts.pronunciations)
         labels = [f"{self._library.default.name} on {plan.device}" for plan in plans]
-        self._engine = Supervisor(
+        self._engine = Supervisor[TtsEngine](
             self.role,
             [
                 Candidate(label, partial(self._launch, label, plan), plan.active(self._library.default.name))

@@ -3,13 +3,13 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from typing import Any
+from contextlib import asynccontextmanager
 
 from cachetools import LRUCache
 
 from nookvox.core.audio.pcm import PcmFormat
 from nookvox.core.workers.supervisor import Supervisor
-from nookvox.tts.contract import Latent, Speaker
+from nookvox.tts.contract import Latent, Speaker, TtsEngine
 from nookvox.tts.pacing import SlicePacer
 
 CACHE_BYTES = 16 * 1024 * 1024  # six minutes of speech
@@ -37,7 +37,7 @@ class PlaybackBuffer:
 
 
 class Synthesizer:
-    def __init__(self, engine: Supervisor, sentence_silence_s: float) -> None:
+    def __init__(self, engine: Supervisor[TtsEngine], sentence_silence_s: float) -> None:
         self._engine = engine
         self._sentence_silence_s = sentence_silence_s
         self._low_buffer_calls = 0
@@ -48,8 +48,9 @@ class Synthesizer:
     async def audio_format(self, speaker: Speaker) -> PcmFormat:
         return PcmFormat((await self._pacer(speaker)).info.rate_hz)
 
-    async def _call(self, playback: PlaybackBuffer, method: str, *arguments: object) -> Any:
-        """A client with plenty of sound in hand lets those go first who are waiting for some."""
+    @asynccontextmanager
+    async def _priority(self, playback: PlaybackBuffer) -> AsyncIterator[None]:
+        """Order the engine's calls: a client with plenty of sound buffered waits for those whose buffer is low."""
         while playback.buffered_s() > LOW_BUFFER_S and (
             self._low_buffer_calls or time.monotonic() < self._low_buffer_until
         ):
@@ -57,7 +58,7 @@ class Synthesizer:
         low_buffer = playback.buffered_s() <= LOW_BUFFER_S
         self._low_buffer_calls += low_buffer
         try:
-            return await self._engine.call(method, *arguments)
+            yield
         finally:
             self._low_buffer_calls -= low_buffer
             if low_buffer and playback.buffered_s() < LOW_BUFFER_S / 2:
@@ -77,11 +78,15 @@ class Synthesizer:
             yield counted(whole)
             return
         parts: list[bytes] = []
-        for ids in await self._call(playback, "phonemize", speaker, piece):
+        async with self._priority(playback):
+            sentences = await self._engine.call(TtsEngine.phonemize, speaker, piece)
+        for ids in sentences:
             if parts:
                 parts.append(counted(pause))
                 yield pause
-            async for pcm in self._render(speaker, await self._call(playback, "encode", speaker, ids), playback):
+            async with self._priority(playback):
+                latent = await self._engine.call(TtsEngine.encode, speaker, ids)
+            async for pcm in self._render(speaker, latent, playback):
                 parts.append(counted(pcm))
                 yield pcm
         if 0 < sum(map(len, parts)) <= MAX_CACHED_PIECE_BYTES:
@@ -94,7 +99,8 @@ class Synthesizer:
             stop = start + pacer.next_frames(latent.frames - start, playback.buffered_s())
             first = max(0, start - pacer.info.context_frames)
             window = latent.cut(first, stop + pacer.info.context_frames)
-            pcm, took_s = await self._call(playback, "render", speaker, window, start - first, stop - first)
+            async with self._priority(playback):
+                pcm, took_s = await self._engine.call(TtsEngine.render, speaker, window, start - first, stop - first)
             pacer.record(stop - start, took_s)
             yield pcm
             start = stop
@@ -102,5 +108,5 @@ class Synthesizer:
     async def _pacer(self, speaker: Speaker) -> SlicePacer:
         key = self._engine.label, speaker  # another device has another speed
         if key not in self._pacers:
-            self._pacers[key] = SlicePacer(await self._engine.call("voice_info", speaker))
+            self._pacers[key] = SlicePacer(await self._engine.call(TtsEngine.voice_info, speaker))
         return self._pacers[key]

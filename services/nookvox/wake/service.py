@@ -15,14 +15,15 @@ from nookvox.core.errors import EngineError, RequestError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
-from nookvox.core.workers.launch import ActivePlan, Launch
-from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.workers.launch import ActivePlan, Candidate, Launch
+from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import DetectFields, DetectionFields, Scores, Tune, WordScores
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
-from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, OpenWakeWordConfig
+from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, WakeEngine
+from nookvox.wake.engines.openwakeword.config import OpenWakeWordConfig
 from nookvox.wake.trigger import Trigger
 
 _log = logging.getLogger(__name__)
@@ -88,7 +89,7 @@ class WakeService(Service):
             "wake",
             call_limit_s=CALL_LIMIT_S,
         )
-        self._engine = Supervisor(self.role, [Candidate(label, lambda: launch, plan)])
+        self._engine = Supervisor[WakeEngine](self.role, [Candidate(label, lambda: launch, plan)])
         self._stream_numbers = itertools.count()
         self._background = Background()
 
@@ -158,7 +159,7 @@ class WakeService(Service):
             raise RequestError(f"detect names {len(names)} words. The limit is {MAX_WORDS_AT_ONCE}.")
         installed = self._installed()
         found = [find_word(name, installed) for name in names]
-        await self._engine.call("load", [str(word.path) for word in found])
+        await self._engine.call(WakeEngine.load, [str(word.path) for word in found])
         return [word.called(name) for word, name in zip(found, names, strict=True)]
 
     def _open(self, words: Sequence[WakeWord], asked_threshold: float | None, tune: Tune) -> _Stream:
@@ -194,7 +195,7 @@ class WakeService(Service):
         if not stream.waiting:
             return False
         steps, stream.waiting = b"".join(step.tobytes() for step in stream.waiting), []
-        all_scores, quiet = await self._engine.call("listen", stream.number, steps, stream.paths)
+        all_scores, quiet = await self._engine.call(WakeEngine.listen, stream.number, steps, stream.paths)
         if stream.sends_scores:
             await client.send(stream.scores_event(all_scores))
         for scores in all_scores:
@@ -205,12 +206,12 @@ class WakeService(Service):
                     stream.has_detected = True
                     detection = Detection(word.asked_as or word.name, stream.clock_ms)
                     await client.send(DetectionFields(score=round(score, 3)).add_to(detection))
-        return bool(quiet)
+        return quiet
 
     def _close(self, stream: _Stream | None) -> None:
         async def forget(number: int) -> None:
             with contextlib.suppress(EngineError):
-                await self._engine.call("forget", number)
+                await self._engine.call(WakeEngine.forget, number)
 
         if stream:
             self._background.start(forget(stream.number))

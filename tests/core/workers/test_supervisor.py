@@ -6,9 +6,10 @@ from functools import partial
 import pytest
 
 from nookvox.core.errors import EngineError
-from nookvox.core.workers.launch import Launch
-from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.workers.launch import Candidate, Launch
+from nookvox.core.workers.supervisor import Supervisor
 from rig.tools import ROOT
+from support.fake_engine import FakeEngine
 
 
 def plan(name, fault=None):
@@ -43,7 +44,7 @@ async def start():
 )
 async def test_a_failed_plan_gives_one_line_with_its_first_cause_and_the_next_serves(start, caplog, fault, cause):
     supervisor = await start(plan("gpu", fault), plan("cpu"))
-    assert await supervisor.call("name") == "cpu"
+    assert await supervisor.call(FakeEngine.name) == "cpu"
     (line,) = caplog.messages
     assert line.startswith("asr: gpu failed")
     assert cause in line
@@ -57,36 +58,36 @@ async def test_when_no_plan_passes_the_first_cause_comes_first(start):
         await start(plan("gpu", "build"), plan("cpu", "import"))
 
 
-async def test_a_fatal_request_is_tried_twice_and_repeated_crashes_step_down(start, tmp_path, caplog):
+async def test_a_fatal_request_is_tried_twice_and_repeated_crashes_step_down(start, tmp_path):
     supervisor, tally = await start(plan("gpu"), plan("cpu")), tmp_path / "tally"
     with pytest.raises(EngineError, match="exited with status 3"):
-        await supervisor.call("crash", tally)
+        await supervisor.call(FakeEngine.crash, tally)
     assert tally.read_text() == "xx"
-    assert await supervisor.call("name") == "gpu"
+    assert await supervisor.call(FakeEngine.name) == "gpu"
 
     with pytest.raises(EngineError):
-        await supervisor.call("crash", tally)
-    assert await supervisor.call("name") == "cpu"
-    assert "gpu keeps failing: the engine exited with status 3. Stepping down." in caplog.text
+        await supervisor.call(FakeEngine.crash, tally)
+    assert await supervisor.call(FakeEngine.name) == "cpu"
+    assert supervisor.health().notes == ("gpu failed: the engine exited with status 3.",)
 
 
 async def test_an_exception_costs_the_worker_only_if_the_self_test_then_fails(start):
     supervisor = await start(plan("gpu"), plan("cpu"))
     with pytest.raises(EngineError, match="IndexError: an odd request"):
-        await supervisor.call("stumble")
+        await supervisor.call(FakeEngine.stumble)
     assert supervisor.health().restarts == 0
 
     with pytest.raises(EngineError, match="fallen off the bus"):
-        await supervisor.call("lose_gpu")
-    assert await supervisor.call("lose_gpu") == "cpu"
+        await supervisor.call(FakeEngine.lose_gpu)
+    assert await supervisor.call(FakeEngine.lose_gpu) == "cpu"
 
 
 async def test_a_caller_that_leaves_gives_up_its_place_and_its_answer(start, tmp_path):
     supervisor = await start(plan("cpu"))
-    running = asyncio.create_task(supervisor.call("stumble"))
-    waiting = asyncio.create_task(supervisor.call("crash", tmp_path / "tally"))
+    running = asyncio.create_task(supervisor.call(FakeEngine.stumble))
+    waiting = asyncio.create_task(supervisor.call(FakeEngine.crash, tmp_path / "tally"))
     await asyncio.sleep(0)
     running.cancel()
     waiting.cancel()
-    assert await supervisor.call("name") == "cpu"
+    assert await supervisor.call(FakeEngine.name) == "cpu"
     assert not (tmp_path / "tally").exists()

@@ -13,10 +13,12 @@ from nookvox.asr.home import files, hass
 from nookvox.asr.home.matcher import CommandMatcher
 from nookvox.asr.home.names import Home
 from nookvox.asr.home.sentences import Sentences, grammar_language
+from nookvox.core.backoff import Backoff
 from nookvox.core.errors import NookvoxError, SettingsError
 from nookvox.core.settings.schema import AsrSettings
 from nookvox.core.stored import DamagedFileError, Stored
 from nookvox.core.tasks import Background, in_thread
+from nookvox.core.warn_once import WarnOnce
 
 _log = logging.getLogger(__name__)
 
@@ -64,7 +66,7 @@ class GrammarCache:
 
     async def start(self) -> None:
         """A mistake in the user's files stops the start. Home Assistant being away does not."""
-        stamps, copy = self._stamps(), self._sources.copy
+        times, copy = self._modified_times(), self._sources.copy
         if has_token := bool(self._token()):
             try:
                 stored = StoredHome.load(self._copy_file)
@@ -77,7 +79,7 @@ class GrammarCache:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._fetched.wait(), FIRST_FETCH_S)
         if self._settings.home or self._settings.sentences_dir:
-            self._background.start(self._follow_files(stamps))
+            self._background.start(self._follow_files(times))
 
     async def stop(self) -> None:
         await self._background.stop()
@@ -132,27 +134,24 @@ class GrammarCache:
         return self._settings.hass_token.get_secret_value().strip() if self._settings.hass_token else ""
 
     async def _follow_home_assistant(self) -> None:
-        address, retry_s, last_cause = self._settings.hass_api, FIRST_RETRY_S, ""
+        address, backoff, failure = self._settings.hass_api, Backoff(FIRST_RETRY_S, LONGEST_RETRY_S), WarnOnce(_log)
         while True:
             try:
                 async with contextlib.aclosing(hass.watch(address, self._token())) as news:
                     async for home, languages in news:
-                        retry_s, last_cause = FIRST_RETRY_S, ""
-                        await self._take(StoredHome(address=address, home=home, languages=languages))
+                        backoff.reset()
+                        failure.resolve()
+                        await self._use_fetched(StoredHome(address=address, home=home, languages=languages))
                         self._fetched.set()
             except NookvoxError as error:
-                if (cause := str(error).rstrip(".")) != last_cause:
-                    meanwhile = (
-                        "Using the names from before" if self._sources.copy.home != Home() else "It has given no names"
-                    )
-                    _log.warning("asr: Home Assistant at %s: %s. %s.", address, cause, meanwhile)
-                last_cause = cause
+                has_names = self._sources.copy.home != Home()
+                meanwhile = "Using the names from before" if has_names else "It has given no names"
+                failure.warn(f"asr: Home Assistant at {address}: {str(error).rstrip('.')}. {meanwhile}.")
                 self._fetched.set()
                 # Home Assistant counts each refused token towards a ban of this address.
-                await asyncio.sleep(REFUSED_RETRY_S if isinstance(error, hass.RefusedError) else retry_s)
-                retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+                await asyncio.sleep(REFUSED_RETRY_S if isinstance(error, hass.RefusedError) else backoff.next_s())
 
-    async def _take(self, copy: StoredHome) -> None:
+    async def _use_fetched(self, copy: StoredHome) -> None:
         if copy != self._sources.copy:
             try:
                 await self._change(copy=copy)
@@ -164,15 +163,15 @@ class GrammarCache:
         home = files.read_home(self._settings.home) if self._settings.home else Home()
         return {"own_home": home, "own_sentences": files.read_sentences(self._settings.sentences_dir)}
 
-    def _stamps(self) -> dict[Path, int]:
+    def _modified_times(self) -> dict[Path, int]:
         return dict(
             _modified([*filter(None, [self._settings.home]), *files.sentence_files(self._settings.sentences_dir)])
         )
 
-    async def _follow_files(self, stamps: dict[Path, int]) -> None:
+    async def _follow_files(self, times: dict[Path, int]) -> None:
         while True:
             await asyncio.sleep(FILE_CHECK_S)
-            if stamps != (stamps := await in_thread(self._stamps)):
+            if times != (times := await in_thread(self._modified_times)):
                 try:
                     await self._change(**await in_thread(self._read_files))
                 except SettingsError as error:

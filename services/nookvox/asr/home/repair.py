@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from nookvox.asr.contract import Completeness, Transcription
+from nookvox.asr.contract import AsrEngine, Completeness, Transcription
 from nookvox.asr.home.grammar_cache import GrammarCache
 from nookvox.asr.home.matcher import MAX_TEXT_CHARS
 from nookvox.asr.home.rescoring import Candidate, best_candidate, hint_for, is_supported, needs_unaided_score
@@ -13,6 +13,7 @@ from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import NookvoxError
 from nookvox.core.settings.schema import AsrSettings
 from nookvox.core.tasks import in_thread
+from nookvox.core.warn_once import WarnOnce
 from nookvox.core.workers.supervisor import Supervisor
 
 _log = logging.getLogger(__name__)
@@ -21,20 +22,17 @@ TONAL = ("vi",)  # where another accent makes another word
 
 
 class TranscriptRepairer:
-    def __init__(self, settings: AsrSettings, data_dir: Path, engine: Supervisor) -> None:
+    def __init__(self, settings: AsrSettings, data_dir: Path, engine: Supervisor[AsrEngine]) -> None:
         self.grammars = GrammarCache(settings, data_dir)
         self._engine = engine
-        self._last_failure = ""
+        self._failure = WarnOnce(_log)
 
     async def repair(self, dialect: str | None, heard: Transcription, clip: Samples) -> Transcription:
         """`dialect` is the language as the client gave it, which may name a region."""
         try:
             return await self._repair(dialect, heard, clip)
         except Exception as error:  # whatever it is, the words as heard are better than none
-            if str(error) != self._last_failure:
-                unexpected = not isinstance(error, NookvoxError)
-                _log.warning("asr: no repair was possible: %s", error, exc_info=unexpected)
-            self._last_failure = str(error)
+            self._failure.warn(f"asr: no repair was possible: {error}" if isinstance(error, NookvoxError) else error)
             return heard
 
     async def _repair(self, dialect: str | None, heard: Transcription, clip: Samples) -> Transcription:
@@ -65,7 +63,7 @@ class TranscriptRepairer:
         async def losses(texts: list[str], hint: str) -> list[float]:
             # The closing mark is what makes a sentence pay for stopping short of the speech.
             closed = [each if not each[-1].isalnum() else f"{each}." for each in (text, *texts)]
-            own, *others = await self._engine.call("score", clip, language, closed, hint)
+            own, *others = await self._engine.call(AsrEngine.score, clip, language, closed, hint)
             return [own - other for other in others]
 
         if candidates[0].same_letters and not (candidates[0].opens or candidates[0].is_risky or language in TONAL):

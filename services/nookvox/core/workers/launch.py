@@ -1,34 +1,38 @@
-"""What passes between the supervisor and a worker process."""
+"""What a supervisor needs in order to start a worker, and the messages that then pass between the two."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 
 class Engine(Protocol):
-    """A plain synchronous class, built from one picklable config, that may crash or hang."""
+    """A synchronous class that runs in a worker, where it may crash or hang. Each role extends this Protocol.
+
+    Its constructor takes one config. That, and every argument and result, must be picklable.
+    """
 
     def self_test(self) -> None:
         """Do real work with a known answer. Raise EngineError if the answer is wrong."""
+        ...
 
 
 @dataclass(frozen=True)
 class Launch:
-    """One way to run an engine."""
+    """Everything that it takes to start one worker."""
 
     label: str  # for people: "base on cuda:0 (float16)"
     engine: str  # "module:Class"; only the worker imports it
-    config: object
+    config: object  # the argument of the class's constructor
     extra: str  # the extra that installs the engine's libraries
     environment: Mapping[str, str] = field(default_factory=dict)
-    start_limit_s: float = 120  # loading and the self-test
+    start_limit_s: float = 120  # for loading, and again for the self-test
     call_limit_s: float = 30  # at least; a slow self-test raises it
 
 
 @dataclass(frozen=True)
 class ActivePlan:
-    """A launch as clients are told of it."""
+    """The model and device that a service is running, as it reports them to clients."""
 
     model: str
     device: str
@@ -36,8 +40,18 @@ class ActivePlan:
     reason: str = ""
 
 
-# "refused" carries a NookvoxError that the engine raised on purpose; "broke" the text of any other exception.
-Outcome = tuple[Literal["ok", "refused", "broke"], object]
+@dataclass(frozen=True)
+class Candidate:
+    """One of the plans that a supervisor may try."""
+
+    label: str
+    prepare: Callable[[], Launch]  # may block: it fetches the model, which happens only if this plan is tried
+    plan: ActivePlan | None = None
+
+
+# A worker's reply. "error" carries a NookvoxError that the engine raised on purpose, and "unexpected" the text of any
+# other exception.
+Outcome = tuple[Literal["ok", "error", "unexpected"], object]
 
 # Each message is a pickle after its length. Both ends are ours, on a socket pair that has no address.
 LENGTH = struct.Struct("<Q")

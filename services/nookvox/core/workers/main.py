@@ -37,10 +37,10 @@ def _attempt(work: Callable[[], object]) -> Outcome:
     try:
         return "ok", work()
     except NookvoxError as error:
-        return "refused", error
+        return "error", error
     except Exception as error:
         traceback.print_exc()
-        return "broke", " ".join(f"{type(error).__name__}: {error}".split())[:500]
+        return "unexpected", " ".join(f"{type(error).__name__}: {error}".split())[:500]
 
 
 def main() -> None:

@@ -5,13 +5,14 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar, TypeVarTuple
 
+from nookvox.core.backoff import Backoff
 from nookvox.core.errors import EngineError, NookvoxError
 from nookvox.core.health import NOT_STARTED, Health
 from nookvox.core.tasks import Background, in_thread
-from nookvox.core.workers.launch import ActivePlan, Launch
+from nookvox.core.warn_once import WarnOnce
+from nookvox.core.workers.launch import Candidate, Engine
 from nookvox.core.workers.process import UnexpectedEngineError, WorkerLostError, WorkerProcess
 
 _log = logging.getLogger(__name__)
@@ -20,15 +21,14 @@ CRASHES_TO_STEP_DOWN = 3
 CRASH_MEMORY_S = 600
 FIRST_RETRY_S, LONGEST_RETRY_S = 1, 60
 
-
-@dataclass(frozen=True)
-class Candidate:
-    label: str
-    prepare: Callable[[], Launch]  # may block: it fetches the model, which happens only if this plan is tried
-    plan: ActivePlan | None = None
+E = TypeVar("E", bound=Engine)
+Arguments = TypeVarTuple("Arguments")
+R = TypeVar("R")
 
 
-class Supervisor:
+class Supervisor(Generic[E]):
+    """A service's handle on its engine, whose Protocol is E. It runs one call at a time, in the order of arrival."""
+
     def __init__(self, role: str, candidates: Sequence[Candidate], notes: Sequence[str] = ()) -> None:
         self._role = role
         self._candidates = candidates
@@ -75,16 +75,19 @@ class Supervisor:
             if process is not self._process:
                 await process.stop()
 
-    async def call(self, method: str, *arguments: object) -> Any:
-        """Run an engine method, once more if the worker dies under it. A cancelled call gives up its place in line."""
+    async def call(self, method: Callable[[E, *Arguments], R], *arguments: *Arguments) -> R:
+        """Run a method of the engine's Protocol in the worker, as in `call(AsrEngine.transcribe, clips, "en")`.
+
+        If the worker dies during the call, its successor runs it once more. A cancelled call leaves the queue.
+        """
         if self._problem:
             raise EngineError(self._problem)
         self._queue += 1
         try:
             await self._lock.acquire()
             # The worker's answer has to be read even if the caller leaves, or the next caller would get it.
-            answer = asyncio.get_running_loop().create_future()
-            self._background.start(self._answer(answer, method, arguments))
+            answer: asyncio.Future[R] = asyncio.get_running_loop().create_future()
+            self._background.start(self._answer(answer, method.__name__, arguments))
             return await answer
         finally:
             self._queue -= 1
@@ -163,10 +166,11 @@ class Supervisor:
 
     async def _watch(self) -> None:
         """Restart a worker that dies between requests, and keep trying while none will start."""
-        retry_s = FIRST_RETRY_S
+        backoff, failure = Backoff(FIRST_RETRY_S, LONGEST_RETRY_S), WarnOnce(_log)
         while True:
             if process := self._process:
-                retry_s = FIRST_RETRY_S
+                backoff.reset()
+                failure.resolve()
                 cause = await process.ended()
                 async with self._lock:
                     await self._lost(process, cause)
@@ -176,7 +180,6 @@ class Supervisor:
                         await self._launch()
                     continue
                 except EngineError as error:
-                    _log.log(logging.ERROR if retry_s == FIRST_RETRY_S else logging.DEBUG, "%s", error)
+                    failure.warn(error)
                     self._rank = 0
-            await asyncio.sleep(retry_s)
-            retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+            await backoff.wait()

@@ -8,7 +8,7 @@ from collections import deque
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, final
 
 import ctranslate2
 import numpy as np
@@ -16,8 +16,9 @@ import tokenizers
 from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 
-from nookvox.asr.contract import Transcription, WhisperConfig
+from nookvox.asr.contract import AsrEngine, Transcription
 from nookvox.asr.engines.whisper.confidence import Hypothesis, token_limit
+from nookvox.asr.engines.whisper.config import WhisperConfig
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples, to_samples
 from nookvox.core.errors import EngineError, ModelError
 
@@ -34,7 +35,8 @@ QUIET_PEAK = 0.2  # quieter clips are raised to this
 SELF_TEST_WORDS = ("please", "turn", "on", "the", "kitchen", "light")
 
 
-class WhisperEngine:
+@final
+class WhisperEngine(AsrEngine):
     def __init__(self, config: WhisperConfig) -> None:
         self._config = config
         self._vocabulary = _load_vocabulary(config.folder)
@@ -105,7 +107,7 @@ class WhisperEngine:
                 )
         return heard
 
-    def score(self, clip: Samples, language: str, texts: list[str], hint: str = "") -> list[float]:
+    def score(self, clip: Samples, language: str, texts: list[str], hint: str) -> list[float]:
         """The log probability of each text, for a listener who has just read the hint."""
         clip = _amplified(clip)
         kept = (encoded for known, encoded in self._encodings if np.array_equal(known, clip))

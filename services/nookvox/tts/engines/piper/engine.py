@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import final
 
 import numpy as np
 from cachetools import LRUCache
@@ -13,7 +14,8 @@ from piper import PiperConfig, PiperVoice
 from nookvox.core.audio.pcm import Samples, to_pcm
 from nookvox.core.errors import EngineError, ModelError, NookvoxError
 from nookvox.core.workers.onnx_session import CPU
-from nookvox.tts.contract import Latent, PiperEngineConfig, Speaker, VoiceInfo
+from nookvox.tts.contract import Latent, Speaker, TtsEngine, VoiceInfo
+from nookvox.tts.engines.piper.config import PiperEngineConfig
 from nookvox.tts.engines.piper.network import Network, load_network
 from nookvox.tts.loudness import gain_for, limit
 from nookvox.tts.reading.splitter import cut_at
@@ -35,7 +37,8 @@ class _Voice:
     seconds_per_frame: float = 0
 
 
-class PiperEngine:
+@final
+class PiperEngine(TtsEngine):
     def __init__(self, config: PiperEngineConfig) -> None:
         self._config = config
         self._voices: LRUCache[tuple[object, ...], _Voice] = LRUCache(MAX_LOADED_VOICES)
@@ -52,7 +55,6 @@ class PiperEngine:
         return VoiceInfo(rate_hz, frame_s, network.context_frames, network.overhead_frames, voice.seconds_per_frame)
 
     def phonemize(self, speaker: Speaker, text: str) -> list[list[int]]:
-        """Phoneme ids for each sentence that has any sound in it."""
         return _phoneme_ids(self._voice(speaker).piper, text)
 
     def encode(self, speaker: Speaker, ids: list[int]) -> Latent:
@@ -63,7 +65,6 @@ class PiperEngine:
         return _encode(voice, speaker, ids, scales)
 
     def render(self, speaker: Speaker, latent: Latent, start: int, stop: int) -> tuple[bytes, float]:
-        """16-bit samples, and the seconds that they took."""
         voice = self._voice(speaker)
         began = time.perf_counter()
         pcm = to_pcm(limit(voice.network.render(latent, start, stop) * voice.gains[speaker.number]))

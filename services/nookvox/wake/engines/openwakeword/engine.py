@@ -4,12 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import final
 
 import numpy as np
 
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import EngineError
-from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_SAMPLES, OpenWakeWordConfig
+from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_SAMPLES, WakeEngine
+from nookvox.wake.engines.openwakeword.config import OpenWakeWordConfig
 from nookvox.wake.engines.openwakeword.features import Embedder, FrontEnd, PackageFrontEnd, StreamingFrontEnd
 from nookvox.wake.engines.openwakeword.micro import MicroWord
 from nookvox.wake.engines.openwakeword.words import MAX_WINDOW_STEPS, WordModel, load_word
@@ -30,11 +32,12 @@ def _is_micro(word: str) -> bool:
     return word.endswith(".json")
 
 
-class OpenWakeWordEngine:
+@final
+class OpenWakeWordEngine(WakeEngine):
     def __init__(self, config: OpenWakeWordConfig) -> None:
         self._front_end: FrontEnd = (
             PackageFrontEnd()
-            if config.engine == "openwakeword"
+            if config.front_end == "openwakeword"
             else StreamingFrontEnd(config.bundled_folder, config.cache_dir)
         )
         # Starting from silence, a word can be heard from a stream's first moment.
@@ -55,7 +58,6 @@ class OpenWakeWordEngine:
                 raise EngineError(f"{word} scores {score:.2f} on silence. Replace it with a working model.")
 
     def load(self, words: Sequence[str]) -> None:
-        """Load these files, again if they have changed."""
         for word in words:
             path = Path(word)
             modified_ns = path.stat().st_mtime_ns if path.exists() else 0
@@ -89,7 +91,6 @@ class OpenWakeWordEngine:
         return scores
 
     def listen(self, stream_id: int, steps: bytes, words: Sequence[str]) -> tuple[list[list[float]], bool]:
-        """The scores, and whether all is quiet: no word is under way, as far as the models can tell."""
         scores = self.score(stream_id, steps, words)
         history = self._streams[stream_id].history
         # Held on a little longer, the latest sound gives away a word that is nearly complete.

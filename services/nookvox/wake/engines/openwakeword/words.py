@@ -9,8 +9,8 @@ from pyopen_wakeword import OpenWakeWord
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import ModelError
 from nookvox.core.workers.onnx_session import open_session
-from nookvox.wake.contract import EMBEDDING_SIZE
 
+EMBEDDING_SIZE = 96
 MAX_WINDOW_STEPS = 64
 MICRO_BANDS = 40
 
