@@ -5,7 +5,7 @@ import json
 import pytest
 
 from nookvox.core.errors import ModelError
-from nookvox.models.voices import catalogue, find_voice, own_voice
+from nookvox.models.piper_voices import catalogue, find_voice, own_voice
 
 CONFIG = {
     "dataset": "another name",

@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from nookvox.models.store import StoredModel
-from nookvox.models.voices import REPOSITORY, catalogue
+from nookvox.models.piper_voices import REPOSITORY, catalogue
 from nookvox.tts.engines.piper.graph import split
 from support import voices
 from support.command import VOICE, Service, nookvox

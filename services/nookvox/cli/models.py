@@ -7,7 +7,8 @@ from pathlib import Path
 
 from nookvox.core.errors import ModelError
 from nookvox.core.settings.schema import Settings
-from nookvox.models import store, voices, wake_words, whisper
+from nookvox.models import store, wake_words, whisper
+from nookvox.models import piper_voices as voices
 from nookvox.models.store import StoredModel
 
 KINDS = {whisper.KIND: "whisper", voices.KIND: "voice"}

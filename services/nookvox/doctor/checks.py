@@ -22,7 +22,8 @@ from nookvox.core.wyoming.server import Server, listen_problem
 from nookvox.hardware.planning.obstacles import install_command
 from nookvox.hardware.planning.plan import Report
 from nookvox.hosting.services import build_services, hosted, needs_extra
-from nookvox.models import store, voices, whisper
+from nookvox.models import store, whisper
+from nookvox.models import piper_voices as voices
 from nookvox.satellite.devices.sound_program import SoundProgram, list_devices, microphone_command, speaker_command
 from nookvox.satellite.links.direct.handlers import check_token
 

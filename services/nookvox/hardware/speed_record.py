@@ -7,7 +7,7 @@ from pathlib import Path
 from nookvox.core.stored import Stored
 from nookvox.hardware.machine import Machine
 from nookvox.hardware.planning.plan import Plan
-from nookvox.hardware.sizing import CPU_MEMORY_MB
+from nookvox.asr.engines.whisper.sizing import CPU_MEMORY_MB
 
 # Decoding starts early in the pause that ends a command, which hides about 0.55 s of it.
 IN_TIME_S = 0.8

@@ -6,9 +6,9 @@ from pathlib import Path
 from nookvox.core.errors import ModelError, SettingsError
 from nookvox.core.settings.schema import Settings
 from nookvox.core.warn_once import WarnOnce
-from nookvox.models import voices
+from nookvox.models import piper_voices as voices
 from nookvox.models.store import StoredModel
-from nookvox.models.voices import Voice
+from nookvox.models.piper_voices import Voice
 from nookvox.tts.contract import Speaker
 
 _log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from nookvox.core.errors import SettingsError
 from nookvox.core.settings.loader import load_settings
-from nookvox.models.voices import catalogue
+from nookvox.models.piper_voices import catalogue
 from nookvox.tts.reading.splitter import MAX_PIECE_CHARACTERS
 from support.reading import pieces, reader, spoken
 

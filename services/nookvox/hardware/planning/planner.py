@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from nookvox.core.settings.schema import Settings
-from nookvox.hardware import sizing
+from nookvox.asr.engines.whisper import sizing
 from nookvox.hardware.machine import Gpu, Machine
 from nookvox.hardware.planning import obstacles
 from nookvox.hardware.planning.environment import cpu_environment, gpu_environment

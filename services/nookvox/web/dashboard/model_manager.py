@@ -9,7 +9,8 @@ from typing import Any
 from nookvox.core.errors import NookvoxError, RequestError
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background, in_thread
-from nookvox.models import store, voices, whisper
+from nookvox.models import store, whisper
+from nookvox.models import piper_voices as voices
 from nookvox.models.store import StoredModel
 from nookvox.web.roles import Roles
 
