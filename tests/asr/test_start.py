@@ -4,6 +4,7 @@ import pytest
 
 from hardware import machines
 from nookvox.asr.engines.whisper.config import WhisperConfig
+from nookvox.asr.engines.whisper.descriptor import Whisper
 from nookvox.asr.engines.whisper.engine import WhisperEngine
 from nookvox.asr.service import AsrService
 from nookvox.core.errors import EngineError, ModelError
@@ -11,6 +12,7 @@ from nookvox.core.settings.schema import Settings
 from nookvox.hardware.planning.plan import Plan
 from nookvox.models.whisper import ensure_whisper
 from support.command import Service, nookvox
+from support.health import health_of
 from support.hub import Hub
 from support.speech import speak, words
 from support.whisper import TINY, files_of, save_miniature
@@ -42,18 +44,19 @@ def scrambled(models, tmp_path_factory):
     return str(save_miniature(folder / "mon modèle")), folder
 
 
-async def test_nonsense_fails_the_self_test_and_the_next_plan_serves(scrambled, caplog):
+async def test_nonsense_fails_the_self_test_and_the_next_plan_serves(scrambled):
     model, data_dir = scrambled
     plans = [Plan("cpu", "cpu", "int8", 1, each, "") for each in (model, str(TINY))]
-    service = AsrService(Settings(data_dir=data_dir), plans)
+    settings = Settings(data_dir=data_dir)
+    service = AsrService(settings, Whisper(settings), plans)
     await service.start()
     try:
         assert service.info().asr[0].models[0].name == "tiny"
+        (note,) = service.health().notes
     finally:
         await service.stop()
-    (warning,) = [record.message for record in caplog.records if record.levelname == "WARNING"]
-    assert "but the model heard" in warning
-    assert "--no-word-check" in warning
+    assert "but the model heard" in note
+    assert "--no-word-check" in note
 
 
 def test_no_word_check_lets_a_fine_tune_without_english_start(scrambled):
@@ -75,8 +78,9 @@ def test_with_no_driver_the_cpu_serves_a_converted_repository_that_lacks_its_tok
         hub.repositories["someone/tiny-ct2"] = files_of(TINY, "tokenizer.json", "manifest.json")
         env = hub.env | machines.described(machines.NO_DRIVER, tmp_path)
         with Service("asr", "--model", "someone/tiny-ct2", "--cpu-threads", 2, data_dir=tmp_path, env=env) as service:
-            assert "driver is missing" in service.wait_for_log("ruled out cuda:0")
-            assert "on cpu" in service.wait_for_log("ready on")
+            health = health_of(service)
+            assert health["plan"]["device"] == "cpu"
+            assert "driver is missing" in health["notes"][0]
             assert_works(service)
 
 
@@ -85,8 +89,10 @@ def test_a_gpu_that_fails_gives_way_to_the_cpu_with_a_folder_as_the_model(models
     model, env = tiny_without(tmp_path / "petit modèle"), machines.described(machines.GTX_1060, tmp_path)
     flags = ["--model", model, "--compute-type", "float32", "--cpu-threads", 2]
     with Service("asr", *flags, data_dir=tmp_path, env=env) as service:
-        assert "CUDA" in service.wait_for_log("on cuda:0 (float32) failed")
-        assert "on cpu" in service.wait_for_log("ready on")
+        health = health_of(service)
+        assert health["plan"]["device"] == "cpu"
+        assert "on cuda:0 (float32) failed" in health["notes"][0]
+        assert "CUDA" in health["notes"][0]
         assert_works(service)
 
 

@@ -1,10 +1,19 @@
 """Partial transcripts, the client's sensitivity, and `auto`."""
 
+import json
+import subprocess
+from dataclasses import replace
+
 import pytest
 
 from hardware.machines import TWO_CORES, described
+from nookvox.asr.engines.whisper.descriptor import Whisper
+from nookvox.core.settings.schema import Settings
 from nookvox.hardware.speed_record import best_model
-from support.command import NOOKVOX, nookvox
+from rig.process import environment
+from rig.waiting import wait_until
+from support.command import NOOKVOX
+from support.health import health_of
 from support.speech import send_live, speak, words
 
 
@@ -42,7 +51,7 @@ def test_an_aggressive_client_is_answered_before_the_usual_pause_is_over(asr):
     ],
 )
 def test_auto_takes_the_most_accurate_model_that_is_in_time_and_fits(measured, memory_mb, model):
-    assert best_model(measured, memory_mb) == model
+    assert best_model(Whisper(Settings()), measured, replace(TWO_CORES, memory_mb=memory_mb)) == model
 
 
 HURRIED = """
@@ -61,11 +70,15 @@ def test_auto_measures_moves_to_another_model_while_serving_and_remembers(data_d
     flags = ["--data-dir", data_dir, "--no-zeroconf"]
     hurried = [NOOKVOX.with_name("python"), "-c", HURRIED]
     service = spawn([*hurried, "asr", "--uri", "127.0.0.1:0", *flags], env=env)
-    uri = service.wait_for_log("(base on cpu").split()[-5]
+    port = int(service.wait_for_log("ready on").partition("127.0.0.1:")[2].split()[0])
 
-    service.wait_for_log("auto means tiny from now on")
+    wait_until((data_dir / "speed.json").exists, "the speed to be stored", 120)
 
-    assert nookvox("health", uri).stdout == "ok: tiny on cpu (int8)\n"
-    assert "Restarting" not in service.log
-    probe = spawn([*hurried, "probe", *flags], env=env)
-    assert "tiny" in probe.wait_for_log("s for a command here")
+    assert list(json.loads((data_dir / "speed.json").read_text())["command_s"]) == ["base", "tiny"]
+    health = health_of(port)
+    assert (health["detail"], health["restarts"]) == ("tiny on cpu (int8)", 0)
+    (plan,) = json.loads(subprocess.check_output([*hurried, "probe", "--json", *flags], env=environment(env)))["asr"][
+        "plans"
+    ]
+    assert plan["model"] == "tiny"
+    assert "s for a command here" in plan["reason"]

@@ -9,6 +9,11 @@ from nookvox.core.settings.loader import load_settings
 from nookvox.core.settings.schema import Settings
 from nookvox.hardware.machine import MACHINE_VARIABLE
 from nookvox.hardware.probe import probe
+from nookvox.hosting.engines import chosen_engines
+
+
+def probe_with(settings, **options):
+    return probe(settings, chosen_engines(settings), **options)
 
 
 @pytest.fixture
@@ -38,22 +43,29 @@ def test_saved_json_stands_in_for_the_machine(describe, tmp_path, monkeypatch, c
     if machine:
         describe(machine)
     settings = Settings(data_dir=tmp_path, device="cpu")
-    original = probe(settings)
+    original = probe_with(settings)
     show_probe(settings, as_json=True)
     (tmp_path / "saved.json").write_text(saved := capsys.readouterr().out)
     assert json.loads(saved)["asr"]["plans"][0]["model"] == original.asr.plans[0].model
 
     monkeypatch.setenv(MACHINE_VARIABLE, str(tmp_path / "saved.json"))
-    again = probe(settings)
+    again = probe_with(settings)
     assert (again.machine.cpu_flags, again.asr) == (original.machine.cpu_flags, original.asr)
     assert machine in (None, again.machine)
     assert MACHINE_VARIABLE in again.warnings[0]
 
 
+def test_the_json_keeps_the_keys_of_a_build(tmp_path, capsys):
+    m.pretend_cuda_build(tmp_path)
+    show_probe(Settings(data_dir=tmp_path, device="cpu"), as_json=True)
+    (build,) = json.loads(capsys.readouterr().out)["builds"]
+    assert " ".join(build) == "name folder packages library_dirs asr_modules tts_modules size_mb problem piper_problem"
+
+
 def test_the_variable_is_not_mistaken_for_a_setting(describe, tmp_path):
     describe(m.PI_4)
     (tmp_path / "empty.toml").touch()
-    assert probe(load_settings(tmp_path / "empty.toml"), install=False).machine == m.PI_4
+    assert probe_with(load_settings(tmp_path / "empty.toml"), install=False).machine == m.PI_4
 
 
 @pytest.mark.parametrize(
@@ -71,4 +83,4 @@ def test_a_bad_description_is_named(tmp_path, monkeypatch, content, cause):
         (tmp_path / "mine.json").write_text(content)
     monkeypatch.setenv(MACHINE_VARIABLE, str(tmp_path / "mine.json"))
     with pytest.raises(SettingsError, match=rf"mine\.json .*{cause}"):
-        probe(Settings(data_dir=tmp_path))
+        probe_with(Settings(data_dir=tmp_path))

@@ -18,7 +18,7 @@ TRIALS = 3
 BETWEEN_TRIALS_S = 1
 
 
-async def settle(
+async def tune_model(
     engine: Supervisor[AsrEngine], record: SpeedRecord, candidate_for: Callable[[Plan], Candidate]
 ) -> None:
     await asyncio.sleep(START_DELAY_S)

@@ -1,4 +1,4 @@
-"""The audio of one request that is still to be transcribed, and the clips that Whisper gets from it."""
+"""The audio of one request that is still to be transcribed, and the clips that the engine gets from it."""
 
 from itertools import groupby
 
@@ -15,7 +15,7 @@ MAX_CLIP_FRAMES = int(MAX_CLIP_S / FRAME_S)
 
 
 class ClipBuffer:
-    """Holds one Whisper window at most, however long the request."""
+    """Holds one clip's length of audio at most, however long the request."""
 
     def __init__(self) -> None:
         self.speech = SpeechTracker()  # of the whole request

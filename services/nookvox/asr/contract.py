@@ -1,6 +1,5 @@
 """The Protocol that every speech-to-text engine implements, and the values that pass between it and the service."""
 
-import time
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
@@ -51,7 +50,5 @@ class AsrEngine(Engine, Protocol):
         raise ModelError("this engine cannot score a sentence against the audio.")
 
     def time_command(self) -> float:
-        """The seconds that a short command takes, by which `auto` picks a model. By default, the self-test's."""
-        began = time.perf_counter()
-        self.self_test()
-        return time.perf_counter() - began
+        """The seconds that a short command takes. Needed only if the descriptor has `relative_costs`."""
+        raise ModelError("this engine cannot time itself.")

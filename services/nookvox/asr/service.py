@@ -12,10 +12,10 @@ from wyoming.asr import Transcript, TranscriptChunk, TranscriptStart, Transcript
 from wyoming.event import Event
 from wyoming.info import AsrModel, AsrProgram, Info
 
-from nookvox.asr.auto_model import settle
+from nookvox.asr.auto_model import tune_model
 from nookvox.asr.contract import AsrEngine, Transcription
-from nookvox.asr.engines.whisper.config import WhisperConfig
-from nookvox.asr.languages import WHISPER_SPELLINGS, whisper_language
+from nookvox.asr.descriptor import AsrDescriptor
+from nookvox.asr.languages import Languages
 from nookvox.asr.utterance import Repair, Utterance
 from nookvox.core import limits
 from nookvox.core.errors import PeerError, RequestError, SettingsError
@@ -31,7 +31,6 @@ from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.planning.plan import Plan
 from nookvox.hardware.speed_record import SpeedRecord
-from nookvox.models.whisper import ensure_whisper
 
 if TYPE_CHECKING:
     from nookvox.asr.home.repair import TranscriptRepairer
@@ -39,7 +38,6 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 OPENERS = ("transcribe", "audio-start", "audio-chunk", "audio-stop")
-START_LIMIT_S = 600  # a GPU may first have to compile its kernels
 SENSITIVITY_S = {"aggressive": 0.25, "relaxed": 1.25}  # as in Home Assistant
 CPU_BATCH, GPU_BATCH = 2, 4  # clips of long audio
 
@@ -64,14 +62,20 @@ class AsrService(Service):
     role = "asr"
 
     def __init__(
-        self, settings: Settings, plans: Sequence[Plan], speed: SpeedRecord | None = None, notes: Sequence[str] = ()
+        self,
+        settings: Settings,
+        descriptor: AsrDescriptor,
+        plans: Sequence[Plan],
+        speed: SpeedRecord | None = None,
+        notes: Sequence[str] = (),
     ) -> None:
         self._data_dir = settings.data_dir
         self._settings = settings.asr
+        self._descriptor = descriptor
         self._speed = speed
         self._plans: dict[str, Plan] = {}
         self._engine = Supervisor[AsrEngine](self.role, [self._candidate(plan) for plan in plans], notes)
-        self._languages: list[str] = []
+        self._languages = Languages((), {})
         self._requests = 0
         self._background = Background()
         self._home: TranscriptRepairer | None = None
@@ -81,24 +85,7 @@ class AsrService(Service):
         return Candidate(str(plan), partial(self._launch, plan), plan.active())
 
     def _launch(self, plan: Plan) -> Launch:
-        config = WhisperConfig(
-            ensure_whisper(plan.model, self._data_dir),
-            "cpu" if plan.device == "cpu" else "cuda",
-            plan.compute_type,
-            plan.threads,
-            self._settings.beam_size,
-            self._settings.word_check,
-            self._settings.initial_prompt,
-            self._settings.whisper_task,
-        )
-        return Launch(
-            str(plan),
-            "nookvox.asr.engines.whisper.engine:WhisperEngine",
-            config,
-            "asr",
-            plan.environment,
-            START_LIMIT_S,
-        )
+        return self._descriptor.launch(str(plan), self._descriptor.config(plan), plan.environment)
 
     async def start(self) -> None:
         if self._settings.knows_home:
@@ -107,13 +94,13 @@ class AsrService(Service):
             self._home = TranscriptRepairer(self._settings, self._data_dir, self._engine)
             await self._home.grammars.start()
         await self._engine.start()
-        self._languages = await self._engine.call(AsrEngine.languages)
+        self._languages = Languages(await self._engine.call(AsrEngine.languages), self._descriptor.language_codes)
         try:
-            whisper_language(self._settings.language, self._languages)
+            self._languages.code_for(self._settings.language)
         except RequestError as error:
             raise SettingsError(f"asr: {error}") from None
         if self._speed and not self._speed.is_settled:
-            self._background.start(settle(self._engine, self._speed, self._candidate))
+            self._background.start(tune_model(self._engine, self._speed, self._candidate))
 
     async def stop(self) -> None:
         await self._background.stop()
@@ -126,11 +113,10 @@ class AsrService(Service):
 
     def info(self) -> Info:
         name = Path(self._plans[self._engine.label].model).name
-        languages = self._languages + [usual for usual, code in WHISPER_SPELLINGS.items() if code in self._languages]
-        about = artifact(name, f"Whisper {name}", "OpenAI", "https://github.com/openai/whisper")
+        about = artifact(name, f"{self._descriptor.name} {name}", *self._descriptor.attribution)
         program = AsrProgram(
             **artifact("nookvox-asr", "nookvox speech to text"),
-            models=[AsrModel(**about, languages=languages)],
+            models=[AsrModel(**about, languages=self._languages.offered())],
             supports_transcript_streaming=True,
             # Home Assistant's detector adds up short pauses and cuts commands, and it waits longer than ours.
             requires_external_vad=not self._settings.end_silence_seconds,
@@ -164,7 +150,7 @@ class AsrService(Service):
     async def _request(self, client: Client, first: Event) -> Event | None:
         """Serve the request that begins with this event, and return the first of the next if that has been read."""
         tag = fields.optional(first, "language", str) if first.type == "transcribe" else None
-        language = whisper_language(tag or self._settings.language, self._languages)
+        language = self._languages.code_for(tag or self._settings.language)
         partials = _Partials(client, language)
         dialect = (tag or self._settings.language) if language else None
         repair: Repair | None = partial(self._home.repair, dialect) if self._home else None

@@ -131,7 +131,7 @@ class Utterance:
         return self._clips + ([] if clip is None else [clip])
 
     async def _decode(self, clips: list[Samples], is_all: bool = False) -> list[Transcription]:
-        # Given no speech, Whisper invents some.
+        # Given no speech, a model may invent some.
         if not clips:
             return []
         heard = await self._engine.call(AsrEngine.transcribe, clips, self._language)

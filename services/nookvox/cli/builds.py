@@ -16,14 +16,14 @@ def list_builds(settings: Settings) -> int:
         if build := builds.get(name):
             _show(build)
         else:
-            print(f"{name}  not installed. {install_command(name, piper=False)} to use an {VENDORS[name]} GPU.")
+            print(f"{name}  not installed. {install_command(name, onnxruntime=False)} to use an {VENDORS[name]} GPU.")
     return 0
 
 
 def install_build(settings: Settings, name: str, source: Path | None, piper: bool) -> int:
     kind = installer.build_name(name)
     print(f"Installing the {kind} build. This can take minutes.", flush=True)
-    _show(installer.install(settings.data_dir, kind, source=source, piper=piper))
+    _show(installer.install(settings.data_dir, kind, source=source, onnxruntime=piper))
     print("Restart nookvox to use it. `nookvox probe` shows the plans.")
     return 0
 
@@ -36,10 +36,10 @@ def remove_build(settings: Settings, name: str) -> int:
 
 
 def _show(build: Build) -> None:
-    if problem := build.problem or build.piper_problem:
-        print(f"{build.name}  {problem}. {install_command(build.name, piper=build.tts_modules is not None)}.")
+    if problem := build.any_problem:
+        print(f"{build.name}  {problem}. {install_command(build.name, onnxruntime=build.has_onnxruntime)}.")
     else:
-        engines = "Whisper and Piper" if build.tts_modules else "Whisper"
+        engines = "Whisper and Piper" if build.has_onnxruntime else "Whisper"
         print(f"{build.name}  installed for {engines}, {build.size_mb} MB in {build.folder}")
     for package in build.packages:
         print(f"      {package}")

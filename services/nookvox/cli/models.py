@@ -1,96 +1,90 @@
-"""`nookvox models`."""
+"""`nookvox models`: list, pull, remove and verify the models of every engine."""
 
 import contextlib
 import difflib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from nookvox.core.errors import ModelError
 from nookvox.core.settings.schema import Settings
-from nookvox.models import store, wake_words, whisper
-from nookvox.models import piper_voices as voices
+from nookvox.hosting.engines import catalogues, wake_engine
+from nookvox.models.catalogue import Catalogue
 from nookvox.models.store import StoredModel
-
-KINDS = {whisper.KIND: "whisper", voices.KIND: "voice"}
-
-
-def _downloaded(settings: Settings) -> list[StoredModel]:
-    return [slot for kind in KINDS for slot in store.installed(settings.data_dir, kind)]
-
-
-def _own_voices(settings: Settings) -> dict[str, Path]:
-    return voices.own_voice_files(settings.data_dir, settings.tts.custom_voice_dir)
-
-
-def _wake_words(settings: Settings) -> dict[str, wake_words.WakeWord]:
-    with contextlib.suppress(ModelError):  # the extra is not installed
-        return wake_words.installed_words(settings.data_dir, settings.wake.custom_model_dir, settings.wake.engine)
-    return {}
-
-
-def _rows(settings: Settings, everything: bool) -> Iterator[tuple[str, str, str]]:
-    downloaded = {slot.name: slot for slot in _downloaded(settings)}
-    for slot in downloaded.values():
-        yield KINDS[slot.kind], slot.name, slot.problem() or f"installed, {slot.size_bytes() // 10**6} MB"
-    for name, path in _own_voices(settings).items():
-        yield "voice", name, str(path)
-    for word in _wake_words(settings).values():
-        yield "wake", word.name, "built in" if word.bundled else str(word.path)
-    if everything:
-        yield from (("whisper", name, "available") for name in whisper.CATALOGUE if name not in downloaded)
-        for voice in voices.catalogue().values():
-            if voice.name not in downloaded:
-                size_mb = sum(file.size_bytes for file in voice.downloads) // 10**6
-                speakers = f", {len(voice.speakers)} speakers" * bool(voice.speakers)
-                yield "voice", voice.name, f"available, {size_mb} MB{speakers}"
+from nookvox.models.wake_words import WakeWord
 
 
 def list_models(settings: Settings, everything: bool) -> int:
-    for kind, name, status in _rows(settings, everything):
-        print(f"{kind:<8} {name:<40} {status}")
+    """Print the models that are here, and with `everything` also those that can be downloaded."""
+    for label, name, status in _rows(settings, everything):
+        print(f"{label:<8} {name:<40} {status}")
     if not everything:
         print("Add --all to see what can be downloaded.")
     return 0
 
 
-def _means_whisper(name: str, settings: Settings) -> bool:
-    """A misspelt name goes with the kind that it is most like, which then suggests the right one."""
-    if whisper.canonical_name(name) or Path(name).is_absolute():
-        return True
-    voice_names = [alias for voice in voices.catalogue().values() for alias in (voice.name, *voice.aliases)]
-    known = [*whisper.CATALOGUE, *whisper.ALIASES, *_own_voices(settings), *voice_names]
-    (nearest,) = difflib.get_close_matches(name.lower(), [each.lower() for each in known], n=1, cutoff=0)
-    return whisper.canonical_name(nearest) is not None
-
-
 def pull(settings: Settings, names: Sequence[str]) -> int:
+    """Download the named models, again if they are damaged."""
     for name in names:
         if name in _wake_words(settings):
             print(f"{name} is already installed.")
-        elif _means_whisper(name, settings):
-            print(f"{name} is in {whisper.ensure_whisper(name, settings.data_dir, thorough=True)}")
         else:
-            voice = voices.find_voice(name, _own_voices(settings))
-            print(f"{voice.name} is in {voices.ensure_voice(voice, settings.data_dir, thorough=True).parent}")
+            print(f"{name} is in {_catalogue_for(name, catalogues(settings)).ensure(name, thorough=True)}")
     return 0
 
 
 def remove(settings: Settings, names: Sequence[str]) -> int:
-    downloaded = {slot.name.casefold(): slot for slot in _downloaded(settings)}
-    keys = {(whisper.canonical_name(name) or name).casefold(): name for name in names}
-    for key, name in keys.items():
-        if key not in downloaded:
-            raise ModelError(f'"{name}" is not a downloaded model, so nothing was removed. See `nookvox models list`.')
-    for key in keys:
-        downloaded[key].remove()
-        print(f"Removed {downloaded[key].name}.")
+    """Remove all of the named models, or none if one of them is not there."""
+    for model in dict.fromkeys([_downloaded_as(name, catalogues(settings)) for name in names]):
+        model.remove()
+        print(f"Removed {model.name}.")
     return 0
 
 
 def verify(settings: Settings) -> int:
-    problems = {slot: slot.problem(thorough=True) for slot in _downloaded(settings)}
-    for slot, problem in problems.items():
-        print(f"{slot.name}: {problem}. Run `{slot.remedy}`." if problem else f"{slot.name}: ok")
+    """Check every download against its checksums. The exit status is 1 if one is damaged."""
+    problems = {model: model.problem(thorough=True) for each in catalogues(settings) for model in each.installed()}
+    for model, problem in problems.items():
+        print(f"{model.name}: {problem}. Run `{model.remedy}`." if problem else f"{model.name}: ok")
     if not problems:
         print("No model has been downloaded yet.")
     return 1 if any(problems.values()) else 0
+
+
+def _wake_words(settings: Settings) -> dict[str, WakeWord]:
+    with contextlib.suppress(ModelError):  # the extra is not installed
+        return wake_engine(settings).words()
+    return {}
+
+
+def _rows(settings: Settings, everything: bool) -> Iterator[tuple[str, str, str]]:
+    downloaded = {catalogue: catalogue.installed() for catalogue in catalogues(settings)}
+    for catalogue, models in downloaded.items():
+        for model in models:
+            yield catalogue.label, model.name, model.problem() or f"installed, {model.size_bytes() // 10**6} MB"
+        for entry in catalogue.own():
+            yield catalogue.label, entry.name, str(entry.own_file)
+    for word in _wake_words(settings).values():
+        yield "wake", word.name, "built in" if word.bundled else str(word.path)
+    for catalogue, models in downloaded.items() if everything else ():
+        for entry in catalogue.published():
+            if catalogue.stored(entry.name) not in models:
+                size = f", {entry.size_bytes // 10**6} MB" if entry.size_bytes else ""
+                speakers = f", {entry.speakers} speakers" if entry.speakers else ""
+                yield catalogue.label, entry.name, f"available{size}{speakers}"
+
+
+def _catalogue_for(name: str, known: Sequence[Catalogue]) -> Catalogue:
+    """The catalogue that a name belongs to. A misspelt one goes to the most similar, which suggests the right name."""
+    if catalogue := next((each for each in known if each.recognises(name)), None):
+        return catalogue
+    owners = {listed.lower(): each for each in reversed(known) for listed in each.names()}
+    (nearest,) = difflib.get_close_matches(name.lower(), owners, n=1, cutoff=0)
+    return owners[nearest]
+
+
+def _downloaded_as(name: str, known: Sequence[Catalogue]) -> StoredModel:
+    for catalogue in known:
+        wanted = (catalogue.stored_name(name) or name).casefold()
+        for model in catalogue.installed():
+            if model.name.casefold() == wanted:
+                return model
+    raise ModelError(f'"{name}" is not a downloaded model, so nothing was removed. See `nookvox models list`.')

@@ -1,21 +1,33 @@
 """`nookvox probe`: the hardware, and the plans for each engine."""
 
+import json
 from collections.abc import Iterator, Sequence
+
+from pydantic import TypeAdapter
 
 from nookvox.core.settings.schema import Settings
 from nookvox.hardware.machine import Gpu
-from nookvox.hardware.machine_file import report_json
+from nookvox.hardware.machine_file import FORMAT_VERSION
 from nookvox.hardware.planning.plan import Report
 from nookvox.hardware.probe import probe
+from nookvox.hosting.engines import chosen_engines
 
 NOTABLE_FLAGS = {"avx": "AVX", "avx2": "AVX2", "avx512f": "AVX-512", "asimd": "NEON", "asimddp": "int8 dot products"}
 
 
 def show_probe(settings: Settings, as_json: bool) -> int:
     """1 if an engine has no plan, as when a pinned device is impossible."""
-    report = probe(settings, install=False)
+    report = probe(settings, chosen_engines(settings), install=False)
     print(report_json(report) if as_json else "\n".join(report_lines(report)))
     return 0 if all(ranking.plans for ranking in report.rankings.values()) else 1
+
+
+def report_json(report: Report) -> str:
+    """The report in its public JSON form, which NOOKVOX_MACHINE can read back."""
+    document = TypeAdapter(Report).dump_python(report, mode="json")
+    for build in document["builds"]:
+        build["piper_problem"] = build.pop("onnxruntime_problem")  # the key is named after the flag --piper
+    return json.dumps({"version": FORMAT_VERSION, **document}, indent=2)
 
 
 def report_lines(report: Report) -> Iterator[str]:
@@ -50,7 +62,7 @@ def _hardware_rows(report: Report) -> Iterator[tuple[str, str]]:
     yield "Memory", f"{machine.memory_mb} MB{', in a container' if machine.container else ''}"
     for text in [_gpu_text(gpu) for gpu in machine.gpus] or ["none"]:
         yield "GPU", text
-    builds = [build.name + (" with Piper's provider" if build.tts_modules else "") for build in report.builds]
+    builds = [build.name + (" with Piper's provider" if build.has_onnxruntime else "") for build in report.builds]
     yield "Builds", ", ".join(builds) or "none"
 
 

@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -21,13 +20,12 @@ from nookvox.core.settings.schema import SatelliteSettings, Settings
 from nookvox.core.wyoming.server import Server, listen_problem
 from nookvox.hardware.planning.obstacles import install_command
 from nookvox.hardware.planning.plan import Report
+from nookvox.hosting.engines import catalogues, chosen_engines
 from nookvox.hosting.services import build_services, hosted, needs_extra
-from nookvox.models import store, whisper
-from nookvox.models import piper_voices as voices
 from nookvox.satellite.devices.sound_program import SoundProgram, list_devices, microphone_command, speaker_command
 from nookvox.satellite.links.direct.handlers import check_token
 
-MIN_FREE_MB = 1500  # enough to download and convert Whisper small
+MIN_FREE_MB = 1500  # enough to download and convert the largest model that `auto` picks for a CPU
 LISTEN_S = 1.5
 CLIPPING_DB = -0.5
 QUIET_DB = -65
@@ -74,16 +72,16 @@ def _files(settings: Settings, report: Report) -> list[Finding]:
     else:
         findings = [Finding("ok", "data folder", f"{settings.data_dir}, {free_mb} MB free")]
     for build in report.builds:
-        if problem := build.problem or build.piper_problem:
-            fix = install_command(build.name, piper=build.tts_modules is not None)
+        if problem := build.any_problem:
+            fix = install_command(build.name, onnxruntime=build.has_onnxruntime)
             findings.append(Finding("FAIL", f"{build.name} build", f"{problem}. {fix}."))
         else:
             findings.append(Finding("ok", f"{build.name} build", ", ".join(build.packages)))
-    for slot in (slot for kind in (whisper.KIND, voices.KIND) for slot in store.installed(settings.data_dir, kind)):
-        if damage := slot.problem(thorough=True):
-            findings.append(Finding("FAIL", "model", f"{slot.name}: {damage}. Run `{slot.remedy}`."))
+    for model in (model for catalogue in catalogues(settings) for model in catalogue.installed()):
+        if damage := model.problem(thorough=True):
+            findings.append(Finding("FAIL", "model", f"{model.name}: {damage}. Run `{model.remedy}`."))
         else:
-            findings.append(Finding("ok", "model", f"{slot.name} matches its checksums"))
+            findings.append(Finding("ok", "model", f"{model.name} matches its checksums"))
     return findings
 
 
@@ -141,15 +139,12 @@ async def _engine(settings: Settings, report: Report, role: str) -> Finding:
 
 
 def _not_downloaded(settings: Settings, report: Report, role: str) -> str | None:
-    model = report.rankings[role].plans[0].model
-    if role == "wake" or Path(model).is_absolute():
+    """The name of the role's model, if starting its engine would have to download it."""
+    catalogue = chosen_engines(settings)[role].catalogue()
+    if catalogue is None:
         return None
-    if role == "asr":
-        name, kind = whisper.canonical_name(model), whisper.KIND
-    else:
-        voice = voices.find_voice(model, voices.own_voice_files(settings.data_dir, settings.tts.custom_voice_dir))
-        name, kind = None if voice.own_file else voice.name, voices.KIND
-    return name if name and store.StoredModel(settings.data_dir, kind, name).problem() else None
+    name = catalogue.stored_name(report.rankings[role].plans[0].model)
+    return name if name and catalogue.stored(name).problem() else None
 
 
 async def _sound(settings: SatelliteSettings, in_use: bool) -> AsyncIterator[Finding]:

@@ -13,13 +13,14 @@ from nookvox.core.settings.schema import Settings
 from nookvox.core.wyoming.info import VERSION
 from nookvox.doctor import checks
 from nookvox.hardware.probe import probe
+from nookvox.hosting.engines import chosen_engines
 
 
 async def doctor(settings: Settings, roles: Sequence[str]) -> int:
     def show(text: str) -> None:
         print(redacted(printable(text), settings), flush=True)
 
-    report = probe(settings, install=False)
+    report = probe(settings, chosen_engines(settings), install=False)
     show(f"nookvox {VERSION}, Python {platform.python_version()}, {platform.system()} {platform.release()}")
     for line in report_lines(report):
         show(line)

@@ -7,13 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from nookvox.core.errors import SettingsError
 from nookvox.hardware.machine import MACHINE_VARIABLE, Machine
-from nookvox.hardware.planning.plan import Report
 
 FORMAT_VERSION = 1
-
-
-def report_json(report: Report) -> str:
-    return json.dumps({"version": FORMAT_VERSION, **TypeAdapter(Report).dump_python(report, mode="json")}, indent=2)
 
 
 def read_machine(path: Path) -> Machine:

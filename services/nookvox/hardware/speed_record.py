@@ -1,18 +1,16 @@
-"""Whisper's measured speed on this CPU, and the model that `auto` comes to mean by it."""
+"""The measured speed of the speech-to-text models on this CPU, and the model that `auto` comes to mean by it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from nookvox.core.stored import Stored
+from nookvox.hardware.descriptor import EngineDescriptor
 from nookvox.hardware.machine import Machine
 from nookvox.hardware.planning.plan import Plan
-from nookvox.asr.engines.whisper.sizing import CPU_MEMORY_MB
 
 # Decoding starts early in the pause that ends a command, which hides about 0.55 s of it.
 IN_TIME_S = 0.8
-# From least to most accurate, with the time that each takes for a command compared with tiny.
-RELATIVE_COST = {"tiny": 1.0, "base": 1.9, "small": 6.0}
 
 
 class Measured(Stored):
@@ -20,23 +18,27 @@ class Measured(Stored):
     command_s: dict[str, float] = {}  # by model
 
 
-def best_model(command_s: Mapping[str, float], memory_mb: int) -> str:
-    """The most accurate that fits and answers in time. One not yet measured is estimated from the nearest that is."""
+def best_model(engine: EngineDescriptor, command_s: Mapping[str, float], machine: Machine) -> str:
+    """The most accurate model that fits and answers in time. An untimed one is estimated from the nearest timed."""
+    costs = engine.relative_costs()
 
     def expected_s(model: str) -> float:
-        nearest = min(command_s, key=lambda other: abs(RELATIVE_COST[other] - RELATIVE_COST[model]))
-        return command_s[nearest] * RELATIVE_COST[model] / RELATIVE_COST[nearest]
+        nearest = min(command_s, key=lambda other: abs(costs[other] - costs[model]))
+        return command_s[nearest] * costs[model] / costs[nearest]
 
-    fitting = [model for model in RELATIVE_COST if 3 * CPU_MEMORY_MB[model] <= memory_mb]
-    return next((model for model in reversed(fitting) if expected_s(model) <= IN_TIME_S), "tiny")
+    # Two thirds of the memory are left for the other engines and the system.
+    compute_type = engine.cpu_compute_types(machine).preferred[0]
+    fitting = [model for model in costs if 3 * (engine.cpu_memory_mb(model, compute_type) or 0) <= machine.memory_mb]
+    return next((model for model in reversed(fitting) if expected_s(model) <= IN_TIME_S), next(iter(costs)))
 
 
 class SpeedRecord:
     """What was measured holds until the CPU, its share, the memory or the number format changes."""
 
-    def __init__(self, data_dir: Path, machine: Machine, plan: Plan) -> None:
+    def __init__(self, data_dir: Path, machine: Machine, engine: EngineDescriptor, plan: Plan) -> None:
         self._path = data_dir / "speed.json"
-        self._memory_mb = machine.memory_mb
+        self._engine = engine
+        self._machine = machine
         self._plan = plan
         conditions = (
             f"{machine.cpu_name or machine.board} {machine.architecture}, {machine.cores:g} cores, "
@@ -58,9 +60,10 @@ class SpeedRecord:
     @property
     def plan(self) -> Plan:
         """The first guess, until something has been measured."""
-        known = {model: seconds for model, seconds in self._measured.command_s.items() if model in RELATIVE_COST}
+        costs = self._engine.relative_costs()
+        known = {model: seconds for model, seconds in self._measured.command_s.items() if model in costs}
         if not known:
             return self._plan
-        model = best_model(known, self._memory_mb)
+        model = best_model(self._engine, known, self._machine)
         reason = f"{model} took {known[model]:.2f} s for a command here" if model in known else "it should be in time"
         return replace(self._plan, model=model, reason=reason)

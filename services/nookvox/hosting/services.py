@@ -10,6 +10,7 @@ from nookvox.core.tasks import all_of, in_thread
 from nookvox.core.wyoming.server import Drain, Server, Service
 from nookvox.core.wyoming.shared_endpoint import SharedEndpoint, members
 from nookvox.hardware.planning.plan import Plan, Report
+from nookvox.hosting.engines import asr_engine, catalogues, chosen_engines, tts_engine, wake_engine
 
 _log = logging.getLogger(__name__)
 
@@ -28,26 +29,30 @@ async def build_services(settings: Settings, roles: Collection[str], *, lasting:
     if "wake" in roles:
         with needs_extra("wake"):
             from nookvox.wake.service import WakeService
-        services["wake"] = WakeService(settings)
+        services["wake"] = WakeService(settings, wake_engine(settings))
     if "asr" in roles or "tts" in roles:
         from nookvox.hardware.probe import probe, speed_record
 
-        report = await in_thread(lambda: probe(settings))
+        report = await in_thread(lambda: probe(settings, chosen_engines(settings)))
         for warning in report.warnings:
             _log.warning("Note: %s", warning)
         if "asr" in roles:
             with needs_extra("asr"):
                 from nookvox.asr.service import AsrService
+            engine = asr_engine(settings)
             services["asr"] = AsrService(
                 settings,
+                engine,
                 _plans(report, "asr"),
-                speed_record(settings, report) if lasting else None,
+                speed_record(engine, report) if lasting else None,
                 (*map(str, report.asr.ruled_out), *report.warnings),
             )
         if "tts" in roles:
             with needs_extra("tts"):
                 from nookvox.tts.service import TtsService
-            services["tts"] = TtsService(settings, _plans(report, "tts"), tuple(map(str, report.tts.ruled_out)))
+            services["tts"] = TtsService(
+                settings, tts_engine(settings), _plans(report, "tts"), tuple(map(str, report.tts.ruled_out))
+            )
     return services
 
 
@@ -68,7 +73,7 @@ def web_beside(
         return nullcontext()
     with needs_extra("web"):
         from nookvox.web.service import serving
-    return serving(settings, {server.service.role: server.connect_inside for server in servers})
+    return serving(settings, {server.service.role: server.connect_inside for server in servers}, catalogues(settings))
 
 
 @asynccontextmanager

@@ -4,7 +4,6 @@ import difflib
 import json
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
@@ -12,26 +11,18 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nookvox.core.errors import ModelError
+from nookvox.core.settings.schema import Settings
+from nookvox.core.warn_once import WarnOnce
 from nookvox.models import hub
+from nookvox.models.catalogue import Entry
 from nookvox.models.store import StoredModel
+from nookvox.models.voices import Voice, VoiceCatalogue
 
 _log = logging.getLogger(__name__)
 
 KIND = "piper"
 REPOSITORY = "rhasspy/piper-voices"
 MAX_SPEAKERS = 10_000  # all of them go into every `info` event
-
-
-@dataclass(frozen=True)
-class Voice:
-    name: str
-    language: str  # such as en_US
-    description: str
-    speakers: tuple[str, ...] = ()  # in the order of their numbers; empty for a voice with one
-    aliases: tuple[str, ...] = ()
-    downloads: tuple[hub.RemoteFile, ...] = ()
-    revision: str = ""
-    own_file: Path | None = None
 
 
 @cache
@@ -147,8 +138,68 @@ def ensure_voice(voice: Voice, data_dir: Path, *, thorough: bool = False) -> Pat
 
 
 def _fetch(voice: Voice, folder: Path, scratch: Path) -> str:
-    _log.info("Downloading the voice %s (%d MB)", voice.name, sum(file.size_bytes for file in voice.downloads) // 10**6)
+    _log.info("Downloading the voice %s (%d MB)", voice.name, voice.size_bytes // 10**6)
     for file in sorted(voice.downloads, key=lambda file: file.size_bytes):
         path = hub.download(REPOSITORY, voice.revision, file, scratch)
         path.rename(folder / path.name)
     return f"{REPOSITORY}@{voice.revision}"
+
+
+class PiperVoices(VoiceCatalogue):
+    """Piper's published voices, and the user's own, which hide a published one of the same name."""
+
+    kind = KIND
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        given = Path(settings.tts.voice)
+        self._given_file = {given.stem: given} if given.is_absolute() else {}  # --voice may name a file
+        self._damaged_voices = WarnOnce(_log)
+
+    def default(self) -> Voice:
+        return self.find(next(iter(self._given_file), self.settings.tts.voice))
+
+    def voices(self) -> list[Voice]:
+        own = {}
+        for name, model in self._own_files().items():
+            try:
+                own[name] = own_voice(model)
+            except ModelError as error:
+                self._damaged_voices.warn(error)
+        return [*own.values(), *(voice for name, voice in catalogue().items() if name not in own)]
+
+    def find(self, name: str) -> Voice:
+        return find_voice(name, self._own_files())
+
+    def model_file(self, voice: Voice) -> Path:
+        return ensure_voice(voice, self.settings.data_dir)
+
+    def published(self) -> list[Entry]:
+        return [
+            Entry(name, voice.size_bytes, voice.language, len(voice.speakers)) for name, voice in catalogue().items()
+        ]
+
+    def own(self) -> list[Entry]:
+        entries = []
+        for name, model in own_voice_files(self.settings.data_dir, self.settings.tts.custom_voice_dir).items():
+            try:
+                entries.append(Entry(name, language=own_voice(model).language, own_file=model))
+            except ModelError as error:
+                entries.append(Entry(name, own_file=model, problem=str(error)))
+        return entries
+
+    def names(self) -> list[str]:
+        return [*super().names(), *(alias for voice in catalogue().values() for alias in voice.aliases)]
+
+    def stored_name(self, name: str) -> str | None:
+        try:
+            voice = self.find(name)
+        except ModelError:
+            return None
+        return None if voice.own_file else voice.name
+
+    def ensure(self, name: str, *, thorough: bool = False) -> Path:
+        return ensure_voice(self.find(name), self.settings.data_dir, thorough=thorough).parent
+
+    def _own_files(self) -> dict[str, Path]:
+        return own_voice_files(self.settings.data_dir, self.settings.tts.custom_voice_dir) | self._given_file

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from nookvox.core.errors import ModelError
 from nookvox.models import hub
+from nookvox.models.catalogue import Catalogue, Entry
 from nookvox.models.store import CONVERTED, StoredModel
 
 _log = logging.getLogger(__name__)
@@ -70,9 +71,29 @@ def ensure_whisper(model: str, data_dir: Path, *, thorough: bool = False) -> Pat
     )
 
 
-def download_bytes(name: str) -> int:
-    """The size of a catalogue model, which only Hugging Face knows."""
-    return sum(file.size_bytes for file in _wanted_files(*CATALOGUE[name])[1])
+class WhisperModels(Catalogue):
+    """Whisper's models. A user names one of the catalogue, a Hugging Face repository or a folder."""
+
+    kind = label = KIND
+    role = "asr"
+
+    def published(self) -> list[Entry]:
+        return [Entry(name) for name in CATALOGUE]
+
+    def names(self) -> list[str]:
+        return [*CATALOGUE, *ALIASES]
+
+    def stored_name(self, name: str) -> str | None:
+        return canonical_name(name)
+
+    def recognises(self, name: str) -> bool:
+        return super().recognises(name) or Path(name).is_absolute()
+
+    def ensure(self, name: str, *, thorough: bool = False) -> Path:
+        return ensure_whisper(name, self.settings.data_dir, thorough=thorough)
+
+    def download_bytes(self, name: str) -> int:
+        return sum(file.size_bytes for file in _wanted_files(*CATALOGUE[name])[1])
 
 
 def _wanted_files(repository: str, revision: str | None) -> tuple[str, list[hub.RemoteFile], bool]:

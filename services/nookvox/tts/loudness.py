@@ -1,4 +1,4 @@
-"""Piper scales each sentence to its peak, which a stream cannot know. Here each voice has one gain, and a limiter."""
+"""A fixed gain for each voice, and a limiter. A stream cannot be scaled to its peak, which is not yet known."""
 
 import numpy as np
 

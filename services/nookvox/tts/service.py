@@ -21,7 +21,7 @@ from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.planning.plan import Plan
 from nookvox.tts.contract import Speaker, TtsEngine
-from nookvox.tts.engines.piper.config import PiperEngineConfig
+from nookvox.tts.descriptor import TtsDescriptor
 from nookvox.tts.library import VoiceLibrary
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.reader import Reader, conventions
@@ -35,9 +35,12 @@ READ_CHARACTERS = 200  # at a time, so that a long text delays neither its own f
 class TtsService(Service):
     role = "tts"
 
-    def __init__(self, settings: Settings, plans: Sequence[Plan], notes: Sequence[str] = ()) -> None:
+    def __init__(
+        self, settings: Settings, descriptor: TtsDescriptor, plans: Sequence[Plan], notes: Sequence[str] = ()
+    ) -> None:
         self._settings = settings
-        self._library = VoiceLibrary(settings)
+        self._descriptor = descriptor
+        self._library = VoiceLibrary(settings.tts, descriptor.catalogue())
         self._pronunciations = Pronunciations(settings.tts.pronunciations)
         labels = [f"{self._library.default.name} on {plan.device}" for plan in plans]
         self._engine = Supervisor[TtsEngine](
@@ -51,17 +54,7 @@ class TtsService(Service):
         self._synthesizer = Synthesizer(self._engine, settings.tts.sentence_silence)
 
     def _launch(self, label: str, plan: Plan) -> Launch:
-        ours = self._settings.tts
-        config = PiperEngineConfig(
-            self._library.speaker(),
-            self._settings.data_dir / "cache",
-            plan.threads,
-            plan.provider,
-            length_scale=ours.length_scale,
-            noise_scale=ours.noise_scale,
-            noise_w_scale=ours.noise_w_scale,
-        )
-        return Launch(label, "nookvox.tts.engines.piper.engine:PiperEngine", config, "tts", plan.environment)
+        return self._descriptor.launch(label, self._descriptor.config(plan, self._library.speaker()), plan.environment)
 
     async def start(self) -> None:
         await all_of(self._engine.start(), in_thread(partial(conventions, self._library.default.language)))
@@ -75,7 +68,7 @@ class TtsService(Service):
     def info(self) -> Info:
         voices = [
             TtsVoice(
-                **artifact(voice.name, voice.description, "Piper", "https://huggingface.co/rhasspy/piper-voices"),
+                **artifact(voice.name, voice.description, *self._descriptor.attribution),
                 languages=[voice.language],
                 speakers=[TtsVoiceSpeaker(name) for name in voice.speakers] or None,
             )

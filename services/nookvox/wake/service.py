@@ -15,20 +15,19 @@ from nookvox.core.errors import EngineError, RequestError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
-from nookvox.core.workers.launch import ActivePlan, Candidate, Launch
+from nookvox.core.workers.launch import ActivePlan, Candidate
 from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import DetectFields, DetectionFields, Scores, Tune, WordScores
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
-from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
+from nookvox.models.wake_words import WakeWord, find_word
 from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, WakeEngine
-from nookvox.wake.engines.openwakeword.config import OpenWakeWordConfig
+from nookvox.wake.descriptor import WakeDescriptor
 from nookvox.wake.trigger import Trigger
 
 _log = logging.getLogger(__name__)
 
-CALL_LIMIT_S = 10
 MAX_WORDS_AT_ONCE = 32
 # Waking two processes with cold caches costs several times what scoring a step does. So while no word is under way,
 # steps are scored a few at a time. The scores are the same, and a word's rising score ends it in good time.
@@ -69,26 +68,18 @@ class _Stream:
 class WakeService(Service):
     role = "wake"
 
-    def __init__(self, settings: Settings) -> None:
-        self._data_dir = settings.data_dir
+    def __init__(self, settings: Settings, descriptor: WakeDescriptor) -> None:
+        self._descriptor = descriptor
         self._settings = settings.wake
         for folder in self._settings.custom_model_dir:
             if not folder.is_dir():
                 raise SettingsError(f"custom_model_dir: {folder} is not a folder. Create it, or correct the setting.")
-        words = self._installed()
+        words = self._descriptor.words()
         self._default_words = list(dict.fromkeys(find_word(name, words) for name in self._settings.wake_word_name))
         self._thresholds = {find_word(name, words).name: level for name, level in self._settings.word_threshold.items()}
-        paths = tuple(word.path for word in self._default_words)
-        config = OpenWakeWordConfig(self._settings.engine, paths, bundled_folder(), settings.data_dir / "cache")
         plan = ActivePlan(", ".join(word.name for word in self._default_words), "cpu")
         label = f"{plan.model} on {plan.device}"
-        launch = Launch(
-            label,
-            "nookvox.wake.engines.openwakeword.engine:OpenWakeWordEngine",
-            config,
-            "wake",
-            call_limit_s=CALL_LIMIT_S,
-        )
+        launch = descriptor.launch(label, descriptor.config(self._default_words), {})
         self._engine = Supervisor[WakeEngine](self.role, [Candidate(label, lambda: launch, plan)])
         self._stream_numbers = itertools.count()
         self._background = Background()
@@ -105,8 +96,8 @@ class WakeService(Service):
 
     def info(self) -> Info:
         # Home Assistant falls back on the first word, and lists anew whatever was dropped into a folder since.
-        words = dict.fromkeys([*self._default_words, *self._installed().values()])
-        by = "openWakeWord", "https://github.com/dscripka/openWakeWord"
+        words = dict.fromkeys([*self._default_words, *self._descriptor.words().values()])
+        by = self._descriptor.attribution
         models = [
             WakeModel(**artifact(word.name, word.phrase, *by), languages=["en"] * word.bundled, phrase=word.phrase)
             for word in words
@@ -148,16 +139,13 @@ class WakeService(Service):
         finally:
             self._close(stream)
 
-    def _installed(self) -> dict[str, WakeWord]:
-        return installed_words(self._data_dir, self._settings.custom_model_dir, self._settings.engine)
-
     async def _requested(self, detect: Event) -> list[WakeWord]:
         names = [str(name) for name in fields.optional(detect, "names", list) or [] if name is not None]
         if not names:
             return self._default_words
         if len(names) > MAX_WORDS_AT_ONCE:
             raise RequestError(f"detect names {len(names)} words. The limit is {MAX_WORDS_AT_ONCE}.")
-        installed = self._installed()
+        installed = self._descriptor.words()
         found = [find_word(name, installed) for name in names]
         await self._engine.call(WakeEngine.load, [str(word.path) for word in found])
         return [word.called(name) for word, name in zip(found, names, strict=True)]

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
@@ -15,6 +15,7 @@ from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
 from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.server import Drain
+from nookvox.models.catalogue import Catalogue
 from nookvox.web import errors
 from nookvox.web.access import Gate, add_headers
 from nookvox.web.api import names
@@ -36,10 +37,12 @@ Listeners = list[Callable[[reports.Report], None]]
 
 
 @asynccontextmanager
-async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> AsyncIterator[Drain]:
+async def serving(
+    settings: Settings, neighbours: Mapping[str, Connector], catalogues: Sequence[Catalogue]
+) -> AsyncIterator[Drain]:
     """`neighbours` are the roles in this process. Await what it yields before they stop."""
     background = Background()
-    app, listeners = _application(settings, Roles(settings, neighbours), background)
+    app, listeners = _application(settings, Roles(settings, neighbours), catalogues, background)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(background.stop)
         where, drain = await stack.enter_async_context(listening(app, settings.web.uri))
@@ -55,8 +58,10 @@ async def serving(settings: Settings, neighbours: Mapping[str, Connector]) -> As
         yield drain
 
 
-def _application(settings: Settings, roles: Roles, background: Background) -> tuple[web.Application, Listeners]:
-    gate, history, models = Gate(settings), History(settings), ModelManager(settings, roles, background)
+def _application(
+    settings: Settings, roles: Roles, catalogues: Sequence[Catalogue], background: Background
+) -> tuple[web.Application, Listeners]:
+    gate, history, models = Gate(settings), History(settings), ModelManager(catalogues, roles, background)
     monitoring, transcriptions, speech = Monitoring(roles), Transcriptions(roles), Speech(roles)
     page = PageRoutes(settings, gate, roles, history, models)
     app = web.Application(

@@ -22,6 +22,7 @@ from nookvox.hardware.builds.wheels import BuildError
 from nookvox.hardware.machine import MACHINE_VARIABLE
 from nookvox.hardware.planning.planner import make_report
 from nookvox.hardware.probe import probe
+from nookvox.hosting.engines import chosen_engines
 
 PYTHON = f"cp{sys.version_info.major}{sys.version_info.minor}"
 ARCHITECTURE = os.uname().machine
@@ -63,7 +64,11 @@ def sha256(path):
 
 
 def rankings(machine, settings):
-    return make_report(machine, settings, installed_builds(settings.data_dir), os.environ)
+    return make_report(machine, settings, chosen_engines(settings), installed_builds(settings.data_dir), os.environ)
+
+
+def probe_with(settings, **options):
+    return probe(settings, chosen_engines(settings), **options)
 
 
 def run_in(plan, program):
@@ -239,22 +244,22 @@ def automatic(settings, machine, tmp_path, monkeypatch):
 
 def test_services_that_start_together_install_the_build_once(settings, tmp_path, monkeypatch, local_wheels):
     eager = automatic(settings, m.RTX_3060, tmp_path, monkeypatch)
-    assert probe(settings).builds == probe(eager, install=False).builds == ()
+    assert probe_with(settings).builds == probe_with(eager, install=False).builds == ()
     runs, real_run = [], subprocess.run
     monkeypatch.setattr(subprocess, "run", lambda command, **options: runs.append(1) or real_run(command, **options))
     with ThreadPoolExecutor() as pool:
-        reports = list(pool.map(probe, [eager] * 3))
+        reports = list(pool.map(probe_with, [eager] * 3))
     assert ([report.asr.plans[0].device for report in reports], len(runs)) == (["cuda:0"] * 3, 1)
 
 
 @pytest.mark.parametrize("machine", [m.N100, m.OLD_DRIVER, m.FULL_GPU, m.CLOSED_NVIDIA_CONTAINER, m.RYZEN_5600G])
 def test_a_build_that_would_not_help_is_not_installed(settings, tmp_path, monkeypatch, machine):
-    probe(automatic(settings, machine, tmp_path, monkeypatch))
+    probe_with(automatic(settings, machine, tmp_path, monkeypatch))
     assert not settings.data_dir.exists()
 
 
 def test_a_failed_automatic_install_leaves_the_cpu_serving(settings, tmp_path, monkeypatch, local_wheels):
     local_wheels.unlink()
-    report = probe(automatic(settings, m.RTX_3060, tmp_path, monkeypatch))
+    report = probe_with(automatic(settings, m.RTX_3060, tmp_path, monkeypatch))
     assert [plan.device for plan in report.asr.plans] == ["cpu"]
     assert "the cuda build was not installed: pip failed (Could not find" in report.warnings[1]

@@ -7,6 +7,7 @@ from hardware import machines as m
 from nookvox.core.settings.schema import Settings
 from nookvox.hardware.planning.plan import Build
 from nookvox.hardware.planning.planner import make_report
+from nookvox.hosting.engines import chosen_engines
 
 CUDA = Build("cuda", Path("/data/builds/cuda"), library_dirs=(Path("/data/builds/cuda/lib"),))
 ROCM = Build("rocm", Path("/data/builds/rocm"), asr_modules=Path("/data/builds/rocm/asr"))
@@ -17,7 +18,8 @@ ON_CPU = "small on cpu (int8)"
 
 
 def report(machine, builds=(CUDA, ROCM), inherited=None, **settings):
-    return make_report(machine, Settings(data_dir="/data", **settings), builds, inherited)
+    settings = Settings(data_dir="/data", **settings)
+    return make_report(machine, settings, chosen_engines(settings), builds, inherited)
 
 
 def plans(ranking):

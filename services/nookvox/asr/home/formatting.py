@@ -1,4 +1,4 @@
-"""Writes a sentence of the grammar the way that Whisper wrote the text which it replaces."""
+"""Writes a sentence of the grammar the way that the recogniser wrote the text which it replaces."""
 
 import re
 from collections.abc import Callable

@@ -117,7 +117,7 @@ class CommandMatcher:
         )
         brings_name = any(thing not in letters(heard) for thing in things)
         sentence = unaided = near.text
-        # Whisper writes no space before a sign, and would hold one against the sentence.
+        # The recogniser writes no space before a sign, and would hold one against the sentence.
         if (tight := re.sub(r"(?<=\d) (?=[%°])", "", sentence)) != sentence and self.parser.read(tight).is_sentence:
             sentence = unaided = tight
         for name in () if self._capitalises_nouns else filter(str.istitle, near.names):

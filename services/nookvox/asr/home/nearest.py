@@ -174,7 +174,7 @@ class NearestSearch:
         return np.concatenate([known, own]), options
 
     def _inner_cuts(self, heard: str, edges: list[int]) -> Iterator[int]:
-        """Whisper may have run two words into one. First where a known word begins or ends, then in long words."""
+        """Cuts inside words, as two may be heard as one: first at the edge of a known word, then in long words."""
         ranked = []
         for start, stop in pairwise(edges):
             for cut in range(start + 1, stop):

@@ -1,7 +1,7 @@
 """Whether the audio supports an offered sentence nearly as well as what was heard.
 
-A loss is the log probability that a sentence gives up against the heard text. Alone, Whisper holds a rare name against
-a sentence; having just read the name, it is too ready to hear it. So both losses are taken, and their mean decides.
+A loss is the log probability that a sentence gives up against the heard text. Unprompted, the model holds a rare name
+against a sentence; prompted with the name, it is too ready to hear it. So both losses are taken, and their mean counts.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ MIN_LEAD = 0.7  # over a sentence that means something else
 @dataclass(frozen=True)
 class Candidate:
     text: str
-    unaided_text: str  # as Whisper would write it without having read its names
+    unaided_text: str  # as the model would write it if not prompted with its names
     names: tuple[str, ...]  # and the values of lists
     meaning: object
     opens: bool  # or unlocks

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from nookvox.asr.home.names import NOTHING, Many
 
-# Where Whisper's code or the bare language is not Home Assistant's.
+# Where the model's code or the bare language is not Home Assistant's.
 OTHER_CODES = {"no": "nb", "iw": "he", "yue": "zh-HK", "zh": "zh-CN"}
 
 Keys = BeforeValidator(lambda value: {} if value in NOTHING else value)

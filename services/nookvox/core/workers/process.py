@@ -18,8 +18,8 @@ _log = logging.getLogger(__name__)
 
 # Engines get their models from us and must never fetch or report anything. numpy's own threads only get in their way.
 ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1", "OPENBLAS_NUM_THREADS": "1"}
-# By default OpenMP threads spin a hundred times longer while they wait for each other, which makes Whisper several
-# times slower as soon as another program wants a core.
+# By default OpenMP threads spin a hundred times longer while they wait for each other, which makes an engine
+# several times slower as soon as another program wants a core.
 DEFAULTS = {"GOMP_SPINCOUNT": "3000"}
 
 # The heaviest call takes about 25 self-tests' time.

@@ -12,7 +12,7 @@ from nookvox.hardware.planning.plan import Build
 
 BUILD_NAMES: tuple[GpuKind, ...] = get_args(GpuKind)
 MANIFEST = "build.json"
-# A build's parts. Each engine has its own folder of modules, so that neither sees the other's replacement.
+# A build's parts. CTranslate2 is in asr/ and onnxruntime in tts/, so that a worker sees only the one that it uses.
 LIBRARIES, ASR_MODULES, TTS_MODULES = "libraries", "asr", "tts"
 PYTHON_ABI = str(sysconfig.get_config_var("SOABI"))
 # An image keeps its build here, since a volume hides whatever the image has in the data folder.
@@ -64,7 +64,7 @@ def installed_build(data_dir: Path, name: GpuKind) -> Build | None:
         tts_modules=folder / TTS_MODULES if TTS_MODULES in parts else None,
         size_mb=sum(manifest.binaries.values()) // MB,
         problem=problems[LIBRARIES] or problems[ASR_MODULES],
-        piper_problem=problems[TTS_MODULES],
+        onnxruntime_problem=problems[TTS_MODULES],
     )
 
 

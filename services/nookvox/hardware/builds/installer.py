@@ -45,16 +45,16 @@ def build_name(text: str) -> GpuKind:
 
 
 def install(
-    data_dir: Path, name: GpuKind, *, source: Path | None = None, piper: bool = False, keep_working: bool = False
+    data_dir: Path, name: GpuKind, *, source: Path | None = None, onnxruntime: bool = False, keep_working: bool = False
 ) -> Build:
     """With `keep_working`, a sound build that another process installed meanwhile is left alone."""
     _check_request(data_dir, name, source)
     with _exclusive(data_dir, name) as scratch:
         build = installed_build(data_dir, name)
-        if keep_working and build and not (build.problem or build.piper_problem):
+        if keep_working and build and not build.any_problem:
             return build
         draft = scratch / "build"
-        _fill(draft, scratch, name, source, piper)
+        _fill(draft, scratch, name, source, onnxruntime)
         folder = builds_dir(data_dir) / name
         if folder.exists():
             folder.rename(previous_folder(data_dir, name))
@@ -119,8 +119,8 @@ def _tidy(data_dir: Path, name: GpuKind) -> None:
         shutil.rmtree(leftover, ignore_errors=True)
 
 
-def _fill(draft: Path, scratch: Path, name: GpuKind, source: Path | None, piper: bool) -> None:
-    recipe = recipes.recipe_for(name, piper)
+def _fill(draft: Path, scratch: Path, name: GpuKind, source: Path | None, onnxruntime: bool) -> None:
+    recipe = recipes.recipe_for(name, onnxruntime)
     if (free_mb := shutil.disk_usage(scratch).free // MB) < recipe.peak_disk_mb:
         raise BuildError(
             f"installing the {name} build takes {recipe.peak_disk_mb} MB in {scratch.parent}, and {free_mb} MB are "

@@ -55,16 +55,16 @@ ONNXRUNTIME_MIGRAPHX = {
 }
 
 
-def recipe_for(name: GpuKind, piper: bool) -> Recipe:
+def recipe_for(name: GpuKind, onnxruntime: bool) -> Recipe:
     """The ROCm wheel is no part: it comes from the release archive or the user's file."""
     cublas = f"{LIBRARIES}/nvidia/cublas/lib/libcublas.so.12"
     ctranslate2 = f"{ASR_MODULES}/ctranslate2/__init__.py"
     provider = f"{TTS_MODULES}/onnxruntime/capi/libonnxruntime_providers_{{}}.so"
-    if name == "rocm" and piper:
+    if name == "rocm" and onnxruntime:
         return Recipe((Part(TTS_MODULES, ONNXRUNTIME_MIGRAPHX),), (ctranslate2, provider.format("migraphx")), 1000)
     if name == "rocm":
         return Recipe((), (ctranslate2,), 900)
-    if piper:
+    if onnxruntime:
         parts = (Part(LIBRARIES, {**CUBLAS, **CUDA_FOR_ONNXRUNTIME}), Part(TTS_MODULES, ONNXRUNTIME_CUDA))
         return Recipe(parts, (cublas, provider.format("cuda")), 5000)
     return Recipe((Part(LIBRARIES, CUBLAS),), (cublas,), 1500)

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 
 from nookvox.hardware.machine import Gpu, GpuKind, Machine
-from nookvox.hardware.planning.plan import Build, RuledOut
+from nookvox.hardware.planning.plan import RuledOut
 
 MIN_CAPABILITY = (5, 3)  # the oldest kernels in CTranslate2's wheel
 MIN_DRIVER = 525  # the first to run CUDA 12
 ROCM_TARGETS = ("gfx1030", "gfx1100", "gfx1101", "gfx1102", "gfx1150", "gfx1151", "gfx1200", "gfx1201")
 # The two compute units inside a desktop Ryzen are there to draw a desktop.
 MIN_COMPUTE_UNITS = 6
+
+ONNXRUNTIME_FLAG = "--piper"  # of `nookvox builds install`; the name is public
 
 VENDORS = {"cuda": "NVIDIA", "rocm": "AMD"}
 DRIVER_FIXES = {
@@ -63,27 +65,6 @@ def hardware_obstacle(gpu: Gpu, machine: Machine, inherited: Mapping[str, str], 
     return None
 
 
-def build_obstacle(gpu: Gpu, build: Build | None) -> RuledOut | None:
-    if build is None:
-        part = "cuBLAS 12" if gpu.kind == "cuda" else "CTranslate2 for ROCm"
-        cause = f"the {gpu.kind} build, which brings {part}, is not installed"
-        return RuledOut(str(gpu), "build-missing", cause, install_command(gpu.kind, piper=False), gpu.kind)
-    if build.problem:
-        fix = install_command(gpu.kind, piper=build.tts_modules is not None)
-        return RuledOut(str(gpu), "build-unusable", f"the {gpu.kind} build {build.problem}", fix, gpu.kind)
-    return None
-
-
-def piper_obstacle(gpu: Gpu, build: Build | None) -> RuledOut | None:
-    fix = install_command(gpu.kind, piper=True)
-    if build is None or build.tts_modules is None:
-        cause = "no build supplies onnxruntime's provider for it, which Piper seldom needs"
-        return RuledOut(str(gpu), "provider-missing", cause, fix)
-    if problem := build.problem or build.piper_problem:
-        return RuledOut(str(gpu), "build-unusable", f"the {gpu.kind} build {problem}", fix, gpu.kind)
-    return None
-
-
 def memory_obstacle(gpu: Gpu, what: str, need_mb: int) -> RuledOut:
     cause = f"memory is short: {what} needs about {need_mb} MB, and {gpu.free_mb} of {gpu.memory_mb} MB are free"
     stop = "Stop other programs on that GPU, or choose" if need_mb <= (gpu.memory_mb or 0) else "Choose"
@@ -103,8 +84,8 @@ def build_without_gpu(name: str, machine: Machine) -> RuledOut:
     return RuledOut(name, "absent", f"the {name} build is installed, but no {VENDORS[name]} GPU was found", fix)
 
 
-def install_command(name: GpuKind, piper: bool) -> str:
-    return f"Run `nookvox builds install {name}{' --piper' if piper else ''}`"
+def install_command(name: GpuKind, onnxruntime: bool) -> str:
+    return f"Run `nookvox builds install {name}{f' {ONNXRUNTIME_FLAG}' if onnxruntime else ''}`"
 
 
 def _fault(gpu: Gpu, machine: Machine) -> tuple[str, str]:

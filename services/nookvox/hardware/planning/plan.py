@@ -20,7 +20,15 @@ class Build:
     tts_modules: Path | None = None  # holds an onnxruntime that replaces the main one
     size_mb: int = 0
     problem: str = ""  # why none of it can be used
-    piper_problem: str = ""  # why only its onnxruntime cannot
+    onnxruntime_problem: str = ""  # why only its onnxruntime cannot
+
+    @property
+    def has_onnxruntime(self) -> bool:
+        return self.tts_modules is not None
+
+    @property
+    def any_problem(self) -> str:
+        return self.problem or self.onnxruntime_problem
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Plan:
     threads: int
     model: str
     reason: str
-    provider: str = ""  # onnxruntime's, for tts and wake
+    provider: str = ""  # onnxruntime's, for the engines that use it
     environment: Mapping[str, str] = field(default_factory=dict)  # laid over the worker's inherited variables
     pinned: bool = False  # the user named this GPU, so nothing may take its place
 

@@ -137,7 +137,7 @@ class Markup:
             case "marks":
                 self._marks(previous, token, following)
             case "opening" if token.startswith("[[") and token.endswith("]]"):
-                self._write(token)  # Piper's notation for phonemes
+                self._write(token)  # eSpeak's notation for phonemes
             case "opening" if token != "!":
                 self._dropped = True
                 return len(token) if token.endswith("]") and not token.startswith("[[") and following != "(" else 1

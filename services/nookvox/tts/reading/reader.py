@@ -15,7 +15,7 @@ from nookvox.tts.reading.rules.dates import after_an_ordinal
 from nookvox.tts.reading.rules.wording import WORDINGS
 from nookvox.tts.reading.splitter import Splitter
 
-_PHONEMES = re.compile(r"(\[\[.*?\]\])")  # Piper's notation
+_PHONEMES = re.compile(r"(\[\[.*?\]\])")  # eSpeak's notation, which is passed on as it is
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,10 @@ from nookvox.hardware.machine import Gpu, Machine
 PARAMETERS_M = {"turbo": 809, "distil-large": 756, "large": 1550, "medium": 769, "small": 244, "base": 74, "tiny": 39}
 # A worker's whole memory in int8. Measured for these three; the others are scaled from small.
 CPU_MEMORY_MB = {"tiny": 200, "base": 280, "small": 600}
-# The runtime's context and cuBLAS's workspace. An estimate, like the next.
+# From least to most accurate, with the time that each takes for a command compared with tiny.
+RELATIVE_COST = {"tiny": 1.0, "base": 1.9, "small": 6.0}
+# An estimate of the runtime's context and cuBLAS's workspace.
 GPU_OVERHEAD_MB = 900
-PIPER_GPU_MB = 1000
-# Below this, even the smallest models of all roles crowd each other.
-ALL_ROLES_MB = 768
 
 
 def cpu_model(machine: Machine) -> tuple[str, str]:
@@ -39,13 +38,9 @@ def gpu_models(gpu: Gpu) -> tuple[str, ...]:
     return ("small", "base") if gpu.integrated else ("large-v3-turbo", "small", "base")
 
 
-def asr_threads(machine: Machine) -> int:
+def cpu_threads(machine: Machine) -> int:
     # Past four, half of the cores are likely to be hyperthreads; past eight, a command is too little work to share.
     return max(min(machine.whole_cores, 4), min(machine.whole_cores // 2, 8))
-
-
-def tts_threads(machine: Machine) -> int:
-    return min(machine.whole_cores, 4)
 
 
 def cpu_compute_types(machine: Machine) -> tuple[str, ...]:

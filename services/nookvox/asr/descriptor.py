@@ -1,0 +1,19 @@
+"""What a speech-to-text engine's descriptor adds to the common one."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+from nookvox.hardware.descriptor import EngineDescriptor
+from nookvox.hardware.planning.plan import Plan
+
+
+class AsrDescriptor(EngineDescriptor):
+    """Describes an engine whose class implements `contract.AsrEngine`. The loaded model lists its own languages."""
+
+    extra = "asr"
+    language_codes: ClassVar[Mapping[str, str]] = {}  # from the usual code to the engine's, where the two differ
+
+    @abstractmethod
+    def config(self, plan: Plan) -> object:
+        """The argument of the engine's constructor. This blocks while the plan's model downloads."""
