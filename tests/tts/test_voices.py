@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 import pytest
 
-from nookvox.models.store import StoredModel
 from nookvox.models.piper_voices import REPOSITORY, catalogue
+from nookvox.models.store import StoredModel
 from nookvox.tts.engines.piper.graph import split
 from support import voices
 from support.command import VOICE, Service, nookvox
@@ -87,7 +87,7 @@ def test_a_catalogue_voice_is_fetched_on_demand_and_once_in_place_of_a_damaged_c
     StoredModel(folder.parent, "piper", VOICE).ensure(earlier_download)
     config.write_text("")
     assert_same_sound(spoken(service, name=VOICE), unsliced(SENTENCE))
-    assert "Fetching it again" in service.log
+    assert config.read_bytes() == VOICE_FILE.with_name(config.name).read_bytes()
     assert len(spoken(service, "Hello.", name=VOICE))
     assert hub.downloads(config.name) == 1
 

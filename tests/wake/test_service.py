@@ -9,6 +9,7 @@ import soxr
 from nookvox.models.wake_words import bundled_folder, package_folder
 from nookvox.wake.trigger import Trigger
 from support.command import Service, nookvox
+from support.health import health_of
 from support.speech import speak
 
 PACKAGE = package_folder("openwakeword", "openwakeword") / "resources" / "models"
@@ -110,7 +111,7 @@ def test_a_broken_word_is_named_and_harms_nothing(custom, folder, name):
         client.send("detect", names=[name])
         client.send_audio(speak(0.2))
         assert f"cannot load {folder / name}" in client.read().data["text"]
-    assert "Restarting" not in custom.log
+    assert health_of(custom)["restarts"] == 0
 
 
 def test_a_broken_default_word_stops_the_start(folder, data_dir):

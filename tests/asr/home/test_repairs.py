@@ -38,13 +38,15 @@ def heard(service, text):
         return client.transcribe(speak(0.3, text, 0.2))
 
 
-def test_a_misheard_name_is_repaired_and_logged(informed, asr):
+def test_a_misheard_name_is_repaired_and_the_first_text_comes_with_it(informed, asr):
     command = "Turn off the Tado."
     unaided = heard(asr, command)
     assert words(unaided) != words(command)
-    repaired = heard(informed, command)
-    assert words(repaired) == words(command)
-    informed.wait_for_log(f"heard {unaided!r}, and took it for {repaired!r}")
+    with informed.client() as client:
+        client.send("transcribe", language="en")
+        client.send_audio(speak(0.3, command, 0.2))
+        transcript = client.read().data
+    assert (words(transcript["text"]), transcript["unrepaired"]) == (words(command), unaided)
 
 
 @pytest.mark.parametrize(

@@ -102,9 +102,10 @@ def test_a_request_survives_the_death_of_its_worker(running, role, number, cause
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_a_request_survives_a_worker_that_hangs(inside, role, caplog, monkeypatch):
+def test_a_request_survives_a_worker_that_hangs(inside, role, monkeypatch):
     service, made = inside(role), []
     worker, call_once = service.worker_pid, service.supervisor._call_once
+    restarts = service.service.health().restarts
 
     async def freezing(method, arguments):
         """At the first call; for speech, at the first after sound has gone out."""
@@ -119,7 +120,8 @@ def test_a_request_survives_a_worker_that_hangs(inside, role, caplog, monkeypatc
     monkeypatch.setattr(service.supervisor, "_call_once", freezing)
     with service.client() as client:
         REQUESTS[role](client, nullcontext, 20)
-    assert "the engine hung" in caplog.text
+    assert service.service.health().restarts == restarts + 1
+    assert service.worker_pid != worker
 
 
 def test_with_cached_models_nothing_reaches_for_the_network(running, network_log):
