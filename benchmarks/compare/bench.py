@@ -23,6 +23,8 @@ SIDES = ("ours", "peer")
 
 @dataclass(frozen=True)
 class Bench:
+    """One run's corpus and options."""
+
     corpus: Corpus
     threads: int
     data_dir: Path
@@ -34,7 +36,7 @@ class Bench:
         return min(usual, self.limit or usual)
 
     def some(self, items: Sequence[T], usual: int | None = None) -> list[T]:
-        """`usual` items, or all, within the limit. They are evenly spread, and the same in every run."""
+        """A sample of `usual` items, or of all, within the limit. It is evenly spread, and the same in every run."""
         count = self.count(min(len(items), usual or len(items)))
         return [items[index * len(items) // count] for index in range(count)]
 
@@ -46,7 +48,7 @@ class Bench:
 
     @contextmanager
     def peer_answers(self, part: str) -> Iterator[dict[str, Any]]:
-        """What the peer answered in earlier runs, by `digest` of the question. Never times."""
+        """A cache of the peer's answers in earlier runs, by `digest` of the question. It holds no times."""
         file = self.output / "peer-answers" / f"{part}-{digest((ROOT / 'requirements/peers.txt').read_bytes())}.json"
         answers = json.loads(file.read_text()) if file.exists() else {}
         try:
@@ -61,7 +63,7 @@ def digest(*parts: bytes) -> str:
 
 
 def in_turn(index: int, settle_s: float = 0.05) -> Iterator[str]:
-    """Both sides, each first half of the time, and each after a rest in which the other's threads stop spinning."""
+    """Yield both sides, each first half of the time. A rest before each lets the other's threads stop spinning."""
     for side in SIDES[:: -1 if index % 2 else 1]:
         time.sleep(settle_s)
         yield side

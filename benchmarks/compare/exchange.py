@@ -18,7 +18,9 @@ LIVE_CHUNK = 320  # 20 ms
 
 
 @dataclass(frozen=True)
-class Heard:
+class Transcribed:
+    """A service's transcript, with its timing."""
+
     text: str
     seconds: float
     interrupted: bool = False  # the transcript came while the speech was still being sent
@@ -26,6 +28,8 @@ class Heard:
 
 @dataclass(frozen=True)
 class Spoken:
+    """A service's synthesised reply, with its timing."""
+
     chunks: list[tuple[float, Samples]]  # each with its time of arrival
     rate: int
     seconds: float
@@ -62,17 +66,17 @@ def _transcript(client: Client) -> str:
     return transcript.data["text"].strip()
 
 
-def transcribe(port: int, samples: Samples, language: str) -> Heard:
-    """Sent at once, and timed from the first event."""
+def transcribe(port: int, samples: Samples, language: str) -> Transcribed:
+    """Transcribe audio that is sent all at once, timed from the first event."""
     with connect(port) as client:
         began = time.monotonic()
         client.send("transcribe", language=language)
         client.send_audio(samples)
-        return Heard(_transcript(client), time.monotonic() - began)
+        return Transcribed(_transcript(client), time.monotonic() - began)
 
 
-def transcribe_live(port: int, speech: Samples, language: str, pause_s: float) -> Heard:
-    """Sent in real time, and timed from the end of the pause. An earlier answer earns nothing."""
+def transcribe_live(port: int, speech: Samples, language: str, pause_s: float) -> Transcribed:
+    """Transcribe audio sent in real time, timed from the end of the pause. An earlier answer earns nothing."""
     with connect(port) as client, ThreadPoolExecutor(1) as reader:
         client.send("transcribe", language=language)
         client.send("audio-start", rate=RATE, width=2, channels=1)
@@ -81,7 +85,7 @@ def transcribe_live(port: int, speech: Samples, language: str, pause_s: float) -
         interrupted = answer.done()
         paused = send_paced(client, hiss(pause_s), LIVE_CHUNK, spoken)
         client.send("audio-stop")
-        return Heard(answer.result(), time.monotonic() - paused, interrupted)
+        return Transcribed(answer.result(), time.monotonic() - paused, interrupted)
 
 
 def synthesize(port: int, text: str) -> Spoken:

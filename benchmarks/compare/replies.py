@@ -29,6 +29,6 @@ ENDINGS = (
 
 
 def replies() -> Iterator[str]:
-    """Their lengths go round from 4 to 20 words."""
+    """Distinct replies, whose lengths cycle from 4 to 20 words."""
     for index, (thing, opening) in enumerate(product(THINGS, OPENINGS)):
         yield f"{opening} {thing} {ENDINGS[index % len(ENDINGS)]}".strip() + "."

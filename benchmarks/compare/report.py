@@ -11,6 +11,8 @@ Result = dict[str, Any]
 
 @dataclass(frozen=True)
 class Row:
+    """One row of the results' table."""
+
     work: str
     ours: float
     peer: float | None
@@ -26,7 +28,7 @@ def ratio(more: float, less: float) -> float:
 
 
 def medians_ms(items: Iterable[Mapping[str, Any]], key: str = "seconds") -> tuple[float, float]:
-    """Ours and the peer's, over the items for which both were timed."""
+    """Our median and the peer's, over the items for which both were timed."""
     pairs = [(item["ours"].get(key), item["peer"].get(key)) for item in items]
     ours, peer = zip(*(pair for pair in pairs if None not in pair), strict=True)
     return 1000 * median(ours), 1000 * median(peer)
@@ -35,7 +37,7 @@ def medians_ms(items: Iterable[Mapping[str, Any]], key: str = "seconds") -> tupl
 def faster(
     work: str, ours: float, peer: float, target: float | None = None, chart: tuple[str, str] | None = None
 ) -> Row:
-    """Of two times in milliseconds."""
+    """A row that compares two times in milliseconds."""
     factor = ratio(peer, ours)
     outcome = f"{factor:.1f}x less" if factor >= 1 else f"{1 / factor:.2f}x as much"
     if target is None:

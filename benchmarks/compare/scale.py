@@ -31,7 +31,7 @@ Ask = Callable[[int, Any], float]  # from a port and an input to the seconds tha
 
 
 def _tenfold(servers: dict[str, Server], ask: Ask, pieces: Sequence[Any], whole: Any) -> Result:
-    """The mean time of an input's tenths against its own, so that both are of the same content."""
+    """Time an input whole and in tenths, so that the long and the short requests have the same content."""
     result: Result = {side: {"tenths": []} for side in SIDES}
     for index, piece in enumerate(pieces):
         for side in in_turn(index, SETTLE_S):

@@ -35,7 +35,7 @@ def word_errors(reference: str, heard: str, language: str) -> int:
 
 
 def word_error_rate(clips: Iterable[tuple[str, str, str]]) -> float:
-    """In percent, over all words of (reference, heard, language)."""
+    """The word error rate in percent, over all words of (reference, heard, language)."""
     errors = words = 0
     for reference, heard, language in clips:
         errors += word_errors(reference, heard, language)

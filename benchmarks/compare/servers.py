@@ -64,7 +64,7 @@ def _warm_up(role: str, server: Server) -> None:
 
 
 def _confine(process: Process, cores: int) -> None:
-    """wyoming-piper has no thread option. Each thread is moved, since onnxruntime may set their affinity itself."""
+    """Hold a process to some cores, as wyoming-piper has no thread option. onnxruntime pins threads, so all move."""
     allowed = sorted(os.sched_getaffinity(0))
     if cores < len(allowed):
         for pid in family(process.pid):
@@ -94,13 +94,13 @@ def serve(
 
 @contextmanager
 def serve_both(bench: Bench, role: str, *, model: str = "base") -> Iterator[dict[str, Server]]:
-    """`model` is ours. The peer's Whisper is always base."""
+    """Run our service and the peer's. `model` is ours; the peer's Whisper is always base."""
     with ExitStack() as stack:
         models = {"ours": model, "peer": "base"}
         yield {side: stack.enter_context(serve(bench, role, side, model=models[side])) for side in SIDES}
 
 
 def satellite_command(name: str, data_dir: Path, uri: str) -> Argv:
-    """With PyAudio on the rig's sound card."""
+    """The command of a satellite that uses PyAudio on the rig's sound card."""
     sound = ["--mic-device", "micro", "--snd-device", "speaker"]
     return [NOOKVOX, "satellite", "--name", name, *sound, "--uri", uri, "--no-zeroconf", "--data-dir", data_dir]

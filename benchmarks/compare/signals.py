@@ -20,14 +20,14 @@ def hiss(seconds: float) -> Samples:
 
 
 def generated_noise(seconds: float, colour: float) -> Samples:
-    """White at colour 0, pink at 0.5 and brown at 1."""
+    """Noise that is white at colour 0, pink at 0.5 and brown at 1."""
     spectrum = np.fft.rfft(hiss(seconds))
     noise = np.fft.irfft(spectrum / np.maximum(np.arange(len(spectrum)), 50 * seconds) ** colour)
     return 0.03 * noise / noise.std()
 
 
 def mix(speech: Samples, noise: Samples, snr_db: float) -> Samples:
-    """The ratio is of the powers over the whole clip."""
+    """Speech with noise added, at a ratio of their powers over the whole clip."""
     # From its loudest part on, since a recording of a brief sound is mostly silence.
     noise = np.resize(np.roll(noise, len(speech) // 2 - int(np.abs(noise).argmax())), len(speech))
     gain = np.sqrt(np.mean(speech**2) / max(np.mean(noise**2), 1e-12) / 10 ** (snr_db / 10))

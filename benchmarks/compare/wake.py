@@ -50,7 +50,7 @@ def _our_cpu(server: Server, samples: Samples) -> float:
 
 
 def _cpu(bench: Bench, server: Server) -> dict[str, list[float]]:
-    """Milliseconds for each second of audio. All are paced in real time, which costs more than a tight loop."""
+    """Each engine's CPU milliseconds for a second of audio, paced in real time, which costs more than a tight loop."""
     samples = np.resize(speak("The radio is playing in the next room.", 1), ROUND_STEPS * STEP)
     samples = samples + hiss(len(samples) / RATE)
     costs: dict[str, list[float]] = {name: [] for name in ("ours", *TARGETS)}
@@ -72,7 +72,7 @@ def _our_detections(server: Server, stream: Samples, words: list[str]) -> list[t
 
 
 def _detections(bench: Bench, server: Server) -> list[Result]:
-    """Both sides hear one stream of all clips, each followed by a gap, and listen for all the corpus's words."""
+    """What each side detects in one stream of all clips, with gaps, while listening for all the corpus's words."""
     words = [word.value for word in Model if word.value in bench.corpus.wake]
     if not words:
         return []

@@ -38,7 +38,7 @@ def ends_after(monkeypatch):
         try:
             for number, value in enumerate(steps, 1):
                 now.s += STEP_S * live
-                request.hear(np.full(2048, value, np.float32))
+                request.add_audio(np.full(2048, value, np.float32))
                 if completeness:
                     await asyncio.sleep(0)
                 if request.has_backlog:

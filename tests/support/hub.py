@@ -11,7 +11,7 @@ SIGN_IN_PAGE = b"<html><body>Sign in to the guest network</body></html>"
 
 
 class Hub(ThreadingHTTPServer):
-    """`fault` spoils the weights: cut, html, flipped or stall. portal answers everything with a page."""
+    """A stand-in for Hugging Face. `fault` spoils the weights (cut, html, flipped, stall) or every answer (portal)."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

@@ -1,4 +1,4 @@
-"""What the voice is given to say."""
+"""Runs text through the reader, to show what a voice would be given to say."""
 
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.reader import Reader, conventions
@@ -9,7 +9,7 @@ def reader(language="en_US", pronunciations=None):
 
 
 def pieces(chunks, language="en_US", pronunciations=None):
-    """Of a whole text, or of a list of its chunks."""
+    """The spoken pieces of a whole text, or of a list of its chunks."""
     one = reader(language, pronunciations)
     return [
         piece for chunk in ([chunks] if isinstance(chunks, str) else chunks) for piece in one.add(chunk)

@@ -37,12 +37,12 @@ def _add_after(graph, index, *nodes):
 
 
 def _convolutions(graph, *endings):
-    """Last first, so that inserting after one does not move the others."""
+    """The indices of the nodes with these endings, last first, so that an insertion moves none of the rest."""
     return [index for index, node in enumerate(graph.node) if node.name.endswith(endings)][::-1]
 
 
 def two_speakers(graph):
-    """As in VITS, an embedding enters each flow and the decoder. Speaker 0's is zero, which leaves the real voice."""
+    """Give the voice a second speaker, by an embedding as in VITS. Speaker 0's is zero, and changes nothing."""
     random = np.random.default_rng(0)
     sizes = {weights.name: weights.dims[0] for weights in graph.initializer if weights.dims}
 
@@ -65,7 +65,7 @@ def two_speakers(graph):
 
 
 def no_cuts(graph):
-    """Without its noise, which is the landmark for the cut."""
+    """Remove the voice's noise, which is the landmark for the cut."""
     for node in graph.node:
         if node.op_type == "RandomNormalLike":
             node.op_type = "Identity"
@@ -73,7 +73,7 @@ def no_cuts(graph):
 
 
 def misleading_cuts(graph):
-    """Only the durations keep their noise, so the landmark is in the wrong place."""
+    """Leave only the durations their noise, so that the landmark for the cut is in the wrong place."""
     node = next(node for node in reversed(graph.node) if node.op_type == "RandomNormalLike")
     node.op_type = "Identity"
     del node.attribute[:]
@@ -96,7 +96,7 @@ def unsliced(sentence):
 
 
 def assert_same_sound(samples, reference):
-    """Equal to 16-bit rounding, but for one gain, and the limiter's work on the peaks."""
+    """Assert that two sounds are equal but for 16-bit rounding, one gain, and the limiter's work on peaks."""
     assert len(samples) == len(reference)
     below_knee = np.abs(samples) < 0.75
     assert below_knee.mean() > 0.99

@@ -1,4 +1,4 @@
-"""`auto`: time the model that is running, and move to a better-suited one without interrupting the service."""
+"""Tunes `--model auto`: it times the running model, and moves to a better-suited one while the service runs."""
 
 import asyncio
 import logging
@@ -21,6 +21,7 @@ BETWEEN_TRIALS_S = 1
 async def tune_model(
     engine: Supervisor[AsrEngine], record: SpeedRecord, candidate_for: Callable[[Plan], Candidate]
 ) -> None:
+    """Time models and switch between them until the best one has been timed, then store the times."""
     await asyncio.sleep(START_DELAY_S)
     try:
         while not record.is_settled and engine.label == str(running := record.plan):
@@ -36,7 +37,7 @@ async def tune_model(
 
 
 async def _command_s(engine: Supervisor[AsrEngine]) -> float:
-    """The best of a few, so that a moment's other work does not decide for good."""
+    """The shortest of a few timings, so that a moment's other work on the host does not decide for good."""
     times_s: list[float] = []
     for _ in range(TRIALS):
         times_s.append(await engine.call(AsrEngine.time_command))

@@ -15,7 +15,7 @@ MAX_CLIP_FRAMES = int(MAX_CLIP_S / FRAME_S)
 
 
 class ClipBuffer:
-    """Holds one clip's length of audio at most, however long the request."""
+    """Buffers a request's audio and cuts it into clips. It holds one clip's length, however long the request."""
 
     def __init__(self) -> None:
         self.speech = SpeechTracker()  # of the whole request
@@ -23,6 +23,7 @@ class ClipBuffer:
         self._verdicts: list[bool] = []
 
     def add(self, samples: Samples, verdicts: list[bool]) -> None:
+        """Add audio, with the voice detector's verdict on each of its frames."""
         self._chunks.append(samples)
         self._verdicts += verdicts
         self.speech.add(verdicts)
@@ -36,7 +37,7 @@ class ClipBuffer:
         return self._clip(len(self._verdicts))
 
     def take_clip(self) -> Samples | None:
-        """Remove the audio up to a good pause, and give the speech in it."""
+        """Remove the audio up to a good pause, and return the speech in it; None if there is none."""
         cut = _cut_frame(self._verdicts[:MAX_CLIP_FRAMES])
         clip = self._clip(cut)
         self._chunks = [self._audio()[cut * FRAME_SAMPLES :].copy()]
@@ -57,7 +58,7 @@ class ClipBuffer:
 
 
 def _cut_frame(verdicts: list[bool]) -> int:
-    """Within the longest pause of the later half; with no pause there, the end."""
+    """The frame at which to cut: in the longest pause of the later half, or at the end if there is none."""
     position = len(verdicts) // 2
     longest, cut = 0, len(verdicts)
     for is_speech, run in groupby(verdicts[position:]):

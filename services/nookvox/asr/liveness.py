@@ -7,12 +7,14 @@ LIVE_SHARE = 0.6  # of the audio's own duration, which leaves room for jitter
 
 
 class LivenessTracker:
+    """Compares how fast a request's audio arrives with how long it lasts."""
+
     def __init__(self) -> None:
         self._audio_s: list[float] = []
         self._clock_s: list[float] = []
 
     def add(self, audio_s: float, now_s: float) -> None:
-        """By `now_s` on any steady clock, this much audio had come in all."""
+        """Note that `audio_s` of audio had arrived in all by `now_s`, on any steady clock."""
         if self._audio_s and audio_s <= self._audio_s[-1]:
             return
         self._audio_s.append(audio_s)

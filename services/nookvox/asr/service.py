@@ -1,4 +1,4 @@
-"""Speech to text over Wyoming."""
+"""The speech-to-text service, which answers Wyoming requests with whichever engine it is given."""
 
 import asyncio
 import logging
@@ -39,11 +39,11 @@ _log = logging.getLogger(__name__)
 
 OPENERS = ("transcribe", "audio-start", "audio-chunk", "audio-stop")
 SENSITIVITY_S = {"aggressive": 0.25, "relaxed": 1.25}  # as in Home Assistant
-CPU_BATCH, GPU_BATCH = 2, 4  # clips of long audio
+CPU_BATCH, GPU_BATCH = 2, 4  # how many clips of long audio are decoded at once
 
 
 class _Partials:
-    """Each chunk is the whole text so far. The protocol has no way to ask for them; other clients pass over them."""
+    """Sends partial transcripts, each with the whole text so far. Clients that do not want them skip them."""
 
     def __init__(self, client: Client, language: str | None) -> None:
         self._connection = client.connection
@@ -59,6 +59,8 @@ class _Partials:
 
 
 class AsrService(Service):
+    """Serves each request as an `Utterance`, and shares one supervised engine among all clients."""
+
     role = "asr"
 
     def __init__(
@@ -129,17 +131,19 @@ class AsrService(Service):
             event = await self._request(client, event) or await client.next_request(*OPENERS)
 
     def _end_silence_s(self, request: Event) -> float:
+        """The pause after which the service ends this request itself; 0 leaves that to the client."""
         sensitivity = fields.optional(request, "vad_sensitivity", str) if request.type == "transcribe" else None
         usual_s = 0 if TranscribeFields.read(request.data).recording else self._settings.end_silence_seconds
         return SENSITIVITY_S.get(sensitivity or "", usual_s) if usual_s else 0
 
     def _batch_size(self) -> int:
-        """Others would have to wait for the whole batch."""
+        """How many clips to decode at once. On a CPU it is one while another client is waiting."""
         if self._plans[self._engine.label].device != "cpu":
             return GPU_BATCH
         return CPU_BATCH if self._requests == 1 else 1
 
     def _report(self, client: Client, first: Event, heard: Transcription, listen_s: float, asr_s: float) -> None:
+        """Tell the web role of a finished request. Of a recording, it gets the times and not the words."""
         asked = TranscribeFields.read(first.data)
         is_turn = not asked.recording
         text, unrepaired = (reports.clipped(each or "") * is_turn for each in (heard.text, heard.unrepaired))
@@ -148,7 +152,7 @@ class AsrService(Service):
         reports.send(self._data_dir, report)
 
     async def _request(self, client: Client, first: Event) -> Event | None:
-        """Serve the request that begins with this event, and return the first of the next if that has been read."""
+        """Serve the request that begins with this event. Return the next one's first, if that has been read."""
         tag = fields.optional(first, "language", str) if first.type == "transcribe" else None
         language = self._languages.code_for(tag or self._settings.language)
         partials = _Partials(client, language)
@@ -196,7 +200,7 @@ async def _until_done(task: asyncio.Task[Any]) -> None:
 
 
 async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:
-    """Feed the utterance, and return the event that ended it."""
+    """Feed the client's audio to the utterance, and return the event that ended it."""
     decoder = fields.ChunkDecoder()
     event: Event | None = first
     while event:
@@ -204,7 +208,7 @@ async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:
             fields.audio_format(event)
         elif event.type == "audio-chunk":
             for samples in decoder.decode(event):
-                utterance.hear(samples)
+                utterance.add_audio(samples)
                 await client.connection.give_way()
                 if utterance.has_backlog:
                     await first_of(utterance.transcribe_backlog(), client.leaves())
@@ -213,7 +217,7 @@ async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:
             if utterance.speaker_has_finished and not client.connection.has_backlog:
                 return event
         elif event.type == "audio-stop":
-            utterance.hear(decoder.finish())
+            utterance.add_audio(decoder.finish())
             return event
         elif event.type == "transcribe" and event is not first:
             return event

@@ -1,4 +1,10 @@
-"""One request, from its first audio to its transcript."""
+"""One speech-to-text request, from its first audio to its transcript.
+
+Audio passes the voice detector into a clip buffer. Long audio is cut at pauses and transcribed as it comes. When a live
+speaker pauses, an early decode of everything so far starts at once, and is cancelled if they go on. So the transcript
+is usually ready when the pause has lasted long enough to end the request. With a home, the early decode also says
+whether the command is complete, which shortens or lengthens that pause.
+"""
 
 import asyncio
 import time
@@ -15,7 +21,7 @@ from nookvox.core.transcripts import separator
 from nookvox.core.workers.supervisor import Supervisor
 
 EARLY_PAUSE_S = 0.15  # decoding starts this far into a pause, and is thrown away if more speech comes
-# In its place, where the end of the turn waits for the decode. Any sooner, and the silence in a "t" would start one.
+# The same, when the end of the turn waits for the decode. Any sooner, and the silence in a "t" would start one.
 EAGER_PAUSE_S = 0.12
 COMPLETE_PAUSE_S = 0.25
 UNFINISHED_PAUSE_S = 2
@@ -28,6 +34,8 @@ Repair = Callable[[Transcription, Samples], Awaitable[Transcription]]
 
 
 class Utterance:
+    """The state of one request. The service adds audio, asks whether the speaker has finished, and calls `finish`."""
+
     def __init__(
         self,
         engine: Supervisor[AsrEngine],
@@ -53,7 +61,7 @@ class Utterance:
         self._texts: list[str] = []
         self._early: asyncio.Task[list[Transcription]] | None = None
 
-    def hear(self, samples: Samples) -> None:
+    def add_audio(self, samples: Samples) -> None:
         speech = self._buffer.speech
         spoken_until = speech.end
         self._buffer.add(samples, self._detector.hear(samples, under_way=speech.has_spoken))
@@ -73,10 +81,11 @@ class Utterance:
 
     @property
     def has_backlog(self) -> bool:
+        """Whether clips cut from long audio should be transcribed before more audio is read."""
         return bool(self._clips) and (len(self._clips) >= self._batch_size() or self._liveness.live_for(LIVE_WINDOW_S))
 
     async def transcribe_backlog(self) -> None:
-        """Long audio is transcribed as it comes, so that memory stays flat and other clients get their turns."""
+        """Transcribe the waiting clips now, so that memory stays flat and other clients get their turns."""
         self.cancel_early_decode()
         began = time.monotonic()
         clips, self._clips = self._clips, []
@@ -85,6 +94,7 @@ class Utterance:
 
     @property
     def speaker_has_finished(self) -> bool:
+        """Whether a live speaker has paused for long enough, or has run out of time."""
         speech = self._buffer.speech
         if not self._end_silence_s or not self._liveness.live_for(min(LIVE_WINDOW_S, self._end_silence_s)):
             return False
@@ -95,6 +105,7 @@ class Utterance:
 
     @property
     def _needed_pause_s(self) -> float:
+        """The pause that ends the request, given what the early decode says about the words so far."""
         if not self._end_by_meaning or not self._early:
             return self._end_silence_s
         # Until the words are known, nothing is lost by listening on: the answer has to wait for them anyway.
@@ -110,11 +121,12 @@ class Utterance:
 
     @property
     def deciding_decode(self) -> asyncio.Task[list[Transcription]] | None:
-        """The decode on which the end of the utterance now hangs."""
+        """The early decode, while it is still running and its result could end the request."""
         is_due = self._end_by_meaning and self._end_silence_s and self._buffer.speech.pause_s >= COMPLETE_PAUSE_S
         return self._early if is_due and self._early and not self._early.done() else None
 
     async def finish(self) -> Transcription:
+        """The transcription of the whole request."""
         parts = await (self._early or self._decode(self._everything_waiting(), is_all=True))
         self._keep(parts)
         return Transcription(
@@ -131,6 +143,7 @@ class Utterance:
         return self._clips + ([] if clip is None else [clip])
 
     async def _decode(self, clips: list[Samples], is_all: bool = False) -> list[Transcription]:
+        """Transcribe clips, and send the text so far. Only a request that is all in one clip is repaired."""
         # Given no speech, a model may invent some.
         if not clips:
             return []

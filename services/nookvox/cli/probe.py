@@ -16,7 +16,7 @@ NOTABLE_FLAGS = {"avx": "AVX", "avx2": "AVX2", "avx512f": "AVX-512", "asimd": "N
 
 
 def show_probe(settings: Settings, as_json: bool) -> int:
-    """1 if an engine has no plan, as when a pinned device is impossible."""
+    """Print the report. The exit status is 1 if an engine has no plan, as when a pinned device is impossible."""
     report = probe(settings, chosen_engines(settings), install=False)
     print(report_json(report) if as_json else "\n".join(report_lines(report)))
     return 0 if all(ranking.plans for ranking in report.rankings.values()) else 1
@@ -31,6 +31,7 @@ def report_json(report: Report) -> str:
 
 
 def report_lines(report: Report) -> Iterator[str]:
+    """The report for people: a table of the hardware, a table of the plans, and then the notes."""
     yield from _aligned(list(_hardware_rows(report)))
     rows = [("Engine", "Rank", "Device", "Model", "Type", "Threads", "Why")]
     for engine, ranking in report.rankings.items():

@@ -1,4 +1,4 @@
-"""What `nookvox doctor` looks at. It downloads nothing and changes no settings."""
+"""The checks of `nookvox doctor`. They download nothing and change no settings."""
 
 import asyncio
 import math
@@ -33,12 +33,15 @@ QUIET_DB = -65
 
 @dataclass(frozen=True)
 class Finding:
+    """One line of the doctor's report."""
+
     verdict: Literal["ok", "note", "FAIL"]
     subject: str
     text: str
 
 
 async def examine(settings: Settings, report: Report, roles: Sequence[str]) -> AsyncIterator[Finding]:
+    """Run every check that applies to these roles, and yield each finding as soon as it is known."""
     for finding in _files(settings, report):
         yield finding
     running = set()
@@ -63,6 +66,7 @@ async def examine(settings: Settings, report: Report, roles: Sequence[str]) -> A
 
 
 def _files(settings: Settings, report: Report) -> list[Finding]:
+    """Check the data folder, the builds and the downloaded models."""
     folder = next(path for path in (settings.data_dir, *settings.data_dir.parents) if os.path.exists(path))  # noqa: PTH110
     free_mb = shutil.disk_usage(folder).free // 10**6
     if not folder.is_dir() or not os.access(folder, os.W_OK):
@@ -86,7 +90,7 @@ def _files(settings: Settings, report: Report) -> list[Finding]:
 
 
 async def _port(role: str, uri: str) -> tuple[Finding, bool]:
-    """Also whether a Wyoming service answers there."""
+    """Check a role's address. The flag says whether a Wyoming service already answers there."""
     problem = await listen_problem(role, uri)
     if problem is None:
         return Finding("ok", f"{role} port", f"{uri} is free; the role is not running"), False
@@ -126,6 +130,7 @@ async def _service(subject: str, uri: str) -> Finding:
 
 
 async def _engine(settings: Settings, report: Report, role: str) -> Finding:
+    """Start a role's engine for its self-test, unless that would need a download."""
     subject = f"{role} engine"
     try:
         quiet = settings.model_copy(update={"auto_install_builds": False})
@@ -148,6 +153,7 @@ def _not_downloaded(settings: Settings, report: Report, role: str) -> str | None
 
 
 async def _sound(settings: SatelliteSettings, in_use: bool) -> AsyncIterator[Finding]:
+    """Check the microphone and the speaker. `in_use` means that a running satellite may be holding them."""
     if not (settings.mic_command and settings.snd_command):
         for noun, names in (await list_devices()).items():
             yield Finding("note", f"{noun}s", "; ".join(f"{index} = {name}" for index, name in names.items()) or "none")
@@ -160,7 +166,7 @@ async def _sound(settings: SatelliteSettings, in_use: bool) -> AsyncIterator[Fin
 
 
 async def record(settings: SatelliteSettings, seconds: float) -> tuple[str, Samples]:
-    """The microphone's name, and what it hears."""
+    """Record from the microphone, and return its name and the samples."""
     program = await SoundProgram.start(microphone_command(settings))
     try:
         async with asyncio.timeout(3 * seconds):

@@ -1,1 +1,1 @@
-"""Observe the machine, and plan where each engine runs."""
+"""Detects the machine's hardware, plans where each engine runs, and installs the GPU builds."""

@@ -1,4 +1,4 @@
-"""Refuse a machine on which numpy would die with "Illegal instruction". Only the standard library may be used here."""
+"""Refuses a machine on which numpy would die with "Illegal instruction". It may use only the standard library."""
 
 import json
 import os
@@ -27,12 +27,14 @@ class UnsupportedMachineError(NookvoxError):
 
 
 def check_cpu() -> None:
+    """Raise UnsupportedMachineError if this machine, or the one in NOOKVOX_MACHINE, cannot run the libraries."""
     problem = cpu_problem(os.uname().machine, PYTHON_BITS, read_cpu_flags(Path("/"))) or _described_problem()
     if problem:
         raise UnsupportedMachineError(problem)
 
 
 def cpu_problem(architecture: str, bits: int, cpu_flags: Collection[str]) -> str | None:
+    """The reason why the speech libraries cannot run on such a CPU, with its fix. None if they can."""
     if bits < 64:
         return (
             f"this is a {bits}-bit system, and the speech libraries exist only for 64-bit ones. Install a 64-bit OS; "

@@ -1,4 +1,4 @@
-"""What is known about a machine, whether observed or described."""
+"""The facts about a machine that the planner needs, whether detected or read from a file."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -17,6 +17,8 @@ INTEGRATED_GFX = frozenset(
 
 @dataclass(frozen=True)
 class Gpu:
+    """One GPU, also one that is present and cannot be opened."""
+
     kind: GpuKind
     index: int  # the N of --device cuda:N; GPUs that cannot be opened are numbered last
     name: str
@@ -44,6 +46,8 @@ class Gpu:
 
 @dataclass(frozen=True)
 class Machine:
+    """The CPU, memory and GPUs that this process may use."""
+
     architecture: str  # x86_64 or aarch64, as the kernel names it
     cores: float  # within affinity and quota; a quota can be a fraction
     memory_mb: int  # within the container's limit
@@ -58,5 +62,5 @@ class Machine:
 
     @property
     def whole_cores(self) -> int:
-        """Rounded down: a thread more than the quota allows gets the whole process throttled."""
+        """The cores, rounded down: a thread more than the quota allows gets the whole process throttled."""
         return max(1, int(self.cores))

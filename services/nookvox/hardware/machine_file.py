@@ -1,4 +1,4 @@
-"""A machine as a file, so that a bug report or a test can stand in for hardware."""
+"""Reads a machine from a saved `nookvox probe --json`, so that a bug report or a test can stand in for hardware."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The probe that runs at every start."""
+"""The probe, which runs at every start: it detects the hardware, may install a build, and plans the engines."""
 
 import logging
 import os
@@ -21,7 +21,10 @@ logger = logging.getLogger(__name__)
 
 
 def probe(settings: Settings, engines: Engines, *, install: bool = True) -> Report:
-    """Blocks, for minutes if it installs a build. With `install` off it changes nothing, whatever the settings."""
+    """Plan these engines for this machine. It blocks, for minutes if it installs a build.
+
+    With `install` off it changes nothing, whatever the settings.
+    """
     described = os.environ.get(MACHINE_VARIABLE)
     machine = read_machine(Path(described)) if described else observe()
     warnings = [f"planning for the machine in {described}, because {MACHINE_VARIABLE} is set."] if described else []
@@ -48,4 +51,5 @@ def speed_record(engine: EngineDescriptor, report: Report) -> SpeedRecord | None
 
 
 def _helpful_build(report: Report) -> GpuKind | None:
+    """The build whose installation is all that some engine lacks for a GPU."""
     return next((reason.install for reason in report.asr.ruled_out + report.tts.ruled_out if reason.install), None)

@@ -14,6 +14,8 @@ IN_TIME_S = 0.8
 
 
 class Measured(Stored):
+    """The format of speed.json."""
+
     conditions: str
     command_s: dict[str, float] = {}  # by model
 
@@ -33,7 +35,7 @@ def best_model(engine: EngineDescriptor, command_s: Mapping[str, float], machine
 
 
 class SpeedRecord:
-    """What was measured holds until the CPU, its share, the memory or the number format changes."""
+    """The times measured for a plan. They hold until the CPU, its share, the memory or the compute type changes."""
 
     def __init__(self, data_dir: Path, machine: Machine, engine: EngineDescriptor, plan: Plan) -> None:
         self._path = data_dir / "speed.json"
@@ -55,11 +57,12 @@ class SpeedRecord:
 
     @property
     def is_settled(self) -> bool:
+        """Whether the model that seems best has itself been timed."""
         return self.plan.model in self._measured.command_s
 
     @property
     def plan(self) -> Plan:
-        """The first guess, until something has been measured."""
+        """The plan with the best model by the times so far, or the planner's guess if there are none."""
         costs = self._engine.relative_costs()
         known = {model: seconds for model, seconds in self._measured.command_s.items() if model in costs}
         if not known:

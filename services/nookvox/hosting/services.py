@@ -1,4 +1,4 @@
-"""Build services from the settings, start them together, and stop them in order."""
+"""Builds services from the settings, starts them together, and stops them in order."""
 
 import logging
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
@@ -17,6 +17,7 @@ _log = logging.getLogger(__name__)
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import inside the block into an error that says which extra to install."""
     try:
         yield
     except ImportError as error:
@@ -24,7 +25,10 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 async def build_services(settings: Settings, roles: Collection[str], *, lasting: bool = False) -> dict[str, Service]:
-    """Those of wake, asr and tts that are among the roles. Only `lasting` ones go on to tune themselves."""
+    """Build those of wake, asr and tts that are among the roles, after probing the hardware for the last two.
+
+    `lasting` means that they will run for long, so that speech to text may time its model and move to a better one.
+    """
     services: dict[str, Service] = {}
     if "wake" in roles:
         with needs_extra("wake"):
@@ -57,6 +61,7 @@ async def build_services(settings: Settings, roles: Collection[str], *, lasting:
 
 
 def _plans(report: Report, role: str) -> tuple[Plan, ...]:
+    """The role's plans, after logging what was ruled out. Having none is an error."""
     ranking = report.rankings[role]
     if not ranking.plans:
         raise EngineError(f"{role}: " + " ".join(map(str, ranking.ruled_out)))
@@ -68,7 +73,7 @@ def _plans(report: Report, role: str) -> tuple[Plan, ...]:
 def web_beside(
     settings: Settings, roles: Collection[str], servers: Collection[Server]
 ) -> AbstractAsyncContextManager[Drain | None]:
-    """Enter it before the others start, so that the page can say what they are waiting for."""
+    """The web role, if it is among the roles. Enter it before the others start, so that the page can show them."""
     if "web" not in roles:
         return nullcontext()
     with needs_extra("web"):
@@ -78,7 +83,7 @@ def web_beside(
 
 @asynccontextmanager
 async def hosted(servers: Collection[Server], uris: Mapping[str, str]) -> AsyncIterator[None]:
-    """Servers without a URI are reached only from within this process."""
+    """Run the servers for the length of the block. One without a URI is reached only from within this process."""
     # The satellite starts last and stops first, as it uses the others.
     satellites = [server for server in servers if server.service.role == "satellite"]
     shared = [server for server in servers if isinstance(server.service, SharedEndpoint)]
@@ -93,6 +98,7 @@ async def hosted(servers: Collection[Server], uris: Mapping[str, str]) -> AsyncI
 
 
 async def _claim(stack: AsyncExitStack, servers: Collection[Server], uris: Mapping[str, str]) -> None:
+    """Bind the servers' addresses, so that a port in use is found before any model loads."""
     for server in servers:
         stack.push_async_callback(server.service.stop)
         stack.push_async_callback(server.close)

@@ -1,1 +1,1 @@
-"""Which models exist, and getting them onto the disk whole."""
+"""The catalogues of models, and the downloads that put a model on the disk whole or not at all."""

@@ -1,4 +1,4 @@
-"""Downloads from Hugging Face, checked against their published checksums."""
+"""Downloads files from Hugging Face, and checks them against their published checksums."""
 
 import errno
 import hashlib
@@ -18,6 +18,8 @@ _DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EAC
 
 @dataclass(frozen=True)
 class RemoteFile:
+    """A file in a repository, with what it takes to check its download."""
+
     path: str
     size_bytes: int
     algorithm: Literal["sha256", "md5", "git"]  # the hub lists small files by their git object id
@@ -64,6 +66,7 @@ def download(repository: str, revision: str, file: RemoteFile, folder: Path) -> 
 
 @contextmanager
 def _explained(repository: str) -> Iterator[None]:
+    """Turn whatever huggingface_hub raises into a ModelError with a fix. A disk's errors pass through."""
     try:
         yield
     except ImportError as error:

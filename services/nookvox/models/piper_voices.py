@@ -27,7 +27,7 @@ MAX_SPEAKERS = 10_000  # all of them go into every `info` event
 
 @cache
 def catalogue() -> dict[str, Voice]:
-    """Shipped with nookvox, so listing voices needs no network. script/update-voices renews it."""
+    """The published voices, by name. The list ships with nookvox, and script/update-voices renews it."""
     listing = json.loads(files(__package__).joinpath("voices.json").read_bytes())
     return {
         entry["name"]: Voice(
@@ -44,7 +44,7 @@ def catalogue() -> dict[str, Voice]:
 
 
 class _Strict(BaseModel):
-    """Piper reads the file for itself, and converts nothing."""
+    """A part of a voice's config. Types must match exactly, since Piper reads the file itself and converts none."""
 
     model_config = ConfigDict(strict=True)
 
@@ -62,7 +62,7 @@ class _Language(_Strict):
 
 
 class VoiceConfig(_Strict):
-    """What Piper cannot do without in NAME.onnx.json, and what we tell clients."""
+    """The fields of NAME.onnx.json that Piper cannot do without, and those that clients are told of."""
 
     audio: _Audio
     espeak: _Espeak
@@ -74,7 +74,7 @@ class VoiceConfig(_Strict):
 
 
 def own_voice(model: Path) -> Voice:
-    """The voice is named after its file, whatever its config calls it."""
+    """Read a user's voice from the config beside its model. It is named after its file, whatever the config says."""
     config_path = model.with_name(model.name + ".json")
     try:
         if not model.is_file():
@@ -101,7 +101,7 @@ def own_voice(model: Path) -> Voice:
 
 
 def own_voice_files(data_dir: Path, folders: Iterable[Path]) -> dict[str, Path]:
-    """By name. Earlier folders win."""
+    """The user's .onnx files, by the voice's name. An earlier folder wins over a later one."""
     found: dict[str, Path] = {}
     for folder in [*folders, data_dir / "voices"]:
         for model in sorted(folder.glob("[!.]*.onnx")):
@@ -114,7 +114,7 @@ def _folded(name: str) -> str:
 
 
 def find_voice(name: str, own_files: dict[str, Path]) -> Voice:
-    """Look a name up. It is never used as a path, so it may come from a client."""
+    """The voice of this name or alias. The name is never used as a path, so it may come from a client."""
     if name in own_files:
         return own_voice(own_files[name])
     for own_name, model in own_files.items():

@@ -1,4 +1,4 @@
-"""Downloaded models in the data folder. A model is a folder with a manifest, and appears whole or not at all."""
+"""The downloaded models in the data folder. A model is a folder with a manifest, and appears whole or not at all."""
 
 import logging
 import os
@@ -23,19 +23,23 @@ CONVERTED = "converted-"  # begins the name of a copy that is made from a user's
 
 
 class FileRecord(BaseModel):
+    """One file as it was when its model was installed."""
+
     size_bytes: int
     modified_ns: int
     sha256: str
 
 
 class Manifest(Stored):
+    """The format of a model's manifest.json."""
+
     source: str
     files: dict[str, FileRecord]
 
 
 @dataclass(frozen=True)
 class StoredModel:
-    """The place of one model, whether or not it is there."""
+    """One model's folder in the data folder, whether or not the model is there yet."""
 
     data_dir: Path
     kind: str
@@ -49,7 +53,7 @@ class StoredModel:
         return sum(file.stat().st_size for file in self.folder.iterdir())
 
     def incoming_bytes(self) -> int:
-        """How much of a download has arrived, as far as files that come and go can tell."""
+        """An estimate of how much of a running download has arrived."""
         arrived = 0
         for folder, _, names in os.walk(self._work):
             for name in names:
@@ -63,7 +67,10 @@ class StoredModel:
         return self.data_dir / "models" / ".incoming" / f"{self.kind}-{self.folder.name}"
 
     def problem(self, *, thorough: bool = False) -> str | None:
-        """Why the model cannot be used. Unless thorough, only files that were touched since are read."""
+        """The reason why the model cannot be used, or None.
+
+        Unless `thorough`, only the files whose time of change differs from the manifest's are read.
+        """
         try:
             manifest = Manifest.load(self.folder / MANIFEST)
         except DamagedFileError:
@@ -100,7 +107,7 @@ class StoredModel:
 
     @property
     def remedy(self) -> str:
-        """The command that puts damage right. A copy of a user's folder is made again when that is next used."""
+        """The command that repairs a damaged model. A converted copy is removed, and made again on its next use."""
         return f"nookvox models {'remove' if self.name.startswith(CONVERTED) else 'pull'} {self.name}"
 
     def remove(self) -> None:
@@ -120,7 +127,7 @@ class StoredModel:
 
     @contextmanager
     def _locked(self) -> Iterator[Path]:
-        """Sole right to change this model, and an empty folder on the same disk to work in."""
+        """Hold the model's lock, and lend an empty folder on the same disk to work in."""
         work = self._work
         lock = FileLock(self.data_dir / "locks" / work.name)
         try:
@@ -145,5 +152,6 @@ def _record(path: Path) -> FileRecord:
 
 
 def installed(data_dir: Path, kind: str) -> list[StoredModel]:
+    """The models of one kind that have a folder, whether or not they are whole."""
     folders = sorted((data_dir / "models" / kind).glob("*/"))
     return [StoredModel(data_dir, kind, unquote(folder.name)) for folder in folders if folder.is_dir()]

@@ -1,4 +1,4 @@
-"""Which wake words are installed, and what people call them."""
+"""Finds the installed wake words, and matches the names that people call them by."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -10,13 +10,15 @@ from pydantic import BaseModel, Field
 
 from nookvox.core.errors import ModelError, missing_module
 
-# These lie beside the words, in packages and in copied folders, but are parts of the front end or tell many phrases.
+# These lie beside the words, in packages and in copied folders, but are parts of the front end or score many phrases.
 NOT_WORDS = {"melspectrogram", "embeddingmodel", "silerovad", "timer", "weather"}
 _VERSION = re.compile(r"[_-]v[0-9.]+$")
 
 
 @dataclass(frozen=True)
 class WakeWord:
+    """One wake word's model. `own_phrase` and `own_threshold` come from a microWakeWord manifest."""
+
     name: str
     path: Path
     bundled: bool
@@ -25,7 +27,7 @@ class WakeWord:
     own_threshold: float | None = None
 
     def called(self, name: str) -> "WakeWord":
-        """Home Assistant skips a detection unless it bears exactly the name that was asked for."""
+        """This word under a client's name for it. Home Assistant skips a detection that bears any other."""
         return replace(self, asked_as=name)
 
     @property
@@ -47,7 +49,7 @@ class MicroManifest(BaseModel):
 
     @property
     def file_name(self) -> str:
-        """The model lies beside the manifest, even where that gives the address from which it came."""
+        """The model's file name. It lies beside the manifest, even where that gives a web address."""
         return self.model.rpartition("/")[2]
 
 
@@ -59,18 +61,21 @@ def read_micro_manifest(path: Path) -> MicroManifest:
 
 
 def phrase_of(name: str) -> str:
-    """Home Assistant lets only one satellite answer to the same phrase, spelt as its own devices spell it."""
+    """A word's spoken phrase, such as "Okay Nabu", spelt as Home Assistant's own devices spell it.
+
+    Home Assistant compares phrases, so that only one satellite answers.
+    """
     return re.sub(r"^Ok\b", "Okay", re.sub(r"[_-]+", " ", _VERSION.sub("", name)).title())
 
 
 def _key(name: str) -> str:
-    """The same for "okay_nabu", "ok_nabu_v0.1" and "Okay Nabu"."""
+    """The form in which names are compared. It is the same for "okay_nabu", "ok_nabu_v0.1" and "Okay Nabu"."""
     words = re.findall(r"[^\W_]+", _VERSION.sub("", re.sub(r"\.(tflite|onnx)$", "", name.strip().casefold())))
     return "".join("okay" if word == "ok" else word for word in words)
 
 
 def package_folder(package: str, extra: str) -> Path:
-    """Found without importing it: only workers load native libraries."""
+    """The folder of an installed package, found without importing it: only workers load native libraries."""
     spec = find_spec(package)
     if spec is None or spec.origin is None:
         raise ModelError(missing_module(ImportError("it is not installed", name=package), extra))
@@ -78,11 +83,12 @@ def package_folder(package: str, extra: str) -> Path:
 
 
 def bundled_folder() -> Path:
+    """The folder of the models that come with pyopen-wakeword."""
     return package_folder("pyopen_wakeword", "wake") / "models"
 
 
 def installed_words(data_dir: Path, folders: Iterable[Path], engine: str = "streaming") -> dict[str, WakeWord]:
-    """By name. A user's file replaces a bundled word of the same name."""
+    """The user's words and the bundled ones, by name. A user's file replaces a bundled word of its name."""
     sources = [(folder, False) for folder in [*folders, data_dir / "wake-words"]]
     if engine == "openwakeword":
         sources.append((package_folder("openwakeword", "openwakeword") / "resources" / "models", True))
@@ -107,7 +113,7 @@ def installed_words(data_dir: Path, folders: Iterable[Path], engine: str = "stre
 
 
 def find_word(name: str, words: Mapping[str, WakeWord]) -> WakeWord:
-    """Look a name up. It is never used as a path, so it may come from a client."""
+    """The word of this name, in any usual spelling. The name is never used as a path, so it may be a client's."""
     if name in words:
         return words[name]
     for word in words.values():

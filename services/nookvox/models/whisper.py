@@ -1,4 +1,4 @@
-"""From what a user calls a Whisper model to a folder that CTranslate2 loads."""
+"""Whisper's catalogue: it turns a name, a repository or a user's folder into a folder that CTranslate2 loads."""
 
 import difflib
 import hashlib
@@ -56,6 +56,7 @@ def canonical_name(model: str) -> str | None:
 
 
 def ensure_whisper(model: str, data_dir: Path, *, thorough: bool = False) -> Path:
+    """The folder of a model in CTranslate2's format, downloaded and converted if need be."""
     if Path(model).is_absolute():
         return _from_folder(Path(model), data_dir)
     name = canonical_name(model)
@@ -97,7 +98,7 @@ class WhisperModels(Catalogue):
 
 
 def _wanted_files(repository: str, revision: str | None) -> tuple[str, list[hub.RemoteFile], bool]:
-    """The commit, the files, and whether they are converted already."""
+    """A repository's commit, the files to fetch from it, and whether they are converted already."""
     commit, files = hub.list_files(repository, revision)
     converted = any(file.path == "model.bin" for file in files)
     patterns = CONVERTED_FILES if converted else ORIGINAL_FILES
@@ -123,7 +124,7 @@ def _fetch(repository: str, revision: str | None, folder: Path, scratch: Path) -
 
 
 def _from_folder(folder: Path, data_dir: Path) -> Path:
-    """A user's own files are only ever read."""
+    """A user's folder if it is converted already, and otherwise a converted copy. Their files are only read."""
     if not folder.is_dir():
         raise ModelError(f"{folder} is not a folder. Give the folder that holds model.bin or model.safetensors.")
     _read_json(folder / "config.json")
@@ -157,7 +158,7 @@ def _no_weights(where: str) -> ModelError:
 
 
 def _convert(source: Path, folder: Path, name: str) -> None:
-    """In a process of its own, which takes the memory and the native libraries away with it."""
+    """Run the converter in a process of its own, so that its memory and native libraries go when it ends."""
     _log.info("Converting %s for CTranslate2", name)
     command = [sys.executable, "-P", "-m", "nookvox.models.whisper_converter", str(source), str(folder)]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")

@@ -25,7 +25,7 @@ SIZES = ("encoder_layers", "encoder_attention_heads", "decoder_layers", "decoder
 
 
 class Weights:
-    """Reads one tensor at a time, so that only the float16 copy is ever whole in memory."""
+    """A model's safetensors files. One tensor is read at a time, so that only the float16 copy is ever whole."""
 
     def __init__(self, folder: Path) -> None:
         self._files: dict[str, Path] = {}
@@ -46,7 +46,7 @@ class Weights:
             return np.asarray(file.get_tensor(name), np.float16)
 
     def fill_linear(self, spec: Any, *names: str) -> None:
-        """Several names are stacked into one layer. Whisper's key projections have no bias."""
+        """Fill a linear layer from the named ones, stacked. A missing bias, as in key projections, is zero."""
         matrices = [self[f"{name}.weight"] for name in names]
         spec.weight = np.concatenate(matrices)
         spec.bias = np.concatenate(

@@ -18,6 +18,8 @@ Tensors = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Speaker:
+    """One speaker of one voice, as the engine is told of it."""
+
     model: Path
     modified_ns: int  # a replaced file is another voice
     number: int | None = None
@@ -26,6 +28,8 @@ class Speaker:
 
 @dataclass(frozen=True)
 class VoiceInfo:
+    """The facts about a loaded voice that the service needs in order to pace its slices."""
+
     rate_hz: int
     frame_s: float
     context_frames: int  # needed on each side of a slice
@@ -41,7 +45,7 @@ class Latent:
     tensors: Tensors
 
     def cut(self, start: int, stop: int) -> "Latent":
-        """Tensors that do not run along time, such as a speaker's, stay whole."""
+        """A range of the frames. Tensors that do not run along time, such as a speaker's, stay whole."""
         stop = min(stop, self.frames)
         tensors = {
             name: tensor[..., start:stop].copy() if tensor.shape[-1:] == (self.frames,) else tensor

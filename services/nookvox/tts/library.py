@@ -23,7 +23,7 @@ class VoiceLibrary:
         return [self.default, *(voice for voice in self._catalogue.voices() if voice.name != self.default.name)]
 
     def speaker(self, name: str | None = None, language: str | None = None, speaker: str | None = None) -> Speaker:
-        """Blocks while a voice downloads."""
+        """The speaker that a request asks for. This blocks while its voice downloads."""
         voice = self._catalogue.find(name) if name else self._for_language(language)
         if speaker is None and voice.name == self.default.name:
             speaker = self._settings.speaker
@@ -35,7 +35,7 @@ class VoiceLibrary:
             raise ModelError(f'voice "{voice.name}": {model}: {error.strerror}. Restore it.') from None
 
     def _for_language(self, language: str | None) -> Voice:
-        """The default if it speaks the language; else one that is at hand, of the right region, of medium size."""
+        """The best voice for a language: the default, or else one at hand, of the region, of medium size."""
         if not language:
             return self.default
         code = _code(language)
@@ -57,7 +57,7 @@ def _code(language: str) -> str:
 
 
 def _speaker_number(voice: Voice, speaker: str | None) -> int | None:
-    """A name goes before a number: some voices name their speakers with digits."""
+    """A speaker's number from a name or a number. Names come first, as some voices' names are digits."""
     if not speaker or not voice.speakers:
         return None
     names = [name.casefold() for name in voice.speakers]

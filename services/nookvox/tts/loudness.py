@@ -10,6 +10,7 @@ KNEE = 0.8
 
 
 def gain_for(sample: Samples) -> float:
+    """The gain that brings a voice's sample to the usual peak."""
     return min(MAX_GAIN, SAMPLE_PEAK / float(np.abs(sample).max()))
 
 

@@ -1,7 +1,7 @@
-"""How much of a sentence to render next.
+"""Decides how much of a sentence to render next.
 
-Each slice also pays for its context. So the first is small, for a quick start, and the later ones are as large as
-can be ready before the listener runs out of sound.
+Each slice also pays for its context. So the first is small, for a quick start, and the later ones are as large as can
+be ready before the listener runs out of sound.
 """
 
 import math
@@ -15,11 +15,14 @@ SMOOTHING = 0.3
 
 
 class SlicePacer:
+    """Sizes one speaker's slices from a running estimate of how fast they render."""
+
     def __init__(self, info: VoiceInfo) -> None:
         self.info = info
         self._seconds_per_frame = info.seconds_per_frame
 
     def next_frames(self, remaining_frames: int, buffered_s: float) -> int:
+        """The length of the next slice, for a client with `buffered_s` of sound left to play."""
         cost_s, overhead = max(self._seconds_per_frame, 1e-9), self.info.overhead_frames
         spare_s = SAFETY * self.info.frame_s - cost_s
         if spare_s <= 0:

@@ -8,7 +8,7 @@ from nookvox.core.ipc import reports
 
 
 class ReplyTimer:
-    """It starts at the first sentence: waiting for a language model to write one is not the voice's time."""
+    """Times a reply from its first sentence, since waiting for a language model is not the voice's time."""
 
     def __init__(self) -> None:
         self._written = ""
@@ -16,6 +16,7 @@ class ReplyTimer:
         self._first_sound_s: float | None = None
 
     async def note_text(self, texts: AsyncIterator[str]) -> AsyncIterator[str]:
+        """Pass the reply's text through, and keep it for the report."""
         async for text in texts:
             self._written += text
             yield text

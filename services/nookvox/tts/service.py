@@ -1,4 +1,4 @@
-"""Text to speech over Wyoming."""
+"""The text-to-speech service, which answers Wyoming requests with whichever engine it is given."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -33,6 +33,8 @@ READ_CHARACTERS = 200  # at a time, so that a long text delays neither its own f
 
 
 class TtsService(Service):
+    """Turns each request's text into spoken sentences, and streams their sound as it is rendered."""
+
     role = "tts"
 
     def __init__(
@@ -95,7 +97,7 @@ class TtsService(Service):
         return await in_thread(partial(self._library.speaker, *wishes))
 
     async def _reply(self, client: Client, speaker: Speaker, texts: AsyncIterator[str]) -> None:
-        """One audio-start and one audio-stop, however many sentences: Home Assistant heeds only the first of each."""
+        """Speak one reply, with one audio-start and one audio-stop: Home Assistant heeds only the first of each."""
         reader = Reader(await in_thread(partial(conventions, speaker.language)), self._pronunciations)
         audio_format = await self._synthesizer.audio_format(speaker)
         await client.send(fields.audio_start(audio_format))
@@ -130,7 +132,7 @@ async def _whole_text(text: str) -> AsyncIterator[str]:
 
 
 async def _streamed_text(client: Client) -> AsyncIterator[str]:
-    """The `synthesize` event that repeats the whole text is for older services, and is passed over."""
+    """The chunks of a streamed text. The `synthesize` event that repeats it for older services is skipped."""
     characters = 0
     # A language model can think, or call tools, for a long time between words.
     while event := await client.read(limits.IDLE_S):

@@ -1,4 +1,4 @@
-"""Drives the engine slice by slice, and remembers what it has said."""
+"""Renders speech slice by slice through the engine, and caches short pieces that may be said again."""
 
 import asyncio
 import time
@@ -15,12 +15,12 @@ from nookvox.tts.pacing import SlicePacer
 CACHE_BYTES = 16 * 1024 * 1024  # six minutes of speech
 MAX_CACHED_PIECE_BYTES = CACHE_BYTES // 32  # long texts seldom repeat, and would push out the short ones that do
 REMEMBERED_SPEAKERS = 64
-LOW_BUFFER_S = 4
+LOW_BUFFER_S = 4  # a client with less sound than this left to play goes first
 GRACE_S = 0.005
 
 
 class PlaybackBuffer:
-    """How much sound a client has in hand, if it began to play at the first chunk."""
+    """An estimate of how much sound a client has left to play, if it began at the first chunk."""
 
     def __init__(self) -> None:
         self._runs_out_at = 0.0
@@ -37,6 +37,8 @@ class PlaybackBuffer:
 
 
 class Synthesizer:
+    """Shares one engine among all replies, so that no client's playback runs dry."""
+
     def __init__(self, engine: Supervisor[TtsEngine], sentence_silence_s: float) -> None:
         self._engine = engine
         self._sentence_silence_s = sentence_silence_s
@@ -65,6 +67,7 @@ class Synthesizer:
                 self._low_buffer_until = time.monotonic() + GRACE_S  # its next call is about to come
 
     async def speak(self, speaker: Speaker, piece: str, playback: PlaybackBuffer) -> AsyncIterator[bytes]:
+        """Yield the sound of one piece of text, after the pause that follows the piece before."""
         audio_format = await self.audio_format(speaker)
         pause = bytes(audio_format.frame_bytes * round(self._sentence_silence_s * audio_format.rate))
 

@@ -1,4 +1,4 @@
-"""Wake words over Wyoming."""
+"""The wake word service, which scores its Wyoming clients' audio with whichever engine it is given."""
 
 import asyncio
 import contextlib
@@ -30,12 +30,14 @@ _log = logging.getLogger(__name__)
 
 MAX_WORDS_AT_ONCE = 32
 # Waking two processes with cold caches costs several times what scoring a step does. So while no word is under way,
-# steps are scored a few at a time. The scores are the same, and a word's rising score ends it in good time.
+# steps are scored a few at a time. The scores are the same, and a word's rising score ends the batching in time.
 BATCH_STEPS = 3
 BATCH_MARGIN_S = 0.01
 
 
 class _Stream:
+    """One client's audio from audio-start to audio-stop, with a trigger for each word that it listens for."""
+
     def __init__(self, number: int, triggers: dict[WakeWord, Trigger], asked_threshold: float | None) -> None:
         self.may_batch = asked_threshold is None
         self.highest_threshold = asked_threshold or 1
@@ -66,6 +68,8 @@ class _Stream:
 
 
 class WakeService(Service):
+    """Cuts each client's audio into steps, has the engine score them, and sends a detection when a trigger fires."""
+
     role = "wake"
 
     def __init__(self, settings: Settings, descriptor: WakeDescriptor) -> None:
@@ -140,6 +144,7 @@ class WakeService(Service):
             self._close(stream)
 
     async def _requested(self, detect: Event) -> list[WakeWord]:
+        """The words that a `detect` event names, loaded and under the client's names for them."""
         names = [str(name) for name in fields.optional(detect, "names", list) or [] if name is not None]
         if not names:
             return self._default_words
@@ -162,6 +167,7 @@ class WakeService(Service):
         return stream
 
     async def _add_chunk(self, client: Client, stream: _Stream, chunk: Event) -> None:
+        """Take one chunk of audio, and score it unless more is waiting. While all is quiet, batch the reads."""
         if stream.clock_ms is None:
             timestamp = chunk.data.get("timestamp")
             stream.clock_ms = timestamp if type(timestamp) is int else 0
@@ -173,13 +179,13 @@ class WakeService(Service):
             return
         now, keeps_pace = asyncio.get_running_loop().time(), len(stream.waiting) <= BATCH_STEPS + 1
         if await self._score(client, stream) and stream.may_batch and keeps_pace and not client.connection.has_unread:
-            # Timed from the doze before, so that it keeps ending just after a chunk has arrived.
+            # Timed from the batch before, so that it keeps ending just after a chunk has arrived.
             begin = stream.batch_ends_at if now - stream.batch_ends_at < 2 * BATCH_MARGIN_S else now + BATCH_MARGIN_S
             stream.batch_ends_at = begin + BATCH_STEPS * STEP_MS / 1000
             await client.connection.doze(stream.batch_ends_at)
 
     async def _score(self, client: Client, stream: _Stream) -> bool:
-        """Whether all is quiet."""
+        """Score the waiting steps and send any detection. Return whether no word is under way."""
         if not stream.waiting:
             return False
         steps, stream.waiting = b"".join(step.tobytes() for step in stream.waiting), []

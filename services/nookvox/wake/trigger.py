@@ -1,10 +1,12 @@
-"""When a word's scores count as hearing it."""
+"""Decides when a word's scores count as a detection."""
 
 from dataclasses import dataclass
 
 
 @dataclass
 class Trigger:
+    """Fires after `steps_needed` scores in a row reach the threshold, then ignores `refractory_steps` of them."""
+
     threshold: float
     steps_needed: int
     refractory_steps: int

@@ -1,1 +1,1 @@
-"""What can be said in this home, and how that mends a transcript and ends a turn."""
+"""The grammar of this home's commands, which repairs misheard transcripts and tells when a command is complete."""

@@ -1,4 +1,4 @@
-"""Reading the home file and the sentence folders, as people really write them."""
+"""Reads the home file and the sentence folders, and explains their mistakes."""
 
 import logging
 import re
@@ -24,7 +24,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class _Loader(yaml.BaseLoader):
-    """Every value stays text: YAML would make `off` and `No` false, and `1:30` ninety."""
+    """A YAML loader that keeps every value as text. YAML would make `off` and `No` false, and `1:30` ninety."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()
@@ -47,7 +47,7 @@ def read_home(path: Path) -> Home:
 
 
 def sentence_files(folders: Iterable[Path]) -> list[Path]:
-    """Editors and file managers leave hidden files beside the real ones."""
+    """The YAML files in these folders, without the hidden ones that editors and file managers leave."""
     found = []
     for folder in folders:
         paths = sorted(
@@ -58,7 +58,7 @@ def sentence_files(folders: Iterable[Path]) -> list[Path]:
 
 
 def read_sentences(folders: Iterable[Path]) -> dict[str, list[Sentences]]:
-    """By language."""
+    """The user's sentence files, by language."""
     found = defaultdict(list)
     for folder in folders:
         if not folder.is_dir():
@@ -80,7 +80,7 @@ def read_sentences(folders: Iterable[Path]) -> dict[str, list[Sentences]]:
 
 
 def _complete_ranges(content: dict[str, Any], language: str) -> None:
-    """A file may change just one end of a range of Home Assistant's."""
+    """Fill in the missing end of a range from Home Assistant's, since a file may change just one."""
     lists = content.get("lists")
     for name, given in lists.items() if isinstance(lists, dict) else ():
         ends = given.get("range") if isinstance(given, dict) else None

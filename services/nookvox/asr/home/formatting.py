@@ -1,4 +1,4 @@
-"""Writes a sentence of the grammar the way that the recogniser wrote the text which it replaces."""
+"""Formats a sentence of the grammar like the transcript that it replaces."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,10 @@ _FRAME = re.compile(r"([¿¡]*)(.*?)([.?!…。\uff1f\uff01]*)", re.DOTALL)
 
 
 def format_like(sentence: str, heard: str, normalizer: Normalizer, essence: Callable[[str], str]) -> str:
-    """Words without `essence`, such as "please", stay in their place."""
+    """The sentence with the capitals and punctuation of `heard`.
+
+    Words that `essence` reduces to nothing, such as "please", stay in their place.
+    """
     frame = _FRAME.fullmatch(heard)
     assert frame
     opening, body, closing = frame.groups()

@@ -1,4 +1,4 @@
-"""Everything that can be said in one language, as a graph without cycles whose paths are the sentences."""
+"""The grammar of one language: a graph without cycles, whose paths are the sentences that can be said."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,14 +23,14 @@ Arc = tuple[Choice, int]
 
 @dataclass(frozen=True, eq=False)
 class Meaning:
-    """Shared by the sentences of one block."""
+    """The intent of one block of sentences, and whether it opens or unlocks something."""
 
     intent: str
     opens: Literal["yes", "no", "perhaps"]
 
 
 class Grammar:
-    """A state's number is higher than those of the states that it leads to."""
+    """The graph, built from the templates and the home's names. Each arc leads to a state with a lower number."""
 
     def __init__(self, language: str, documents: Sequence[Sentences], home: Home) -> None:
         self.normalizer = Normalizer(language)
@@ -124,7 +124,7 @@ class Grammar:
                 self.normalizer.learn([*range(1000), *range(1000, min(numbers.last, 999_000) + 1, 1000)])
 
     def _switch_words(self, scope: Scope, expander: TemplateExpander) -> dict[str, bool]:
-        """This language's "on" and "off"."""
+        """This language's words for "on" and "off", each with whether it means on."""
         words = {"on": True, "off": False} if self.normalizer.spell(1)[0] == "one" else {}
         for value in scope.lists["on_off_states"].values if "on_off_states" in scope.lists else ():
             shape = expander.shape(value.template, Block(sentences=[]))
@@ -153,7 +153,7 @@ class Grammar:
 
 
 def _merged(documents: Sequence[Sentences]) -> Scope:
-    """As in Home Assistant, a later file adds to a list of values, and replaces a rule."""
+    """The lists and rules of all files. As in Home Assistant, a later file adds to a list and replaces a rule."""
     scope = Scope(lists={}, expansion_rules={})
     for document in documents:
         scope.expansion_rules |= document.expansion_rules

@@ -1,4 +1,4 @@
-"""Keeps the grammars in step with their sources. Requests use the old ones until the new ones are ready."""
+"""Builds the home's grammars, and builds them again when Home Assistant's names or the user's files change."""
 
 import asyncio
 import contextlib
@@ -30,6 +30,8 @@ FILE_CHECK_S = 5
 
 
 class StoredHome(Stored):
+    """The format of home.json: the last names that Home Assistant gave."""
+
     address: str
     home: Home
     languages: list[str]
@@ -37,12 +39,14 @@ class StoredHome(Stored):
 
 @dataclass(frozen=True)
 class _Sources:
+    """Everything that a grammar is built from."""
+
     copy: StoredHome
     own_home: Home = field(default_factory=Home)
     own_sentences: dict[str, list[Sentences]] = field(default_factory=dict)
 
     def language_for(self, tag: str) -> str:
-        """A request for pt is served by the user's pt-BR sentences, which need pt-BR's rules."""
+        """The grammar's language for a tag. A request for pt gets pt-BR if the user's sentences are in that."""
         language = grammar_language(tag)
         sisters = (name for name in self.own_sentences if name.partition("-")[0] == language.partition("-")[0])
         return language if language in self.own_sentences else next(sisters, language)
@@ -55,6 +59,8 @@ class _Sources:
 
 
 class GrammarCache:
+    """Holds a matcher for each language in use. Requests use the old ones until the new ones are ready."""
+
     def __init__(self, settings: AsrSettings, data_dir: Path) -> None:
         self._settings = settings
         self._copy_file = data_dir / "home.json"
@@ -65,7 +71,7 @@ class GrammarCache:
         self._background = Background()
 
     async def start(self) -> None:
-        """A mistake in the user's files stops the start. Home Assistant being away does not."""
+        """Read the sources and start to follow them. A mistake in a file raises; Home Assistant may be away."""
         times, copy = self._modified_times(), self._sources.copy
         if has_token := bool(self._token()):
             try:
@@ -85,7 +91,7 @@ class GrammarCache:
         await self._background.stop()
 
     async def matcher(self, tag: str) -> CommandMatcher | None:
-        """Only the first request in a language that nothing foretold has to wait."""
+        """The matcher for a language, or None if it cannot be built. An unexpected language is built now."""
         language = self._sources.language_for(tag)
         if language not in self._ready:
             await asyncio.shield(self._background.start(self._add(language)))
@@ -104,7 +110,7 @@ class GrammarCache:
                 self._ready = dict(list(self._ready.items())[-MAX_LANGUAGES:])
 
     async def _change(self, **changes: Any) -> None:
-        """All of it takes effect, or none."""
+        """Replace some sources and rebuild the matchers. If one cannot be built, nothing changes."""
         async with self._building:
             sources = replace(self._sources, **changes)
             stated = [] if self._settings.language == "auto" else [self._settings.language]

@@ -1,4 +1,4 @@
-"""The home's names from Home Assistant's WebSocket API, now and whenever they change."""
+"""Fetches the home's names from Home Assistant's WebSocket API, and again whenever they change."""
 
 import asyncio
 import contextlib
@@ -23,10 +23,12 @@ CHANGES = (
 
 
 class RefusedError(PeerError):
-    pass
+    """Home Assistant refused the token."""
 
 
 class _Session:
+    """One WebSocket connection to Home Assistant. Any event that arrives counts as a change."""
+
     def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         self._socket = socket
         self._ids = count(1)
@@ -60,7 +62,7 @@ class _Session:
 
 
 async def watch(address: str, token: str) -> AsyncGenerator[tuple[Home, list[str]]]:
-    """The names, with the languages of the voice assistants. It ends only with a PeerError."""
+    """Yield the names and the voice assistants' languages, anew after each change. It ends only with a PeerError."""
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=ANSWER_S)) as http,

@@ -1,4 +1,4 @@
-"""What can be said in one language, and the sentences to offer for a text that is none of it."""
+"""Finds the commands that a misheard transcript may have been."""
 
 import re
 from collections import Counter
@@ -17,10 +17,10 @@ from nookvox.asr.home.sentences import Sentences, built_in
 from nookvox.asr.home.templates import Part
 
 MAX_TEXT_CHARS = 300
-SEARCHED = 36
-MAX_CANDIDATES = 4  # each costs a tenth of a decode
+SEARCHED = 36  # near sentences that the search reads off
+MAX_CANDIDATES = 4  # scoring each costs a tenth of a decode
 MAX_ALTERNATIVES = 2
-ALTERNATIVE_GAP = 2.5  # in log probability; within it, the decoder was in two minds
+ALTERNATIVE_GAP = 2.5  # in log probability; a beam within this of the best is a real alternative
 REWORDING_COST = 3
 ALTERNATIVE_COST = 2
 MAX_RANK_GAP = 10
@@ -33,6 +33,8 @@ NEGATIONS = re.compile(r"not|dont|never|no|nicht|nie|kein\w*|ne|pas|jamais|nunca
 
 
 class CommandMatcher:
+    """One language's grammar, with its parser and its search for near sentences."""
+
     def __init__(self, language: str, own: Sequence[Sentences], home: Home) -> None:
         self.grammar = Grammar(language, [built_in(language), *own], home)
         self.parser = Parser(self.grammar)
@@ -71,7 +73,7 @@ class CommandMatcher:
         return self.parser.without_skip_words(self._normalizer.plain(text))
 
     def _alternatives(self, heard: str, beams: Sequence[tuple[str, float]]) -> list[str]:
-        """Those that are sentences come first."""
+        """The decoder's other likely beams, in plain form. Those that are sentences come first."""
         best = max((score for _, score in beams), default=0)
         texts = [
             self._plain(text) for text, score in beams if best - score < ALTERNATIVE_GAP and len(text) < MAX_TEXT_CHARS
@@ -80,6 +82,7 @@ class CommandMatcher:
         return sorted(others, key=lambda text: not self.parser.read(text).is_sentence)[:MAX_ALTERNATIVES]
 
     def _near(self, heard: str, is_free: bool) -> Iterator[tuple[int, str, NearMatch]]:
+        """The sentences close enough to a text, each with its rank (lower is nearer) and its plain form."""
         normalizer = self._normalizer
         letters, sounds, values = normalizer.letters(heard), normalizer.sounds(heard), self._values(heard)
         for near in self._search.nearest(heard, SEARCHED, max(ALWAYS_CHANGEABLE, int(MAX_CHANGED * len(sounds)))):
@@ -98,6 +101,7 @@ class CommandMatcher:
                 yield distance + Levenshtein.distance(letters, normalizer.letters(plain)), plain, near
 
     def _values(self, plain: str) -> Counter[tuple[str, float]]:
+        """The numbers, negations, "on" and "off" in a text, which a repair must not swap."""
         words = [word.strip() for word in self._normalizer.words(re.sub(r"(?<=\d)(?=[^\d./])", " ", plain))]
         numbers = [("number", value) for value in self._normalizer.numbers_in(words).values()]
         switches = [("switch", float(self.grammar.switch_words[w])) for w in words if w in self.grammar.switch_words]
@@ -137,5 +141,5 @@ class CommandMatcher:
 
 
 def _swaps(before: Counter[tuple[str, float]], after: Counter[tuple[str, float]]) -> bool:
-    """A number, an "on" or an "off" may be found in a misheard word, but never gives way to another."""
+    """Whether one value gives way to another of its kind. A value that is only found or lost is no swap."""
     return bool({kind for kind, _ in before - after} & {kind for kind, _ in after - before})

@@ -1,4 +1,4 @@
-"""The names of one home, wherever they came from."""
+"""The names of one home's areas, floors and entities, from Home Assistant or from the home file."""
 
 from typing import Annotated, Any, TypeVar
 
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def _listed(value: Any) -> Any:
-    """People leave a key empty, and write one item without its dash."""
+    """A value as a list. People leave a key empty, and write one item without its dash."""
     return [item for item in (value if isinstance(value, list) else [value]) if item not in NOTHING]
 
 
@@ -29,6 +29,8 @@ Place = Annotated[Many[Name], BeforeValidator(_with_aliases)]  # its name, then 
 
 
 class Entity(BaseModel):
+    """One thing that can be named in a command."""
+
     model_config = ConfigDict(extra="forbid")
 
     name: Name
@@ -39,6 +41,8 @@ class Entity(BaseModel):
 
 
 class Home(BaseModel):
+    """The names and sentence triggers of a home. This is also the format of the home file."""
+
     model_config = ConfigDict(extra="forbid")
 
     areas: Many[Place] = Field(default=[], max_length=MAX_NAMES)

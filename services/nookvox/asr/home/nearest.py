@@ -35,6 +35,8 @@ Costs = NDArray[np.uint8]
 
 @dataclass(frozen=True)
 class NearMatch:
+    """A sentence that the search found."""
+
     text: str
     meaning: Meaning
     content: tuple[tuple[Part, str], ...]  # all but the wording
@@ -42,7 +44,7 @@ class NearMatch:
 
     @property
     def gist(self) -> object:
-        """The same for all wordings of one command. A value's spellings differ from their endings on."""
+        """A key that all wordings of one command share. A value counts by its first letters, as endings vary."""
         return self.meaning.intent, frozenset(text[:5] if part == Part.VALUE else text for part, text in self.content)
 
     @property
@@ -52,12 +54,14 @@ class NearMatch:
 
 @dataclass(frozen=True)
 class _Options:
+    """The texts that one choice can stand for."""
+
     texts: list[str]
     rows: NDArray[np.intp]  # of the table of distances
 
 
 class _Start(NamedTuple):
-    """Of a sentence."""
+    """The beginning of a sentence, as the search extends it."""
 
     text: str
     content: tuple[tuple[Part, str], ...]
@@ -70,6 +74,8 @@ class _Start(NamedTuple):
 
 
 class NearestSearch:
+    """The search over one grammar, with the tables that do not depend on the text."""
+
     def __init__(self, grammar: Grammar) -> None:
         self._grammar = grammar
         self._normalizer = grammar.normalizer
@@ -104,7 +110,10 @@ class NearestSearch:
         return _Options(texts, np.array([self._row(text) for text in texts], np.intp))
 
     def _by_level(self) -> list[tuple[NDArray[np.intp], list[NDArray[np.intp]]]]:
-        """States by their longest way to an end, those with most arcs first; and their first arcs, second arcs..."""
+        """The states, grouped by their longest way to an end, so that a group is computed at once.
+
+        In a group, those with most arcs come first. With it come its states' first arcs, second arcs, and so on.
+        """
         depths: list[int] = []
         levels = defaultdict(list)
         for state, arcs in enumerate(self._grammar.arcs):
@@ -119,6 +128,7 @@ class NearestSearch:
         return result
 
     def nearest(self, plain: str, most: int, max_cost: int) -> list[NearMatch]:
+        """The `most` nearest sentences within `max_cost` edits of a plain text, the nearest first."""
         words = (
             plain.split() if self._normalizer.is_spaced else [each.strip() for each in self._normalizer.words(plain)]
         )
@@ -137,7 +147,10 @@ class NearestSearch:
         return list(islice(self._search(table, options, costs, to_end, min(max_cost, NEVER - 1)), most))
 
     def _distances(self, words: list[str]) -> tuple[Costs, dict[Choice, _Options]]:
-        """By row, cut at the end and cut at the start; and the options, with those that only this text offers."""
+        """The table of edit distances, indexed by row, end cut and start cut, and each choice's options.
+
+        The options include those that only this text supplies: its numbers, and its words for a wildcard.
+        """
         pieces = [self._normalizer.sounds(word) or word for word in words]
         heard, edges = "".join(pieces), [0, *accumulate(map(len, pieces))]
         cuts = sorted({*edges, *islice(self._inner_cuts(heard, edges), max(6, USUAL_CUTS - len(edges)))})
@@ -185,7 +198,7 @@ class NearestSearch:
     def _search(
         self, table: Costs, options: dict[Choice, _Options], costs: Costs, to_end: Costs, max_cost: int
     ) -> Iterator[NearMatch]:
-        """An entry has reached a state, or has yet to pick one of a choice's texts on the way there."""
+        """The best-first search. An entry has reached a state, or has yet to pick a text on its way there."""
         order = count(0, -1)  # among equals, finish the latest
         nothing = _Start("", (), "", np.array([0, *[NEVER] * (table.shape[1] - 1)], np.uint8))
         heap: list[tuple[int, int, _Start, Choice | None, int]] = [(0, 0, nothing, None, self._grammar.start)]

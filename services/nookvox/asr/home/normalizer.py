@@ -1,4 +1,4 @@
-"""Three ever looser ways to write a text: its plain words, its letters, and their rough sounds."""
+"""Normalises text for comparison in three ever looser forms: plain words, letters, and rough sounds."""
 
 import re
 import unicodedata
@@ -32,7 +32,7 @@ def _sign(found: re.Match[str]) -> str:
 
 @lru_cache(maxsize=20_000)
 def _spelled(language: str, number: float) -> tuple[str, ...]:
-    """Every gender and case, the usual form first."""
+    """A number in words, in every gender and case, the usual form first."""
     with suppress(ValueError, RbnfError, ArithmeticError):
         result = get_rbnf_engine(language).format_number(number)
         return (result.text, *result.text_by_ruleset.values())
@@ -44,6 +44,8 @@ def number_of(digits: str) -> float:
 
 
 class Normalizer:
+    """The normal forms of one language, and the values of its number words."""
+
     def __init__(self, language: str) -> None:
         self._language = language
         self.is_spaced = language.partition("-")[0] not in UNSPACED
@@ -51,15 +53,16 @@ class Normalizer:
         self._beginnings: set[str] = set()  # most words are ruled out by their first letters
 
     def plain(self, text: str) -> str:
-        """Lower case, without punctuation: what Home Assistant would take for the same."""
+        """The text in lower case and without punctuation, as Home Assistant compares it."""
         text = _SIGNS.sub(_sign, _SILENT.sub("", fold_case(unicodedata.normalize("NFKC", text))))
         return (" " if self.is_spaced else "").join(text.split())
 
     def letters(self, plain: str) -> str:
-        """Without spaces and accents, and with numbers in words."""
+        """A plain text without spaces and accents, and with its numbers in words."""
         return _bare(DIGITS.sub(lambda digits: self.spell(number_of(digits[0]))[0], plain))
 
     def sounds(self, plain: str) -> str:
+        """A plain text's letters, with those that sound alike made the same."""
         rough = (
             _UNHEARD.sub("", _SOFT_C.sub("s", self.letters(word))).replace("ph", "f").translate(_SOUNDS)
             for word in plain.split()
@@ -67,13 +70,14 @@ class Normalizer:
         return "".join(_REPEATS.sub(r"\1\2", word) for word in rough)
 
     def words(self, text: str) -> list[str]:
-        """As written, each with the space before it."""
+        """The words of a text as written, each with the space before it."""
         return re.findall(r"\s*\S+" if self.is_spaced else r"\s*(?:[!-\u024f]+|\S)", " " + text.strip())
 
     def spell(self, number: float) -> list[str]:
         return [self.plain(words) for words in _spelled(self._language, number)]
 
     def learn(self, numbers: Iterable[float]) -> None:
+        """Remember the words for these numbers, so that `number` can read them."""
         for number in numbers:
             for words in self.spell(number):
                 self._numbers.setdefault(_bare(words), number)
@@ -102,7 +106,7 @@ class Normalizer:
         return None
 
     def numbers_in(self, plain_words: list[str], longest: int = 9) -> dict[tuple[int, int], float]:
-        """By first word and the word after the last; the longest reading of each."""
+        """The longest reading of each number in the words, by its first word and the word after its last."""
         found, start = {}, 0
         while start < len(plain_words):
             stop = start + 1

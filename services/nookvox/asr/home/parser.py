@@ -1,4 +1,4 @@
-"""Whether a text is, word for word, a sentence of the grammar or the start of one."""
+"""Tells whether a text is, word for word, a sentence of the grammar or the start of one."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -18,12 +18,16 @@ MIN_UNFINISHED_CHARS = 3  # where there are no spaces to count words by
 
 @dataclass(frozen=True)
 class Parse:
+    """The parser's verdict on a text."""
+
     is_sentence: bool
     completeness: Completeness
     only_fits_wildcard: bool = False  # it fits only through a wildcard, yet is made of the grammar's own words
 
 
 class _Position(NamedTuple):
+    """A point that the parser has reached, in the grammar and in the text."""
+
     state: int
     at: int  # in the text
     wild: bool = False
@@ -31,6 +35,8 @@ class _Position(NamedTuple):
 
 
 class Parser:
+    """Follows every path through a grammar that fits a text."""
+
     def __init__(self, grammar: Grammar) -> None:
         self._grammar = grammar
         self._normalizer = grammar.normalizer
@@ -47,12 +53,12 @@ class Parser:
 
     def read(self, text: str) -> Parse:
         plain = self._normalizer.plain(text)
-        reading = self._read(plain)
-        if not reading.is_sentence and (shorter := self.without_skip_words(plain)) != plain:
+        parse = self._read(plain)
+        if not parse.is_sentence and (shorter := self.without_skip_words(plain)) != plain:
             other = self._read(shorter)
             if other.is_sentence or other.completeness == Completeness.UNFINISHED:
                 return other
-        return reading
+        return parse
 
     def without_skip_words(self, plain: str) -> str:
         space = " " if self._normalizer.is_spaced else ""
@@ -74,7 +80,7 @@ class Parser:
         return Parse(False, Completeness.UNFINISHED if goes_on and not self._may_answer(text) else Completeness.UNSURE)
 
     def _may_answer(self, text: str) -> bool:
-        """After a question, one word, "in the kitchen" or "five minutes" is all that there is to say."""
+        """Whether the text could be the whole answer to a question, like "in the kitchen" or "five minutes"."""
         if not self._normalizer.is_spaced:
             return len(text) < MIN_UNFINISHED_CHARS or self._is_name(text)
         words = text.split()
@@ -91,7 +97,7 @@ class Parser:
         )
 
     def _walk(self, text: str) -> tuple[list[_Position], list[tuple[Choice, _Position]]]:
-        """Where the text can stop: at a state, or inside a text of several words on the way to one."""
+        """The positions at the text's end: those at a state, and those inside a choice of several words."""
         matches = {at: self._matches(text, at) for at in range(len(text) + 1) if text[at : at + 1] != " "}
         begun = {at: self._begun(text[at:]) for at in matches if at < len(text)}
         boundaries = [at for at in matches if self._is_boundary(text, at)]
@@ -145,7 +151,7 @@ class Parser:
     def _can_change(
         self, whole: list[_Position], stops: list[_Position], inside: list[tuple[Choice, _Position]]
     ) -> bool:
-        """Whether more words could make it do something else. "Right now" cannot, nor the room of a unique name."""
+        """Whether more words could change the command. "Right now" cannot, nor the room of a unique name."""
         meanings = {self._grammar.ends[place.state] for place in whole}
         intents = {meaning.intent for meaning in meanings}
         if any(choice.part != Part.WORDING for choice, _ in inside):

@@ -1,4 +1,4 @@
-"""From a free transcript to this home's sentence, where the audio agrees."""
+"""Repairs a misheard transcript to one of this home's commands, where the audio supports that."""
 
 import logging
 from dataclasses import replace
@@ -22,13 +22,18 @@ TONAL = ("vi",)  # where another accent makes another word
 
 
 class TranscriptRepairer:
+    """Asks the grammar for the nearest commands, and the engine for how well each fits the audio."""
+
     def __init__(self, settings: AsrSettings, data_dir: Path, engine: Supervisor[AsrEngine]) -> None:
         self.grammars = GrammarCache(settings, data_dir)
         self._engine = engine
         self._failure = WarnOnce(_log)
 
     async def repair(self, dialect: str | None, heard: Transcription, clip: Samples) -> Transcription:
-        """`dialect` is the language as the client gave it, which may name a region."""
+        """The transcription with its completeness, and repaired if need be. A failure leaves it as it is.
+
+        `dialect` is the language as the client gave it, which may name a region.
+        """
         try:
             return await self._repair(dialect, heard, clip)
         except Exception as error:  # whatever it is, the words as heard are better than none
@@ -42,24 +47,26 @@ class TranscriptRepairer:
             return heard
         if not (matcher := await self.grammars.matcher(dialect or heard.language)):
             return heard
-        reading = matcher.parser.read(text)
-        if reading.is_sentence and not reading.only_fits_wildcard:
-            return replace(heard, completeness=reading.completeness) if heard.text else heard
-        candidates = await in_thread(partial(matcher.candidates, text, heard.alternatives, is_free=reading.is_sentence))
+        parse = matcher.parser.read(text)
+        if parse.is_sentence and not parse.only_fits_wildcard:
+            return replace(heard, completeness=parse.completeness) if heard.text else heard
+        candidates = await in_thread(partial(matcher.candidates, text, heard.alternatives, is_free=parse.is_sentence))
         if not heard.text:
             candidates = [replace(candidate, is_risky=True) for candidate in candidates if not candidate.opens]
         chosen = await self._choose(candidates, text, heard.language, clip) if candidates else None
         if not chosen or chosen.text == heard.text:
-            return replace(heard, completeness=reading.completeness)
+            return replace(heard, completeness=parse.completeness)
         # A guess must not cut off a speaker who may be in the middle of another sentence.
         completeness = (
-            reading.completeness
-            if reading.completeness == Completeness.UNFINISHED
+            parse.completeness
+            if parse.completeness == Completeness.UNFINISHED
             else matcher.parser.read(chosen.text).completeness
         )
         return Transcription(chosen.text, heard.language, unrepaired=text, completeness=completeness)
 
     async def _choose(self, candidates: list[Candidate], text: str, language: str, clip: Samples) -> Candidate | None:
+        """The candidate that the audio supports, if one does."""
+
         async def losses(texts: list[str], hint: str) -> list[float]:
             # The closing mark is what makes a sentence pay for stopping short of the speech.
             closed = [each if not each[-1].isalnum() else f"{each}." for each in (text, *texts)]

@@ -14,23 +14,26 @@ OTHER_NAME_LOSS = 4  # "desk light" may be a real thing, in a home that lists on
 LOSS_PER_OTHER_CHANGE = 2.5
 CAREFUL_LOSS = 2
 MAX_UNAIDED_OPENING_LOSS = 4
-CLEAR_WIN = -3  # a name that was not said gains less than this from being read
+CLEAR_WIN = -3  # a name that was not said gains less than this from being in the prompt
 MIN_LEAD = 0.7  # over a sentence that means something else
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A command that a transcript may be repaired to, with the facts that set how much support it needs."""
+
     text: str
     unaided_text: str  # as the model would write it if not prompted with its names
-    names: tuple[str, ...]  # and the values of lists
+    names: tuple[str, ...]  # its entities, places and list values
     meaning: object
-    opens: bool  # or unlocks
+    opens: bool  # it opens or unlocks something
     is_risky: bool  # it drops a word, "on", "off" or "not", or loses or gains a number
-    brings_name: bool  # of an entity or a place, which was not heard
-    changes: int  # separate places
+    brings_name: bool  # it names an entity or a place that was not heard
+    changes: int  # in how many separate places it differs from what was heard
     same_letters: bool  # only spaces, accents or the way of writing a number differ
 
     def allowed_loss(self) -> float:
+        """The most log probability that this command may give up against the heard text."""
         usual = min(MAX_LOSS, BASE_LOSS + LOSS_PER_LETTER * sum(map(str.isalnum, self.text)))
         if self.opens or self.is_risky:
             return min(usual, CAREFUL_LOSS)
@@ -39,22 +42,25 @@ class Candidate:
 
 
 def hint_for(candidates: Sequence[Candidate]) -> str:
+    """The prompt for scoring: the names in the candidates."""
     names = dict.fromkeys(name for candidate in candidates for name in candidate.names)
     return f"{', '.join(names)}." if names else ""
 
 
 def best_candidate(candidates: Sequence[Candidate], hinted_losses: Sequence[float]) -> tuple[Candidate, float] | None:
-    """The one that is worth a second opinion, if it stands out."""
+    """The candidate with the least loss, and that loss. None if it is too poor, or another command is close."""
     (best, loss), *others = sorted(zip(candidates, hinted_losses, strict=True), key=lambda pair: pair[1])
     is_ambiguous = any(other.meaning != best.meaning and theirs - loss < MIN_LEAD for other, theirs in others)
     return None if is_ambiguous or loss > 2 * best.allowed_loss() else (best, loss)
 
 
 def needs_unaided_score(candidate: Candidate, hinted_loss: float) -> bool:
+    """Whether the candidate must also be scored without the prompt."""
     return candidate.opens or candidate.is_risky or hinted_loss > CLEAR_WIN
 
 
 def is_supported(candidate: Candidate, hinted_loss: float, unaided_loss: float) -> bool:
+    """Whether the two losses are small enough to accept the candidate."""
     if candidate.opens and unaided_loss > MAX_UNAIDED_OPENING_LOSS:
         return False
     return (hinted_loss + unaided_loss) / 2 <= candidate.allowed_loss()

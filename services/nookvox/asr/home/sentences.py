@@ -1,4 +1,4 @@
-"""Sentence templates in the form of Home Assistant's own, and of its custom_sentences."""
+"""The format of sentence templates, both Home Assistant's own and those in its custom_sentences."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
@@ -16,6 +16,8 @@ Context = Annotated[dict[str, Any], Keys]
 
 
 class Range(BaseModel, frozen=True):
+    """A list of numbers, given by its ends."""
+
     first: int = Field(alias="from")
     last: int = Field(alias="to")
     step: int = Field(default=1, gt=0)
@@ -47,6 +49,8 @@ class Value(BaseModel):
 
 
 class SlotList(BaseModel):
+    """What a {list} in a template stands for: values, a range of numbers, or a wildcard."""
+
     values: Many[Annotated[Value, BeforeValidator(lambda v: {"in": v} if isinstance(v, str) else v)]] = []
     range: Range | None = None
     wildcard: bool = False
@@ -59,11 +63,15 @@ class SlotList(BaseModel):
 
 
 class Scope(BaseModel):
+    """The lists and rules that templates can refer to."""
+
     lists: Annotated[dict[str, SlotList], Keys] = {}
     expansion_rules: Annotated[dict[str, str], Keys] = {}
 
 
 class Block(Scope):
+    """Templates of one intent that share their slots and context."""
+
     sentences: Many[str]
     slots: Context = {}
     requires_context: Context = {}
@@ -76,6 +84,8 @@ class Intent(BaseModel):
 
 
 class Sentences(Scope):
+    """One file of sentences."""
+
     intents: Annotated[dict[str, Annotated[Intent, BeforeValidator(lambda given: given or {"data": []})]], Keys] = {}
     skip_words: Many[str] = []
     settings: Context = {}
@@ -91,4 +101,5 @@ def grammar_language(tag: str) -> str:
 
 
 def built_in(language: str) -> Sentences:
+    """Home Assistant's own sentences for a language; none if it lacks that language."""
     return Sentences.model_validate(get_intents(language) if language in get_languages() else {})

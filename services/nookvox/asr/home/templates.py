@@ -1,4 +1,4 @@
-"""Templates with their rules and lists filled in, as a small tree in which equal parts are one object."""
+"""Expands templates, with their rules and lists, into small trees in which equal parts are one object."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,10 +21,12 @@ MAX_ENDINGS = 48  # parts of one word are multiplied out up to this many, so tha
 
 
 class TemplateError(Exception):
-    pass
+    """A template cannot be used. The message says why."""
 
 
 class Part(Enum):
+    """What a piece of a sentence is: fixed wording, or a slot of some kind."""
+
     WORDING = auto()
     NAME = auto()
     PLACE = auto()
@@ -35,7 +37,7 @@ class Part(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """One of some texts, as written and with their spaces."""
+    """A leaf of the tree: one of some texts, as written and with their spaces, or a number in a range."""
 
     part: Part
     texts: tuple[str, ...] = ()
@@ -44,6 +46,8 @@ class Choice:
 
 @dataclass(frozen=True, eq=False)
 class Group:
+    """A branch of the tree: items that are said in turn, in any order, or one in place of another."""
+
     order: Literal["in turn", "one of", "any order"]
     items: tuple["Node", ...]
 
@@ -63,7 +67,7 @@ def _parse(template: str) -> syntax.Expression:
 
 @dataclass
 class _Context:
-    """What gives the references in one block their meaning. Blocks that agree on it share their rules' shapes."""
+    """The lists, rules and context of one block. Blocks that agree on them share their expanded rules."""
 
     scope: Scope
     required: dict[str, Any]
@@ -78,7 +82,7 @@ class _Context:
 
 
 class TemplateExpander:
-    """None stands for a part that cannot be said here, such as the name of a lock in a home without one."""
+    """Expands templates for one home. None stands for what cannot be said there, like a lock's name if it has none."""
 
     def __init__(self, scope: Scope, home: Home) -> None:
         self._scope = scope
@@ -91,7 +95,7 @@ class TemplateExpander:
         self._places = {"area": areas, "floor": home.floors}
 
     def shape(self, template: str, block: Block, *, open_lists: bool = False) -> Node | None:
-        """With `open_lists`, as in sentence triggers, every list is a wildcard."""
+        """The tree of one template. With `open_lists`, as in sentence triggers, every list is a wildcard."""
         key = f"{open_lists} {block.model_dump_json(exclude={'sentences', 'slots'})}"
         if key not in self._contexts:
             scope = Scope.model_construct(
@@ -193,7 +197,7 @@ class TemplateExpander:
 
 
 def _opened(order: str, items: Sequence[Node]) -> list[Node]:
-    """Small groups only: a large one is shared better as it is."""
+    """The items, with small groups of the same order flattened. A large one is better shared as it is."""
     small = [item.items if isinstance(item, Group) and item.order == order else (item,) for item in items]
     return [each for item, inner in zip(items, small, strict=True) for each in (inner if len(inner) < 4 else [item])]
 

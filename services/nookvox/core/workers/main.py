@@ -1,4 +1,4 @@
-"""The inside of a worker process: build one engine, then run its methods on request."""
+"""The program that a worker process runs: it builds one engine, then runs its methods on request."""
 
 import ctypes
 import pickle
@@ -18,6 +18,8 @@ PR_SET_PDEATHSIG = 1
 
 
 class _Host:
+    """Holds the worker's engine. The first request, `__init__`, builds it."""
+
     def __init__(self) -> None:
         self._engine: object = None
         self._extra = "all"
@@ -34,6 +36,7 @@ class _Host:
 
 
 def _attempt(work: Callable[[], object]) -> Outcome:
+    """Run one request, and turn its result or exception into a reply."""
     try:
         return "ok", work()
     except NookvoxError as error:

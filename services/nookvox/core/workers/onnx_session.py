@@ -1,4 +1,4 @@
-"""onnxruntime sessions as every engine wants them. Only workers import this."""
+"""Opens onnxruntime sessions with the options that every engine needs. Only workers import this."""
 
 import os
 from pathlib import Path
@@ -17,6 +17,7 @@ CPU = "CPUExecutionProvider"
 
 
 def open_session(model: Path | bytes, threads: int = 1, provider: str = CPU) -> Session:
+    """A session on exactly this provider. onnxruntime's silent fallback to the CPU is an EngineError."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1

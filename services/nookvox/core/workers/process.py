@@ -1,4 +1,4 @@
-"""One worker process, seen from outside."""
+"""The service's side of one worker process: starting it, calling it within a time limit, and stopping it."""
 
 import asyncio
 import contextlib
@@ -22,12 +22,12 @@ ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1", "OPENBLAS_NU
 # several times slower as soon as another program wants a core.
 DEFAULTS = {"GOMP_SPINCOUNT": "3000"}
 
-# The heaviest call takes about 25 self-tests' time.
+# A call's time limit, in self-tests. The heaviest call takes as long as about 25 of them.
 SELF_TESTS_PER_CALL = 60
 
 
 class WorkerLostError(EngineError):
-    """The process died, or hung and was killed."""
+    """The worker process died, or hung and was killed."""
 
 
 class UnexpectedEngineError(EngineError):
@@ -35,6 +35,8 @@ class UnexpectedEngineError(EngineError):
 
 
 class WorkerProcess:
+    """One running worker. Its output goes to the debug log, and the last line of it explains a crash."""
+
     def __init__(
         self,
         launch: Launch,
@@ -50,7 +52,7 @@ class WorkerProcess:
 
     @classmethod
     async def start(cls, launch: Launch) -> Self:
-        """A process whose engine is loaded and has passed its self-test."""
+        """Start a worker, and return once its engine is loaded and has passed its self-test."""
         ours, theirs = socket.socketpair()
         with theirs:
             process = await asyncio.create_subprocess_exec(

@@ -1,4 +1,9 @@
-"""Keeps one engine available: tries its plans in order, restarts it, and steps down when it keeps crashing."""
+"""The supervisor, which keeps one engine available to a service.
+
+It tries its plans in order, and runs the first that passes its self-test. A worker that dies or hangs is restarted. A
+plan that keeps crashing gives way to the next. While no plan will start, calls fail at once and the supervisor keeps
+trying from the best plan down.
+"""
 
 import asyncio
 import logging
@@ -45,6 +50,7 @@ class Supervisor(Generic[E]):
 
     @property
     def label(self) -> str:
+        """The label of the plan in use."""
         return self._candidates[self._rank].label
 
     def health(self) -> Health:
@@ -56,6 +62,7 @@ class Supervisor(Generic[E]):
         )
 
     async def start(self) -> None:
+        """Start the best plan that works. Raise EngineError, with each plan's cause, if none does."""
         await self._launch()
         self._background.start(self._watch())
 
@@ -65,7 +72,7 @@ class Supervisor(Generic[E]):
             await self._process.stop()
 
     async def switch_to(self, candidate: Candidate) -> None:
-        """Put a plan before the current one. That serves until the new one has passed its self-test."""
+        """Move to another plan. The current one serves until the new one has passed its self-test."""
         process = await WorkerProcess.start(await in_thread(candidate.prepare))
         try:
             async with self._lock:
@@ -93,6 +100,7 @@ class Supervisor(Generic[E]):
             self._queue -= 1
 
     async def _answer(self, answer: asyncio.Future[Any], method: str, arguments: tuple[object, ...]) -> None:
+        """Run one call, with one retry, and release the lock that `call` took."""
         try:
             try:
                 result = await self._call_once(method, arguments)
@@ -129,6 +137,7 @@ class Supervisor(Generic[E]):
             raise
 
     async def _lost(self, process: WorkerProcess, cause: str) -> None:
+        """Count a worker's failure, and step down to the next plan if this one keeps failing."""
         if process is not self._process:
             return
         self._process = None

@@ -1,4 +1,4 @@
-"""The builds in the data folder, and whether they can still be used."""
+"""Finds the installed builds, and checks whether they can still be used."""
 
 import sys
 import sysconfig
@@ -20,6 +20,8 @@ BUNDLED = Path(sys.prefix) / "share/nookvox"
 
 
 class Manifest(Stored):
+    """The format of a build's build.json."""
+
     python_abi: str  # binds the modules; the libraries serve any Python
     packages: list[str]
     binaries: dict[str, int]  # each shared library's path within the build, and its size in bytes
@@ -30,16 +32,18 @@ def builds_dir(data_dir: Path) -> Path:
 
 
 def previous_folder(data_dir: Path, name: str) -> Path:
-    """Where a build lies for the moment between the two renames that replace it."""
+    """The folder in which a build lies between the two renames that replace it."""
     return builds_dir(data_dir) / f".{name}-previous"
 
 
 def installed_builds(data_dir: Path) -> tuple[Build, ...]:
+    """The builds in the data folder, and for a kind that is not there, the one bundled with an image."""
     found = (installed_build(data_dir, name) or installed_build(BUNDLED, name) for name in BUILD_NAMES)
     return tuple(filter(None, found))
 
 
 def installed_build(data_dir: Path, name: GpuKind) -> Build | None:
+    """One build in this folder, with its problems if it is damaged. None if it is not installed."""
     folder = next(filter(exists, (builds_dir(data_dir) / name, previous_folder(data_dir, name))), None)
     if folder is None:
         return None

@@ -1,4 +1,4 @@
-"""Install and remove builds. A build appears whole or not at all, and a failure leaves the earlier one in place."""
+"""Installs and removes builds. A build appears whole or not at all, and a failure leaves the earlier one in place."""
 
 import logging
 import os
@@ -47,7 +47,10 @@ def build_name(text: str) -> GpuKind:
 def install(
     data_dir: Path, name: GpuKind, *, source: Path | None = None, onnxruntime: bool = False, keep_working: bool = False
 ) -> Build:
-    """With `keep_working`, a sound build that another process installed meanwhile is left alone."""
+    """Install or replace a build, from `source` if that names a ROCm release or wheel.
+
+    With `keep_working`, a working build that another process installed meanwhile is left alone.
+    """
     _check_request(data_dir, name, source)
     with _exclusive(data_dir, name) as scratch:
         build = installed_build(data_dir, name)
@@ -120,6 +123,7 @@ def _tidy(data_dir: Path, name: GpuKind) -> None:
 
 
 def _fill(draft: Path, scratch: Path, name: GpuKind, source: Path | None, onnxruntime: bool) -> None:
+    """Put the recipe's packages and a manifest into the folder `draft`."""
     recipe = recipes.recipe_for(name, onnxruntime)
     if (free_mb := shutil.disk_usage(scratch).free // MB) < recipe.peak_disk_mb:
         raise BuildError(

@@ -1,4 +1,4 @@
-"""What each build consists of. Change a version and its checksums together."""
+"""The pinned packages that each build consists of. Change a version and its checksums together."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,12 +15,16 @@ ROCM_RELEASE_SHA256 = "283c6800475961a13120f8ad2761a00ebe645aac3c155a6794f6d784b
 
 @dataclass(frozen=True)
 class Part:
+    """The packages that go into one folder of a build."""
+
     folder: str
     requirements: Mapping[str, tuple[str, ...]]  # each pin, and the SHA-256 of its wheel for every supported Python
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """What to install for one build, and how to check the result."""
+
     parts: tuple[Part, ...]
     provides: tuple[str, ...]  # files that must be there once it is installed
     peak_disk_mb: int  # the downloads and their unpacked contents together
@@ -56,7 +60,7 @@ ONNXRUNTIME_MIGRAPHX = {
 
 
 def recipe_for(name: GpuKind, onnxruntime: bool) -> Recipe:
-    """The ROCm wheel is no part: it comes from the release archive or the user's file."""
+    """The recipe of a build. CTranslate2's ROCm wheel is not in it, as that comes from a release or a file."""
     cublas = f"{LIBRARIES}/nvidia/cublas/lib/libcublas.so.12"
     ctranslate2 = f"{ASR_MODULES}/ctranslate2/__init__.py"
     provider = f"{TTS_MODULES}/onnxruntime/capi/libonnxruntime_providers_{{}}.so"

@@ -1,4 +1,4 @@
-"""Getting wheels into a folder. pip does the fetching, so the user's mirror, proxy and certificates apply."""
+"""Installs wheels into a folder. pip does the fetching, so the user's mirror, proxy and certificates apply."""
 
 import hashlib
 import http.client
@@ -33,6 +33,7 @@ def install_pinned(requirements: Mapping[str, tuple[str, ...]], target: Path, sc
 
 
 def install_rocm_wheel(source: Path, target: Path, scratch: Path) -> None:
+    """Install CTranslate2 for ROCm from a wheel, or from the release's archive of wheels."""
     wheel = source if source.suffix == ".whl" else _extract_wheel(source, scratch)
     if not wheel.name.startswith("ctranslate2-"):
         raise BuildError(f"{source} is not a wheel of ctranslate2. {FROM_HINT}")

@@ -1,4 +1,4 @@
-"""AMD's GPUs, through the kernel's KFD topology, and the system's ROCm."""
+"""Detects AMD's GPUs through the kernel's KFD topology, and finds the system's ROCm."""
 
 import errno
 import os
@@ -25,6 +25,7 @@ ROCM_LIBRARIES = ("libamdhip64.so.7", "libhipblas.so.3", "libhiprand.so.1")
 
 
 def amd_gpus(root: Path, variables: Mapping[str, str], container: bool) -> list[Gpu]:
+    """AMD's GPUs, numbered as ROCm numbers them. Those that cannot be opened follow, each with its fault."""
     nodes = sorted(children(root / "sys/class/kfd/kfd/topology/nodes"), key=lambda node: as_number(node.name) or 0)
     found = [gpu for node in nodes if (gpu := _describe(root, node, container))]
     if not found:
@@ -41,7 +42,7 @@ def amd_gpus(root: Path, variables: Mapping[str, str], container: bool) -> list[
 
 
 def find_rocm(root: Path, variables: Mapping[str, str]) -> tuple[str, tuple[str, ...]]:
-    """The folder that workers must be told about, if any, and the libraries that are nowhere."""
+    """ROCm's library folder if it has one of its own, and the needed libraries that are missing."""
     homes = [variables.get("ROCM_PATH", ""), "/opt/rocm"]
     homes += [f"/opt/{path.name}" for path in reversed(children(root / "opt")) if path.name.startswith("rocm-")]
 
@@ -55,7 +56,7 @@ def find_rocm(root: Path, variables: Mapping[str, str]) -> tuple[str, tuple[str,
 
 
 def gfx_name(version: int) -> str:
-    """110501 is gfx1151, and 90012 is gfx90c."""
+    """The name of a gfx target from KFD's number: 110501 is gfx1151, and 90012 is gfx90c."""
     return f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
 
 
@@ -85,6 +86,7 @@ def _describe(root: Path, node: Path, container: bool) -> Gpu | None:
 
 
 def _access(root: Path, devices: tuple[str, ...], container: bool) -> tuple[GpuFault | None, str]:
+    """The fault that keeps this process from opening the device files, if any, and its detail."""
     for device in devices:
         try:
             # Really opened, because a container's device rules do not show in the file's mode.

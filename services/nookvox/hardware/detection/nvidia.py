@@ -1,4 +1,4 @@
-"""NVIDIA's GPUs, through NVML. Unlike CUDA, it takes no memory on them and cannot abort the process."""
+"""Detects NVIDIA's GPUs through NVML, which unlike CUDA takes no memory on them and cannot abort the process."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,6 +16,7 @@ PCI_VENDOR = "0x10de"
 
 
 def nvidia_gpus(root: Path, variables: Mapping[str, str], container: bool) -> list[Gpu]:
+    """NVIDIA's GPUs, each with its fault if it cannot be opened."""
     try:
         gpus = _ask_nvml(variables.get("CUDA_VISIBLE_DEVICES", ""))
     except pynvml.NVMLError as error:
@@ -70,6 +71,7 @@ def _memory(handle: object) -> dict[str, Any]:
 
 
 def _unreachable(root: Path, container: bool, error: Any) -> list[Gpu]:
+    """The cards on the PCI bus, each with the fault that explains why NVML did not list it."""
     driver_loaded = exists(root / "sys/module/nvidia") or exists(root / "proc/driver/nvidia/version")
     fault: GpuFault
     detail = str(error)

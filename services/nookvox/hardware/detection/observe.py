@@ -1,4 +1,4 @@
-"""Look at the machine that this process runs on."""
+"""Detects the machine that this process runs on."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,7 @@ from nookvox.hardware.machine import Machine
 
 
 def observe(root: Path = Path("/")) -> Machine:
-    """Never raises: what cannot be read is left out. `root` holds proc, sys and dev."""
+    """This machine, without whatever cannot be read; it never raises. `root` holds proc, sys and dev."""
     cpu = read_fields(root / "proc/cpuinfo", ":")
     cores, memory_mb = _allowed_cores(root), _total_memory_mb(root)
     container = _in_container(root)
@@ -35,7 +35,7 @@ def observe(root: Path = Path("/")) -> Machine:
 
 
 def _allowed_cores(root: Path) -> int:
-    """The affinity mask, which also reflects a container's cpuset."""
+    """The number of cores in the affinity mask, which also reflects a container's cpuset."""
     allowed = _cpu_set(read_fields(root / "proc/self/status", ":").get("Cpus_allowed_list", ""))
     # A virtual machine's mask includes the CPUs that could be plugged in later.
     online = _cpu_set(read_text(root / "sys/devices/system/cpu/online"))

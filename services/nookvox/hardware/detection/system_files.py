@@ -1,4 +1,4 @@
-"""Reading /proc and /sys, where any file may be absent, masked or forbidden."""
+"""Helpers that read /proc and /sys, where any file may be absent, masked or forbidden."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ def read_number(path: Path) -> int | None:
 
 
 def as_number(text: str) -> int | None:
-    """None for "max" and -1, which both mean that there is no limit."""
+    """A whole number, or None for anything else, such as the "max" and -1 that mean no limit."""
     return int(text) if text.isdecimal() else None
 
 

@@ -1,4 +1,4 @@
-"""CUDA_VISIBLE_DEVICES and its AMD relatives, read as the runtimes read them."""
+"""Applies CUDA_VISIBLE_DEVICES and its AMD relatives to a list of GPUs, as the drivers' runtimes do."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from nookvox.hardware.machine import Gpu
 
 
 def apply_visibility(gpus: Sequence[Gpu], variable: str, variables: Mapping[str, str]) -> list[Gpu]:
-    """Renumber in the variable's order. The GPUs that it leaves out follow, marked as hidden."""
+    """Renumber the GPUs in the variable's order. Those that it leaves out follow, marked as hidden."""
     if variable not in variables:
         return list(gpus)
     shown: list[Gpu] = []

@@ -1,4 +1,4 @@
-"""The variables that give a worker its device and its build."""
+"""The environment variables that give a worker its device and its build."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,12 +12,14 @@ COMMON = {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def cpu_environment() -> dict[str, str]:
+    """The variables of a worker that must see no GPU."""
     return {**COMMON, "CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1"}
 
 
 def gpu_environment(
     gpu: Gpu, machine: Machine, build: Build, modules: Path | None, data_dir: Path, inherited: Mapping[str, str]
 ) -> dict[str, str]:
+    """The variables of a worker that sees only this GPU, and loads the build's libraries and `modules`."""
     variables = dict(COMMON)
     library_dirs = [str(folder) for folder in build.library_dirs]
     if gpu.kind == "cuda":

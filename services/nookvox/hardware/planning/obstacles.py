@@ -1,4 +1,4 @@
-"""Why a GPU cannot be used, and what to do about it."""
+"""The reasons why a GPU cannot be used, each with its fix."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ from nookvox.hardware.planning.plan import RuledOut
 MIN_CAPABILITY = (5, 3)  # the oldest kernels in CTranslate2's wheel
 MIN_DRIVER = 525  # the first to run CUDA 12
 ROCM_TARGETS = ("gfx1030", "gfx1100", "gfx1101", "gfx1102", "gfx1150", "gfx1151", "gfx1200", "gfx1201")
-# The two compute units inside a desktop Ryzen are there to draw a desktop.
+# Smaller GPUs, such as the two compute units inside a desktop Ryzen, are unlikely to beat the CPU.
 MIN_COMPUTE_UNITS = 6
 
 ONNXRUNTIME_FLAG = "--piper"  # of `nookvox builds install`; the name is public
@@ -34,7 +34,10 @@ def gfx_override(gpu: Gpu, inherited: Mapping[str, str]) -> str | None:
 
 
 def hardware_obstacle(gpu: Gpu, machine: Machine, inherited: Mapping[str, str], pinned: bool) -> RuledOut | None:
-    """The first that no build would remove. What cannot be mended comes first, so that no effort is wasted."""
+    """The first fault of a GPU that no build would remove.
+
+    Faults that cannot be fixed are checked first, so that nobody fixes another in vain.
+    """
 
     def because(code: str, cause: str, fix: str) -> RuledOut:
         return RuledOut(str(gpu), code, cause, fix)
@@ -72,6 +75,7 @@ def memory_obstacle(gpu: Gpu, what: str, need_mb: int) -> RuledOut:
 
 
 def absent(device: str, machine: Machine) -> RuledOut:
+    """The reason for a GPU that the user has named and the machine lacks."""
     vendor = VENDORS[device.partition(":")[0]]
     if others := ", ".join(str(gpu) for gpu in machine.gpus):
         return RuledOut(device, "absent", f"there is no such GPU, only {others}", "Name one of those, or use auto")

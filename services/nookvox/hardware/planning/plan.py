@@ -1,4 +1,4 @@
-"""What the planner takes and gives."""
+"""The values that the planner takes and returns. Their fields are the keys of `nookvox probe --json`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ class Build:
 
 @dataclass(frozen=True)
 class Plan:
-    """One way to run one engine. It counts once its worker has passed the self-test."""
+    """One way to run one engine. It is used only once its worker has passed the self-test."""
 
     build: str  # cpu, cuda or rocm
     device: str  # cpu, cuda:1 or rocm:0; inside the worker, a GPU is always number 0
@@ -54,6 +54,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class RuledOut:
+    """A better way to run an engine that cannot be had, with its cause and its fix."""
+
     what: str
     code: str  # the kind of cause, for programs
     cause: str
@@ -66,12 +68,16 @@ class RuledOut:
 
 @dataclass(frozen=True)
 class Ranking:
+    """One engine's plans, and what was ruled out for it."""
+
     plans: tuple[Plan, ...]  # best first; empty when a pinned device is impossible
     ruled_out: tuple[RuledOut, ...] = ()
 
 
 @dataclass(frozen=True)
 class Report:
+    """The probe's result: the machine, its builds, and a ranking for each role."""
+
     machine: Machine
     builds: tuple[Build, ...]
     warnings: tuple[str, ...]

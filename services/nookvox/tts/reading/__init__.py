@@ -1,1 +1,1 @@
-"""Written text to spoken text. Everything here is pure; `reader` puts it together."""
+"""Turns written text into the text that a voice should say. Nothing here does I/O; `reader` puts it together."""

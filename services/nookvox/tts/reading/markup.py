@@ -52,14 +52,16 @@ _ARROW = regex.compile(r" (?:[\u2192\u21d2]|[-=]>)(?= )")
 
 
 def tidy(piece: str) -> str:
-    """What can wait until a piece is complete."""
+    """Make the clean-ups that can wait until a piece is complete."""
     piece = _SCHEME.sub(lambda match: match[1] or "", piece)
     return _ARROW.sub(",", _SMILEY.sub("", piece))
 
 
 class Markup:
+    """Strips one reply's markup. It holds text back while that could still turn out to be a mark."""
+
     def __init__(self, after_an_ordinal: Container[str] = ()) -> None:
-        """A line that begins "1. Mai" is no list item, so it needs such words, in lower case."""
+        """`after_an_ordinal` holds the lower-case words that show a line such as "1. Mai" to be no list item."""
         self._after_an_ordinal = after_an_ordinal
         self._text, self._at = "", 0
         self._plain: list[str] = []
@@ -94,7 +96,7 @@ class Markup:
         return plain
 
     def _begin_line(self, start: str, following: str) -> int:
-        """Like `_token`, it returns how many characters it has dealt with."""
+        """Handle the marks at a line's start, and return how many characters that has used up."""
         self._at_line_start = False
         whole_line = following in ("\n", "")
         if whole_line and _FENCE.fullmatch(start):

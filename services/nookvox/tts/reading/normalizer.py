@@ -1,4 +1,4 @@
-"""Put words for the numbers, symbols and abbreviations in one piece of text."""
+"""Spells out the numbers, symbols and abbreviations in one piece of text."""
 
 import re
 from collections.abc import Callable
@@ -19,6 +19,8 @@ _SENTENCE_BEGINS = re.compile(r"[.!?][\"'\u201d)]?\s$")
 
 
 class Normalizer:
+    """All of one language's rules, in the order in which they apply."""
+
     def __init__(self, locale: Locale) -> None:
         language = Language(locale)
         units, dates = Units(language), Dates(language)
@@ -51,6 +53,7 @@ class Normalizer:
 
 
 def _fitted(say: Callable[[Match], str | None], match: Match) -> str:
+    """A rule's words for a match, with the capital and the spaces that its place in the text needs."""
     words = say(match)
     if not words:
         return match[0]

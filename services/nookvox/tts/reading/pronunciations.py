@@ -18,12 +18,14 @@ def _plain(text: str) -> str:
 
 
 def _as_in_text(written: str) -> str:
-    """Without its marks, as it would be in the middle of a line: living_room is "living room" by now."""
+    """An entry as it would look after markup is stripped: living_room has become "living room"."""
     markup = Markup()
     return _plain(unicodedata.normalize("NFC", markup.add(f"x {written}") + markup.finish())[1:])
 
 
 class Pronunciations:
+    """Replaces words and phrases by the user's spellings of them."""
+
     def __init__(self, entries: Mapping[str, str]) -> None:
         self._exact: dict[str, str] = {}
         for written, spoken in entries.items():
@@ -39,7 +41,7 @@ class Pronunciations:
         self._pattern = regex.compile(f"{_EDGE}(?:{choices}){_EDGE}", regex.IGNORECASE | regex.VERSION1)
 
     def apply(self, text: str) -> str:
-        """In one pass, so that one entry's result is not another's word."""
+        """Replace every entry in one pass, so that one entry's result is not taken for another's word."""
         return self._pattern.sub(self._spoken, text)
 
     def _spoken(self, match: regex.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""Written text, whole or as it streams in, to pieces of spoken text."""
+"""Turns written text, whole or as it streams in, into pieces of spoken text."""
 
 import re
 import unicodedata
@@ -20,13 +20,15 @@ _PHONEMES = re.compile(r"(\[\[.*?\]\])")  # eSpeak's notation, which is passed o
 
 @dataclass(frozen=True)
 class Conventions:
+    """The rules for reading one language."""
+
     after_an_ordinal: frozenset[str] = frozenset()
     normalizer: Normalizer | None = None  # without one, numbers and symbols are left to eSpeak
 
 
 @lru_cache(16)
 def conventions(language: str) -> Conventions:
-    """For a voice's language, such as en_GB, or eSpeak's en-gb-x-rp. The first call for each reads its locale data."""
+    """The rules for a voice's language, such as en_GB or en-gb-x-rp. The first call reads its locale data."""
     code, region, *_ = *re.findall("[a-z0-9]+", language.lower()), "", ""
     name = next((name for name in (f"{code}_{region.upper()}", code) if code and localedata.exists(name)), None)
     if name is None:
@@ -36,7 +38,7 @@ def conventions(language: str) -> Conventions:
 
 
 class Reader:
-    """For one reply."""
+    """Reads one reply: it drops markup, splits sentences, and then applies pronunciations and spells numbers out."""
 
     def __init__(self, conventions: Conventions, pronunciations: Pronunciations) -> None:
         self._normalizer = conventions.normalizer
@@ -45,7 +47,7 @@ class Reader:
         self._splitter = Splitter(self._normalizer.unfinished if self._normalizer else None)
 
     def add(self, text: str) -> list[str]:
-        """The pieces that are now complete."""
+        """Take more text, and return the pieces that are now complete."""
         return self._spoken(self._split(self._markup.add(text)))
 
     def finish(self) -> list[str]:

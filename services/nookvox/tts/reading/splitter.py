@@ -24,7 +24,7 @@ def cut_at(may_follow: Sequence[bool], limit: int) -> int:
 
 
 def _first_length(text: str) -> int:
-    """At a clause if there is one in the later part, else at a word; if possible, not between a number and its unit."""
+    """Where to cut a long text: at a late clause, else at a word, and if possible not before a number's unit."""
     start = MAX_PIECE_CHARACTERS // 4
     if clause_ends := [match.end() for match in _CLAUSE_END.finditer(text, start)]:
         return min(clause_ends[-1], MAX_PIECE_CHARACTERS)
@@ -35,7 +35,7 @@ def _first_length(text: str) -> int:
 
 
 class Splitter:
-    """It decides character by character, so the pieces never depend on how the text arrived."""
+    """Splits text into sentences. It decides character by character, so how the text arrived makes no difference."""
 
     def __init__(self, unfinished: re.Pattern[str] | None = None) -> None:
         """`unfinished` finds the dots that end no sentence in this language: abbreviations and ordinals."""
@@ -44,7 +44,7 @@ class Splitter:
         self._gap = 0  # characters since the last letter
 
     def add(self, text: str) -> list[str]:
-        """The pieces that are now complete."""
+        """Take more text, and return the pieces that are now complete."""
         pieces = []
         for character in _UNSPEAKABLE.sub(" ", text.replace("\r", "")):
             self._text += character
@@ -65,7 +65,7 @@ class Splitter:
         return piece
 
     def _sentence_lengths(self) -> list[int]:
-        """Of the sentences that end in the gap before the newest letter."""
+        """The lengths of the sentences that end in the gap before the newest letter."""
         gap = self._text[-self._gap - 1 : -1]
         if not gap.strip() or (gap.isascii() and (self._text[-1].islower() or not any(map(str.isspace, gap)))):
             return []

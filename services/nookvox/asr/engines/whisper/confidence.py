@@ -1,4 +1,4 @@
-"""Which transcripts deserve a second, dearer look."""
+"""Judges a decoder's hypothesis: whether it is good, is noise, or needs decoding again in the full window."""
 
 import zlib
 from dataclasses import dataclass
@@ -12,11 +12,14 @@ MAX_TOKENS = 224
 
 
 def token_limit(seconds: float) -> int:
+    """The most tokens that speech of this length can plausibly take."""
     return min(MAX_TOKENS, SPARE_TOKENS + round(TOKENS_PER_SECOND * seconds))
 
 
 @dataclass(frozen=True)
 class Hypothesis:
+    """The decoder's best text for one clip, with the figures that say how far to trust it."""
+
     text: str
     log_probability: float  # per token
     no_speech_probability: float
@@ -25,6 +28,7 @@ class Hypothesis:
 
     @property
     def loops(self) -> bool:
+        """Whether the decoder got stuck repeating itself."""
         raw = self.text.encode()
         words = ["".join(filter(str.isalnum, word)) for word in self.text.casefold().split()]
         # The decoder repeats the whole text or its last sentence, and may stop in the middle of that.
@@ -37,5 +41,5 @@ class Hypothesis:
 
     @property
     def is_noise(self) -> bool:
-        """A sneeze or a crow can get past the speech detector."""
+        """Whether the clip held no speech after all. A sneeze or a crow can get past the voice detector."""
         return self.no_speech_probability > NO_SPEECH_PROBABILITY and self.log_probability < MIN_LOG_PROBABILITY

@@ -37,6 +37,8 @@ SELF_TEST_WORDS = ("please", "turn", "on", "the", "kitchen", "light")
 
 @final
 class WhisperEngine(AsrEngine):
+    """Decodes in the shortest window that fits, and uses the full 30 s only when its confidence is low."""
+
     def __init__(self, config: WhisperConfig) -> None:
         self._config = config
         self._vocabulary = _load_vocabulary(config.folder)
@@ -60,6 +62,7 @@ class WhisperEngine(AsrEngine):
             self._prompt = encoding.ids[-MAX_PROMPT_TOKENS:]
 
     def self_test(self) -> None:
+        """Check that the model is on the planned device, and hears the words of a bundled clip."""
         if self._model.device != self._config.device:
             raise EngineError(f"CTranslate2 put the model on {self._model.device}, not on {self._config.device}")
         clips = [_self_test_clip()]
@@ -89,7 +92,7 @@ class WhisperEngine(AsrEngine):
         return [str(token).strip("<|>") for token in tokens]
 
     def transcribe(self, clips: list[Samples], language: str | None) -> list[Transcription]:
-        """One cheap pass over the whole batch, and more work only on what comes out with low confidence."""
+        """Decode the whole batch in a short window, and again in the full one each clip of low confidence."""
         clips = [_amplified(clip) for clip in clips]
         window_s = FULL_WINDOW_S if self._prompt else _window_s(clips)
         encoded = self._encode(clips, window_s)
@@ -108,7 +111,7 @@ class WhisperEngine(AsrEngine):
         return heard
 
     def score(self, clip: Samples, language: str, texts: list[str], hint: str) -> list[float]:
-        """The log probability of each text, for a listener who has just read the hint."""
+        """Score the texts on the encoding that `transcribe` kept, if it is still there."""
         clip = _amplified(clip)
         kept = (encoded for known, encoded in self._encodings if np.array_equal(known, clip))
         encoded = next(kept, None) or self._encode([clip], _window_s([clip]))
@@ -150,7 +153,7 @@ class WhisperEngine(AsrEngine):
     def _decode(
         self, encoded: Any, clips: list[Samples], language: str, beams: int, plain: bool = False, **options: int
     ) -> list[Hypothesis]:
-        """`plain` leaves out the user's prompt and task."""
+        """A hypothesis for each encoded clip. `plain` leaves out the user's prompt and task."""
         task = "transcribe" if plain else self._config.task
         tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, task, language)
         # In a short window the decoder loops if timestamp tokens are off, or if there is a prompt.
@@ -197,7 +200,7 @@ def _heard_self_test(hypothesis: Hypothesis) -> bool:
 
 
 def _load_vocabulary(folder: Path) -> tokenizers.Tokenizer:
-    """Where tokenizer.json is missing, faster-whisper downloads one. CTranslate2's own list is enough."""
+    """The model's tokenizer. Without tokenizer.json it is built from CTranslate2's list, with no download."""
     names = ("tokenizer.json", "vocabulary.json", "vocabulary.txt")
     path = next((folder / name for name in names if (folder / name).exists()), folder / names[0])
     try:

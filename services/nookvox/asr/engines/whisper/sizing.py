@@ -15,7 +15,7 @@ GPU_OVERHEAD_MB = 900
 
 
 def cpu_model(machine: Machine) -> tuple[str, str]:
-    """What `auto` means on this CPU, and why: the largest model that should answer a command in about a second."""
+    """The first guess for `auto` on this CPU, and why: the largest model that should answer in about a second."""
     flags, cores = machine.cpu_flags, machine.cores
     if machine.architecture == "x86_64" and "avx2" in flags:
         model = "small" if cores >= 6 else "base" if cores >= 1 else "tiny"
@@ -34,7 +34,7 @@ def cpu_model(machine: Machine) -> tuple[str, str]:
 
 
 def gpu_models(gpu: Gpu) -> tuple[str, ...]:
-    """What `auto` may mean on this GPU, best first."""
+    """The models that `auto` may mean on this GPU, best first."""
     return ("small", "base") if gpu.integrated else ("large-v3-turbo", "small", "base")
 
 
@@ -49,7 +49,7 @@ def cpu_compute_types(machine: Machine) -> tuple[str, ...]:
 
 
 def gpu_compute_types(gpu: Gpu) -> tuple[str, ...]:
-    """Those that CTranslate2 accepts there."""
+    """The compute types that CTranslate2 accepts on this GPU."""
     capability = gpu.capability or (8, 0)  # AMD's supported GPUs have them all
     types = ["float32"]
     if capability == (6, 1) or capability >= (7, 0):
@@ -62,7 +62,7 @@ def gpu_compute_types(gpu: Gpu) -> tuple[str, ...]:
 
 
 def preferred_compute_types(gpu: Gpu) -> tuple[str, ...]:
-    """Those that `auto` tries, best first."""
+    """The compute types that `auto` tries on this GPU, best first."""
     # int8 is unproven on AMD, and CTranslate2 has had to switch it off on Blackwell before.
     if gpu.capability is None or gpu.capability >= (10, 0):
         return ("float16", "float32")
@@ -83,7 +83,7 @@ def gpu_need_mb(model: str, compute_type: str) -> int:
 
 
 def _size(model: str) -> str:
-    """A name that gives no size away counts as the smallest, which leaves the verdict to the self-test."""
+    """The size that a model's name gives away. Failing that the smallest, which leaves the verdict to the self-test."""
     name = model.rstrip("/").rpartition("/")[2].lower().replace("distil-whisper-", "distil-")
     return next((size for size in PARAMETERS_M if re.search(rf"(?<![a-z]){size}(?![a-z])", name)), "tiny")
 

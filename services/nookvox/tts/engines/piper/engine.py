@@ -31,6 +31,8 @@ PIPER_EXTRAS = {"pinyin": "zh", "japanese": "ja", "thai": "th"}
 
 @dataclass
 class _Voice:
+    """A loaded voice, with the gain of each speaker that has been used."""
+
     piper: PiperVoice
     network: Network
     gains: dict[int | None, float] = field(default_factory=dict)
@@ -39,6 +41,8 @@ class _Voice:
 
 @final
 class PiperEngine(TtsEngine):
+    """Keeps the last few voices loaded, and tests each speaker on first use."""
+
     def __init__(self, config: PiperEngineConfig) -> None:
         self._config = config
         self._voices: LRUCache[tuple[object, ...], _Voice] = LRUCache(MAX_LOADED_VOICES)
@@ -112,6 +116,7 @@ class PiperEngine(TtsEngine):
 
 
 def _fault(audio: Samples, seconds_per_id: float) -> str | None:
+    """The reason why a voice's sample is not speech, or None."""
     if not np.isfinite(audio).all():
         return "its samples are not numbers"
     if np.abs(audio).max() < MIN_PEAK:
@@ -157,7 +162,7 @@ def _encode(voice: _Voice, speaker: Speaker, ids: list[int], scales: list[float]
 
 
 def _in_slices(piper: PiperVoice, load: Callable[[], Network], speaker: Speaker) -> _Voice | None:
-    """None if the cuts do not work. Whether the voice itself does, loading it whole will show."""
+    """The voice, loaded for rendering in slices. None if that fails, and it must be loaded whole."""
     try:
         voice = _Voice(piper, load())
         return voice if _slices_match(voice, speaker) else None
@@ -169,7 +174,7 @@ def _in_slices(piper: PiperVoice, load: Callable[[], Network], speaker: Speaker)
 
 
 def _slices_match(voice: _Voice, speaker: Speaker) -> bool:
-    """A graph can have the expected outline and still look further than its convolutions do."""
+    """Whether a slice equals the same frames of the whole. A graph may look further than its convolutions do."""
     latent = _encode(voice, speaker, _sample_ids(voice.piper), [0, 1, 0])
     frames = max(1, latent.frames // 4)
     whole = voice.network.render(latent, 0, frames)

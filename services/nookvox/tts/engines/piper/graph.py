@@ -13,12 +13,16 @@ from onnx import ModelProto, NodeProto, TensorProto, helper
 
 @dataclass(frozen=True)
 class Part:
+    """One part of a voice's graph, as an ONNX model of its own."""
+
     model: bytes
     reach_frames: int = 0  # how far an output depends on input to either side
 
 
 @dataclass(frozen=True)
 class Parts:
+    """The three parts of a voice, and the names of the tensors that join them."""
+
     encoder: Part
     flow: Part
     decoder: Part
@@ -27,7 +31,7 @@ class Parts:
 
 
 def split(model: ModelProto) -> Parts | None:
-    """None for a graph that is not laid out as expected."""
+    """Cut a voice's graph into its parts. None if it is not laid out as expected."""
     graph = _Graph(model)
     noise = next((node for node in reversed(graph.nodes) if node.op_type == "RandomNormalLike"), None)
     node = next((node for node in graph.nodes if node.op_type == "ConvTranspose"), None)
@@ -61,6 +65,8 @@ def split(model: ModelProto) -> Parts | None:
 
 
 class _Graph:
+    """An ONNX graph, with the queries that finding the cuts needs."""
+
     def __init__(self, model: ModelProto) -> None:
         self._model = model
         self.nodes = list(model.graph.node)
@@ -80,11 +86,12 @@ class _Graph:
         return nodes
 
     def inputs_of(self, nodes: Collection[NodeProto]) -> list[str]:
-        """What these nodes take from outside, constants aside."""
+        """The tensors that these nodes take from outside, constants aside."""
         inside = {name for node in nodes for name in node.output}
         return sorted({name for node in nodes for name in node.input if name in self._varying} - inside)
 
     def reach_frames(self, nodes: Iterable[NodeProto], output: str) -> int:
+        """How many frames to either side the output depends on, through these nodes' convolutions."""
         known: dict[str, tuple[float, int]] = {}  # reach in frames, and positions per frame
         for node in nodes:
             reach, density = max((known[name] for name in node.input if name in known), default=(0.0, 1))
@@ -97,6 +104,7 @@ class _Graph:
         return math.ceil(known[output][0])
 
     def extract(self, inputs: list[str], outputs: list[str]) -> bytes:
+        """The part of the graph between these tensors, as a serialised model."""
         needed, kept = set(outputs), []
         for node in reversed(self.nodes):
             if needed.intersection(node.output).difference(inputs):

@@ -17,6 +17,8 @@ MAX_DECODED_FRAMES = 400
 
 
 class Network(Protocol):
+    """A voice's neural network, in two steps: `encode` settles the timing, and `render` makes the sound."""
+
     context_frames: int
     overhead_frames: float
 
@@ -39,6 +41,8 @@ def _run(session: Session, tensors: Tensors) -> Tensors:
 
 
 class WholeNetwork:
+    """A network that cannot be cut. `encode` makes all of the sound, and `render` only hands it out."""
+
     context_frames = 0
     overhead_frames = 0.0
 
@@ -56,6 +60,8 @@ class WholeNetwork:
 
 
 class SlicedNetwork:
+    """A network cut into an encoder, a flow and a decoder, of which the last two run on slices."""
+
     def __init__(self, parts: Parts, threads: int, provider: str) -> None:
         self._encoder, self._flow, self._decoder = (
             open_session(part.model, threads, provider) for part in (parts.encoder, parts.flow, parts.decoder)

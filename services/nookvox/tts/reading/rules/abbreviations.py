@@ -1,4 +1,4 @@
-"""Dots that end no sentence. eSpeak ends one at every dot before a capital or a digit, even in "Dr. Lee"."""
+"""Rules for dots that end no sentence. eSpeak ends one at every dot before a capital or a digit, as in "Dr. Lee"."""
 
 import re
 from collections.abc import Callable
@@ -29,7 +29,7 @@ _IN_CONTEXT = {
 
 
 def without_title_dots(text: str) -> str:
-    """For any language."""
+    """The text without the dots of titles, in any language."""
     return _TITLE.sub(r"\1", text)
 
 
@@ -38,6 +38,8 @@ def _key(abbreviation: str) -> str:
 
 
 class Abbreviations:
+    """One language's rules for abbreviations."""
+
     def __init__(self, language: Language) -> None:
         self._language = language
         written = language.wording.abbreviations
@@ -59,7 +61,7 @@ class Abbreviations:
         ]
 
     def late_rules(self) -> list[Rule]:
-        """For the dots that are left when units and times have taken theirs."""
+        """Rules for the dots that are left when units and times have taken theirs."""
         if self._language.code == "en":
             initials = rf"(?<!\S)(?:[A-Z]\.)*[A-Z]\.(?=\s(?!(?:{_ENGLISH_OPENERS})\b(?!\.))[A-Z])"
             return [(initials, lambda match: match[0].replace(".", ""))]

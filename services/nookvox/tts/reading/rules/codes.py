@@ -1,4 +1,4 @@
-"""Digits that name something and count nothing: network addresses, versions and phone numbers."""
+"""Rules for digits that name something and count nothing: network addresses, versions and phone numbers."""
 
 import re
 
@@ -16,6 +16,8 @@ _VERSION = r"[Vv]ersi(?:on|ón|e)|[Ff]irmware|Python|Android|iOS"
 
 
 class Codes:
+    """One language's rules for addresses, versions and phone numbers."""
+
     def __init__(self, language: Language) -> None:
         self._language = language
 

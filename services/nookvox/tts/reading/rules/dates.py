@@ -1,4 +1,4 @@
-"""Dates, years and ordinals."""
+"""Rules for dates, years and ordinals."""
 
 import re
 
@@ -23,12 +23,14 @@ def after_an_ordinal(locale: Locale) -> frozenset[str]:
 
 
 def _month_numbers(locale: Locale) -> dict[str, int]:
-    """By name and abbreviation, in lower case and without a dot."""
+    """The months' numbers, by name and by abbreviation, in lower case and without a dot."""
     widths = (locale.months["format"][width] for width in ("abbreviated", "wide"))
     return {name.lower().rstrip("."): number for names in widths for number, name in names.items()}
 
 
 class Dates:
+    """One language's rules for dates, years and ordinals."""
+
     def __init__(self, language: Language) -> None:
         self._language = language
         self._months = _month_numbers(language.locale) | {"sep": 9, "sept": 9}
@@ -74,7 +76,7 @@ class Dates:
         return rules
 
     def year_rules(self) -> list[Rule]:
-        """For what is left when units and money have taken their numbers."""
+        """Rules for the years that are left when units and money have taken their numbers."""
         if not (words := _BEFORE_A_YEAR.get(self._language.code)):
             return []
         pattern = rf"\b((?i:{words})\s|{self._month},?\s){_YEAR}(?!\w){END}"
@@ -87,7 +89,7 @@ class Dates:
         return language.spell(year, "numbering-year" if language.code in ("en", "de") else "numbering")
 
     def _first_day(self, match: Match) -> str:
-        """Of a range such as 24-26 December."""
+        """Say the first day of a range such as 24-26 December."""
         language, day = self._language, match["day"]
         if language.code == "de":
             day = language.spell(int(day), "ordinal") + self._german_ending(match)
@@ -105,7 +107,7 @@ class Dates:
         return self._say(match, day, month, year.rjust(4, "0").replace("00", "20", len(year) == 2))
 
     def _day_and_month(self, match: Match) -> str | None:
-        """Without one of these words, "21.10." is a value at the end of a sentence."""
+        """Say "21.10." as a date, but only after a word such as "am". Otherwise it is a value and a full stop."""
         if not re.search(r"(?i)\b(?:am|vom|zum|de[mnr]|\w+tag,?|mittwoch,?)\s$", before(match)):
             return None
         words = self._date(match)
@@ -152,7 +154,7 @@ class Dates:
         return ordinal + _GERMAN_NUMBERED[match[2]] if match[2] in _GERMAN_NUMBERED else None
 
     def _german_ending(self, match: Match) -> str:
-        """am ersten, der erste, in der ersten; and with no article, erster."""
+        """The ending of a German ordinal: am ersten, der erste, in der ersten; with no article, erster."""
         word = word_before(match)
         if re.fullmatch(f"{_GERMAN_WEAK}|bis|ab|seit|und", word) or re.search(
             rf"(?i)\b(?:{_GERMAN_PREPOSITIONS}) der $", before(match)

@@ -27,6 +27,8 @@ _GERMAN_DATIVE = {"in", "vor", "seit", "nach", "mit", "von", "bei", "zu", "aus",
 
 
 class Noun(NamedTuple):
+    """A noun's singular and plural."""
+
     one: str
     many: str
 
@@ -37,12 +39,14 @@ class Noun(NamedTuple):
 
 
 class Number(NamedTuple):
+    """A number's digits before and after its decimal mark."""
+
     whole: str
     fraction: str = ""
 
 
 def before(match: Match) -> str:
-    """Enough of the text to judge by, and little enough to cost nothing."""
+    """The few words before a match, which are enough to judge it by."""
     return match.string[max(0, match.start() - 40) : match.start()]
 
 
@@ -61,6 +65,8 @@ def either(words: Iterable[str]) -> str:
 
 
 class Language:
+    """Parses and says numbers in one language."""
+
     def __init__(self, locale: Locale) -> None:
         self.locale = locale
         self.code = locale.language
@@ -74,7 +80,7 @@ class Language:
         self.number_pattern = rf"(?:(?:[1-9]\d{{0,2}}(?:{groups})|\d+)(?:[.,]\d+)?|(?<![^\s($€£-])\.\d+){END}"
 
     def parse(self, written: str) -> Number:
-        """Home Assistant writes a decimal point in any language, so only "1.234" needs the locale to decide."""
+        """Read a written number. Home Assistant writes a point in any language, so only "1.234" needs the locale."""
         first, *rest = re.split(r"([.,])", re.sub(r"[^\d.,]", "", written))
         marks, groups = rest[::2], [first, *rest[1::2]]
         grouped = len(groups[-1]) == 3 and len(first) <= 3 and not first.startswith("0") and len(set(marks)) == 1
@@ -95,7 +101,7 @@ class Language:
         return " ".join(self.spell(int(digit)) for digit in written if digit.isdecimal())
 
     def padded(self, written: str) -> str:
-        """As a number, after its leading zeros."""
+        """Digits in words: each leading zero, and then the rest as a number."""
         rest = written.lstrip("0")
         return f"{self.digits(written.removesuffix(rest))} {self.say(Number(rest)) if rest else ''}".strip()
 
@@ -107,6 +113,7 @@ class Language:
         return self.digits(number.whole) if len(number.whole) > MAX_DIGITS else self.spell(int(number.whole), rule_set)
 
     def count(self, number: Number, noun: Noun, preposition: str = "") -> str:
+        """A number and its noun in words, agreeing in gender, number and case."""
         head = noun.one.partition(" ")[0].lower()
         feminine = bool(re.fullmatch(self.wording.feminine, head))
         rule_set = "cardinal-feminine" if feminine else self.wording.masculine
@@ -131,5 +138,5 @@ class Language:
         return f"{words} {name}"
 
     def is_attribute(self, match: Match) -> bool:
-        """English has "a three meter cable" and "a five dollar bill"."""
+        """Whether the match qualifies a noun, as in the English "a three meter cable"."""
         return self.code == "en" and word_before(match) in ("a", "an") and bool(re.match(r" [a-zA-Z]", after(match)))

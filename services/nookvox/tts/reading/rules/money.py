@@ -1,4 +1,4 @@
-"""Amounts of money, with the sign before or after."""
+"""Rules for amounts of money, with the sign before or after."""
 
 import re
 
@@ -40,6 +40,8 @@ LEADING_CURRENCY = either([sign for sign in SIGNS if not sign.isalpha()] + CODES
 
 
 class Money:
+    """One language's rules for amounts of money."""
+
     def __init__(self, language: Language, units: Units) -> None:
         self._language = language
         self._units = units

@@ -1,4 +1,4 @@
-"""Numbers with their units and signs. A plain whole number is left to eSpeak, which reads it well."""
+"""Rules for numbers with units and signs. A plain whole number is left to eSpeak, which reads it well."""
 
 import re
 from functools import cached_property
@@ -32,12 +32,14 @@ _BEFORE_A_PLURAL = re.compile(
 
 
 class Quantities:
+    """One language's rules for ranges, signs, and numbers with units."""
+
     def __init__(self, language: Language, units: Units) -> None:
         self._language = language
         self._units = units
 
     def range_rules(self) -> list[Rule]:
-        """They only put a word for the dash, and leave both ends to the other rules."""
+        """Rules that put a word for the dash in a range, and leave both ends to the other rules."""
         number = self._language.number_pattern
         end = rf"(?:\d\d?[:hu]\d\d|{number})"
         return [
@@ -129,7 +131,7 @@ class Quantities:
         return sign + language.say(number) + " " * rest[:1].isalpha() + rest
 
     def _unit(self, match: Match, number: Number) -> Noun | None:
-        """None also where the letters are more likely a word, or part of a name."""
+        """The name of the unit after a number. None if the letters are more likely a word, or part of a name."""
         wording, written, following = self._language.wording, match["unit"], after(match)
         if not written:
             return None
@@ -170,7 +172,7 @@ class Quantities:
         return {form: noun for noun in nouns for form in noun}
 
     def _agree(self, match: Match) -> str | None:
-        """eSpeak says "eins Minute" and "uno hora"."""
+        """Make a number agree with its noun, where eSpeak would say "eins Minute" or "uno hora"."""
         language, value = self._language, int(match[1])
         varies = {"de": value == 1, "fr": value % 10 == 1, "es": value % 10 == 1 or value >= 200}.get(language.code)
         if not varies or not (noun := self._nouns.get(match[2])):

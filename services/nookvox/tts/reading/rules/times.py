@@ -1,4 +1,4 @@
-"""Times of day, and durations that are written like them."""
+"""Rules for times of day, and for durations that are written like them."""
 
 import re
 
@@ -14,12 +14,14 @@ _NEW_SENTENCE = re.compile(r"$|\s[¿¡]?(?!\w+day\b|[A-Z]{2})[A-ZÀ-Ý]")
 
 
 class Times:
+    """One language's rules for times and durations."""
+
     def __init__(self, language: Language, units: Units) -> None:
         self._language = language
         self._units = units
 
     def stamp_rules(self) -> list[Rule]:
-        """The time in an ISO timestamp, which leaves the date standing alone."""
+        """Rules for the time in an ISO timestamp, which leave its date to the rules for dates."""
         time = rf"(?P<hour>[01]\d|2[0-3]):(?P<minute>[0-5]\d){_SECONDS}"
         other = r"\s?[AaPp]\.?[Mm]\b|(?<= \d\d:\d\d)-"  # 07:30 PM, 09:00-17:00
         return [(rf"(?<=\d{{4}}-\d\d-\d\d)[T ]{time}(?!{other}){_ZONE}(?![\d:])", self._stamp)]

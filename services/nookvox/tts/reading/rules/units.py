@@ -105,6 +105,8 @@ _SAME_LETTER = str.maketrans({"\xb5": "μ", "º": "°", "·": "⋅", "*": "⋅",
 
 
 class Units:
+    """One language's names for unit symbols."""
+
     def __init__(self, language: Language) -> None:
         self._language = language
         self._names: dict[str, Noun] = {}  # of symbols only, so it stays small

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, kw_only=True)
 class Wording:
+    """The words and patterns of one language."""
+
     decimal: str  # 3.5
     dot: str  # 192.168.1.1
     point: str  # version 1.2.3

@@ -23,6 +23,8 @@ LOOK_AHEAD_STEPS = 3
 
 @dataclass
 class _Stream:
+    """The engine's state for one stream: its front end, its latest embeddings, and its microWakeWord models."""
+
     embed: Embedder
     history: Samples
     micro: dict[str, MicroWord]
@@ -34,6 +36,8 @@ def _is_micro(word: str) -> bool:
 
 @final
 class OpenWakeWordEngine(WakeEngine):
+    """Computes one embedding per step for each stream, which all of its openWakeWord words then score."""
+
     def __init__(self, config: OpenWakeWordConfig) -> None:
         self._front_end: FrontEnd = (
             PackageFrontEnd()
@@ -51,6 +55,7 @@ class OpenWakeWordEngine(WakeEngine):
         self.load(self._default_words)
 
     def self_test(self) -> None:
+        """Check that no default word fires on silence."""
         (scores,) = self.score(SELF_TEST_STREAM, bytes(4 * STEP_SAMPLES), self._default_words)
         self.forget(SELF_TEST_STREAM)
         for word, score in zip(self._default_words, scores, strict=True):

@@ -1,4 +1,4 @@
-"""Front ends: from 80 ms of audio to one embedding, for any number of streams."""
+"""The front ends, which turn each 80 ms of audio into one embedding, for any number of streams."""
 
 import copy
 import hashlib
@@ -29,11 +29,15 @@ CACHE_VERSION = 2
 
 
 class FrontEnd(Protocol):
+    """The feature models that all streams share."""
+
     def new_stream(self) -> Embedder:
-        """In the state that follows a long silence."""
+        """An embedder for one stream, in the state that follows a long silence."""
 
 
 class StreamingFrontEnd:
+    """nookvox's front end, which computes only the rows of each layer that are new in a step."""
+
     def __init__(self, bundled_folder: Path, cache_dir: Path) -> None:
         parts = _derived(bundled_folder, cache_dir)
         self._window: Samples = parts["window"] * FULL_SCALE
@@ -69,7 +73,7 @@ class StreamingFrontEnd:
 
 
 def _derived(bundled_folder: Path, cache_dir: Path) -> dict[str, Samples]:
-    """Kept on disk, because deriving needs libraries that would stay in the satellite's memory for good."""
+    """The streaming model and the mel constants. They are cached, as deriving them loads libraries for good."""
     mel, embedding = (
         (bundled_folder / f"{name}.tflite").read_bytes() for name in ("melspectrogram", "embedding_model")
     )
@@ -89,7 +93,7 @@ def _derived(bundled_folder: Path, cache_dir: Path) -> dict[str, Samples]:
 
 
 class PackageFrontEnd:
-    """The openwakeword package's own."""
+    """The front end of the openwakeword package, for `--engine openwakeword`."""
 
     def __init__(self) -> None:
         try:

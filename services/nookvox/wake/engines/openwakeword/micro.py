@@ -1,4 +1,4 @@
-"""microWakeWord models, the family that ESPHome devices use. Each keeps a state of its own, so streams cannot share."""
+"""Runs microWakeWord models, the family that ESPHome devices use."""
 
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from nookvox.wake.engines.openwakeword.words import MICRO_BANDS, tflite_shapes
 
 
 class MicroWord:
+    """One microWakeWord model. It keeps a state of its own, so each stream needs another."""
+
     def __init__(self, manifest_path: Path) -> None:
         from pymicro_wakeword import MicroWakeWord, MicroWakeWordFeatures, microwakeword
 
@@ -32,6 +34,6 @@ class MicroWord:
         )
 
     def score(self, step: Samples) -> float:
-        """It scores every 30 ms; this is the best within the step."""
+        """The best score within a step. The model gives one every 30 ms."""
         frames = self._features.process_streaming(to_pcm(step))
         return max((self._model.process_streaming_prob(frame) or 0.0 for frame in frames), default=0.0)

@@ -17,6 +17,8 @@ from nookvox.core.errors import ModelError
 
 
 class _Model:
+    """A TensorFlow Lite model, read for its operators and weights."""
+
     def __init__(self, content: bytes) -> None:
         self._model = tflite.Model.GetRootAsModel(content, 0)
         self._graph = self._model.Subgraphs(0)
@@ -52,6 +54,8 @@ def mel_constants(content: bytes) -> tuple[NDArray[np.float32], NDArray[np.float
 
 
 class _Builder:
+    """Builds the streaming ONNX graph, one node after another."""
+
     def __init__(self) -> None:
         self.tip = "mel"
         self.nodes: list[NodeProto] = []

@@ -1,4 +1,4 @@
-"""Word models: from the latest embeddings to a score."""
+"""Loads openWakeWord's word models, which turn the latest embeddings into a score."""
 
 import struct
 from pathlib import Path
@@ -16,6 +16,8 @@ MICRO_BANDS = 40
 
 
 class WordModel(Protocol):
+    """One word's classifier. It keeps no state, so all streams share it."""
+
     window_steps: int
 
     def score(self, embeddings: Samples) -> float: ...
@@ -32,6 +34,7 @@ def load_word(path: Path) -> WordModel:
 
 
 def _window_steps(input_shape: list[int], output_shape: list[int]) -> int:
+    """How many embeddings a model of these shapes reads. Raise ValueError if it is not a word model."""
     if input_shape[2:] == [MICRO_BANDS]:
         raise ValueError("it is a microWakeWord model, and has no valid version 2 .json manifest beside it")
     if len(input_shape) != 3 or input_shape[2] != EMBEDDING_SIZE or not 0 < input_shape[1] <= MAX_WINDOW_STEPS:
@@ -63,7 +66,7 @@ class _TfliteWord:
 
 
 def tflite_shapes(content: bytes) -> tuple[list[int], list[int]]:
-    """Read through the file first: TensorFlow Lite takes the process down over one that is cut short."""
+    """A model's input and output shapes. It checks the whole file, as TensorFlow Lite crashes on a short one."""
     import tflite
 
     if content[4:8] != b"TFL3":
