@@ -65,7 +65,8 @@ def test_what_is_no_command_here_is_left_as_heard(informed, asr, text):
 
 
 def test_home_assistant_being_away_is_said_once_and_without_the_token(informed):
-    assert informed.log.count("connection refused") == 1
+    (warning,) = [line for line in informed.log.splitlines() if "WARNING" in line]
+    assert "connection refused" in warning
     assert "a-secret" not in informed.log
 
 
