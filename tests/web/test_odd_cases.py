@@ -18,6 +18,7 @@ from nookvox.core.errors import SoundError
 from nookvox.core.ipc.control_socket import home_folder, socket_address
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
+from nookvox.hosting.engines import catalogues
 from nookvox.web import roles
 from nookvox.web.service import _application
 from rig.tools import require
@@ -82,7 +83,7 @@ async def beside_a_stand_in(folder):
     nowhere = {"uri": f"unix://{folder}/none"}
     settings = Settings(data_dir=folder, asr={"uri": uri}, tts={"uri": uri}, wake=nowhere, satellite=nowhere)
     service.settings = settings
-    app, _ = _application(settings, roles.Roles(settings, {}), Background())
+    app, _ = _application(settings, roles.Roles(settings, {}), catalogues(settings), Background())
     async with (
         await asyncio.start_unix_server(service.serve, folder / "s") as service.server,
         TestClient(TestServer(app)) as http,

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from nookvox.core.errors import ModelError
 from nookvox.core.settings.schema import Settings
-from nookvox.hosting.engines import catalogues, wake_engine
+from nookvox.hosting.engines import catalogues
 from nookvox.models.catalogue import Catalogue
 from nookvox.models.store import StoredModel
 from nookvox.models.wake_words import WakeWord
+from nookvox.wake.engines.registry import wake_engine
 
 
 def list_models(settings: Settings, everything: bool) -> int:

@@ -6,15 +6,17 @@ its engine nor any library of an extra. Each role extends it in its own `descrip
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from nookvox.core.settings.schema import Settings
 from nookvox.core.workers.launch import Launch
 from nookvox.hardware.machine import Gpu, Machine
 from nookvox.hardware.planning.runtimes import ONNXRUNTIME, Runtime
-from nookvox.models.catalogue import Catalogue
+
+if TYPE_CHECKING:  # an idle satellite has no use for the code that downloads
+    from nookvox.models.catalogue import Catalogue
 
 
 class Attribution(NamedTuple):
@@ -66,7 +68,7 @@ class EngineDescriptor(ABC):
     def cpu_choice(self, machine: Machine) -> CpuChoice:
         """The model that the settings name, or else the one that suits this CPU."""
 
-    def catalogue(self) -> Catalogue | None:
+    def catalogue(self) -> "Catalogue | None":
         """The engine's downloadable models. None if they come with its libraries."""
         return None
 
@@ -98,3 +100,11 @@ class EngineDescriptor(ABC):
     def launch(self, label: str, config: object, environment: Mapping[str, str]) -> Launch:
         """The instructions for starting a worker that builds the engine from `config`."""
         return Launch(label, self.engine_class, config, self.extra, environment, self.start_limit_s, self.call_limit_s)
+
+
+D = TypeVar("D", bound=EngineDescriptor)
+
+
+def first_chosen(engines: Iterable[type[D]], settings: Settings) -> D:
+    """The descriptor of the first of a role's engines that the settings ask for."""
+    return next(engine for engine in (describe(settings) for describe in engines) if engine.is_chosen())

@@ -10,7 +10,6 @@ from nookvox.core.tasks import all_of, in_thread
 from nookvox.core.wyoming.server import Drain, Server, Service
 from nookvox.core.wyoming.shared_endpoint import SharedEndpoint, members
 from nookvox.hardware.planning.plan import Plan, Report
-from nookvox.hosting.engines import asr_engine, catalogues, chosen_engines, tts_engine, wake_engine
 
 _log = logging.getLogger(__name__)
 
@@ -32,16 +31,19 @@ async def build_services(settings: Settings, roles: Collection[str], *, lasting:
     services: dict[str, Service] = {}
     if "wake" in roles:
         with needs_extra("wake"):
+            from nookvox.wake.engines.registry import wake_engine
             from nookvox.wake.service import WakeService
         services["wake"] = WakeService(settings, wake_engine(settings))
     if "asr" in roles or "tts" in roles:
         from nookvox.hardware.probe import probe, speed_record
+        from nookvox.hosting.engines import chosen_engines
 
         report = await in_thread(lambda: probe(settings, chosen_engines(settings)))
         for warning in report.warnings:
             _log.warning("Note: %s", warning)
         if "asr" in roles:
             with needs_extra("asr"):
+                from nookvox.asr.engines.registry import asr_engine
                 from nookvox.asr.service import AsrService
             engine = asr_engine(settings)
             services["asr"] = AsrService(
@@ -53,6 +55,7 @@ async def build_services(settings: Settings, roles: Collection[str], *, lasting:
             )
         if "tts" in roles:
             with needs_extra("tts"):
+                from nookvox.tts.engines.registry import tts_engine
                 from nookvox.tts.service import TtsService
             services["tts"] = TtsService(
                 settings, tts_engine(settings), _plans(report, "tts"), tuple(map(str, report.tts.ruled_out))
@@ -77,6 +80,7 @@ def web_beside(
     if "web" not in roles:
         return nullcontext()
     with needs_extra("web"):
+        from nookvox.hosting.engines import catalogues
         from nookvox.web.service import serving
     return serving(settings, {server.service.role: server.connect_inside for server in servers}, catalogues(settings))
 
