@@ -1,13 +1,15 @@
-"""`auto`: time the model that is running, and move to a better-suited one without interrupting the service."""
+"""Tunes `--model auto`: it times the running model, and moves to a better-suited one while the service runs."""
 
 import asyncio
 import logging
 from collections.abc import Callable
 
+from nookvox.asr.contract import AsrEngine
 from nookvox.core.errors import NookvoxError
-from nookvox.core.workers.supervisor import Candidate, Supervisor
-from nookvox.hardware.measured import SpeedRecord
-from nookvox.hardware.plan import Plan
+from nookvox.core.workers.launch import Candidate
+from nookvox.core.workers.supervisor import Supervisor
+from nookvox.hardware.planning.plan import Plan
+from nookvox.hardware.speed_record import SpeedRecord
 
 _log = logging.getLogger(__name__)
 
@@ -16,7 +18,10 @@ TRIALS = 3
 BETWEEN_TRIALS_S = 1
 
 
-async def settle(engine: Supervisor, record: SpeedRecord, candidate_for: Callable[[Plan], Candidate]) -> None:
+async def tune_model(
+    engine: Supervisor[AsrEngine], record: SpeedRecord, candidate_for: Callable[[Plan], Candidate]
+) -> None:
+    """Time models and switch between them until the best one has been timed, then store the times."""
     await asyncio.sleep(START_DELAY_S)
     try:
         while not record.is_settled and engine.label == str(running := record.plan):
@@ -31,10 +36,10 @@ async def settle(engine: Supervisor, record: SpeedRecord, candidate_for: Callabl
         _log.warning("asr: staying with %s until the next start: %s", engine.label, error)
 
 
-async def _command_s(engine: Supervisor) -> float:
-    """The best of a few, so that a moment's other work does not decide for good."""
+async def _command_s(engine: Supervisor[AsrEngine]) -> float:
+    """The shortest of a few timings, so that a moment's other work on the host does not decide for good."""
     times_s: list[float] = []
     for _ in range(TRIALS):
-        times_s.append(await engine.call("time_command"))
+        times_s.append(await engine.call(AsrEngine.time_command))
         await asyncio.sleep(BETWEEN_TRIALS_S)
     return min(times_s)

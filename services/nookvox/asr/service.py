@@ -1,4 +1,4 @@
-"""Speech to text over Wyoming."""
+"""The speech-to-text service, which answers Wyoming requests with whichever engine it is given."""
 
 import asyncio
 import logging
@@ -12,39 +12,38 @@ from wyoming.asr import Transcript, TranscriptChunk, TranscriptStart, Transcript
 from wyoming.event import Event
 from wyoming.info import AsrModel, AsrProgram, Info
 
-from nookvox.asr.auto_model import settle
-from nookvox.asr.contract import AsrConfig, Heard
-from nookvox.asr.engines.whisper.languages import WHISPER_SPELLINGS, whisper_language
-from nookvox.asr.utterance import Understand, Utterance
+from nookvox.asr.auto_model import tune_model
+from nookvox.asr.contract import AsrEngine, Transcription
+from nookvox.asr.descriptor import AsrDescriptor
+from nookvox.asr.languages import Languages
+from nookvox.asr.utterance import Repair, Utterance
 from nookvox.core import limits
 from nookvox.core.errors import PeerError, RequestError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.ipc import reports
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background, first_of
-from nookvox.core.workers.launch import Launch
-from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.workers.launch import Candidate, Launch
+from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import TranscribeFields, TranscriptFields
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
-from nookvox.hardware.measured import SpeedRecord
-from nookvox.hardware.plan import Plan
-from nookvox.models.whisper import ensure_whisper
+from nookvox.hardware.planning.plan import Plan
+from nookvox.hardware.speed_record import SpeedRecord
 
 if TYPE_CHECKING:
-    from nookvox.asr.home.repair import HomeListener
+    from nookvox.asr.home.repair import TranscriptRepairer
 
 _log = logging.getLogger(__name__)
 
 OPENERS = ("transcribe", "audio-start", "audio-chunk", "audio-stop")
-START_LIMIT_S = 600  # a GPU may first have to compile its kernels
 SENSITIVITY_S = {"aggressive": 0.25, "relaxed": 1.25}  # as in Home Assistant
-CPU_BATCH, GPU_BATCH = 2, 4  # clips of long audio
+CPU_BATCH, GPU_BATCH = 2, 4  # how many clips of long audio are decoded at once
 
 
 class _Partials:
-    """Each chunk is the whole text so far. The protocol has no way to ask for them; other clients pass over them."""
+    """Sends partial transcripts, each with the whole text so far. Clients that do not want them skip them."""
 
     def __init__(self, client: Client, language: str | None) -> None:
         self._connection = client.connection
@@ -60,59 +59,55 @@ class _Partials:
 
 
 class AsrService(Service):
+    """Serves each request as an `Utterance`, and shares one supervised engine among all clients."""
+
     role = "asr"
 
     def __init__(
-        self, settings: Settings, plans: Sequence[Plan], speed: SpeedRecord | None = None, notes: Sequence[str] = ()
+        self,
+        settings: Settings,
+        descriptor: AsrDescriptor,
+        plans: Sequence[Plan],
+        speed: SpeedRecord | None = None,
+        notes: Sequence[str] = (),
     ) -> None:
         self._data_dir = settings.data_dir
         self._settings = settings.asr
+        self._descriptor = descriptor
         self._speed = speed
         self._plans: dict[str, Plan] = {}
-        self._engine = Supervisor(self.role, [self._candidate(plan) for plan in plans], notes)
-        self._languages: list[str] = []
+        self._engine = Supervisor[AsrEngine](self.role, [self._candidate(plan) for plan in plans], notes)
+        self._languages = Languages((), {})
         self._requests = 0
         self._background = Background()
-        self._home: HomeListener | None = None
+        self._home: TranscriptRepairer | None = None
 
     def _candidate(self, plan: Plan) -> Candidate:
         self._plans[str(plan)] = plan
         return Candidate(str(plan), partial(self._launch, plan), plan.active())
 
     def _launch(self, plan: Plan) -> Launch:
-        config = AsrConfig(
-            ensure_whisper(plan.model, self._data_dir),
-            "cpu" if plan.device == "cpu" else "cuda",
-            plan.compute_type,
-            plan.threads,
-            self._settings.beam_size,
-            self._settings.word_check,
-            self._settings.initial_prompt,
-            self._settings.whisper_task,
-        )
-        return Launch(
-            str(plan), "nookvox.asr.engines.whisper.engine:AsrEngine", config, "asr", plan.environment, START_LIMIT_S
-        )
+        return self._descriptor.launch(str(plan), self._descriptor.config(plan), plan.environment)
 
     async def start(self) -> None:
         if self._settings.knows_home:
-            from nookvox.asr.home.repair import HomeListener  # its libraries load only where there is a home
+            from nookvox.asr.home.repair import TranscriptRepairer  # its libraries load only where there is a home
 
-            self._home = HomeListener(self._settings, self._data_dir, self._engine)
-            await self._home.keeper.start()
+            self._home = TranscriptRepairer(self._settings, self._data_dir, self._engine)
+            await self._home.grammars.start()
         await self._engine.start()
-        self._languages = await self._engine.call("languages")
+        self._languages = Languages(await self._engine.call(AsrEngine.languages), self._descriptor.language_codes)
         try:
-            whisper_language(self._settings.language, self._languages)
+            self._languages.code_for(self._settings.language)
         except RequestError as error:
             raise SettingsError(f"asr: {error}") from None
         if self._speed and not self._speed.is_settled:
-            self._background.start(settle(self._engine, self._speed, self._candidate))
+            self._background.start(tune_model(self._engine, self._speed, self._candidate))
 
     async def stop(self) -> None:
         await self._background.stop()
         if self._home:
-            await self._home.keeper.stop()
+            await self._home.grammars.stop()
         await self._engine.stop()
 
     def health(self) -> Health:
@@ -120,11 +115,10 @@ class AsrService(Service):
 
     def info(self) -> Info:
         name = Path(self._plans[self._engine.label].model).name
-        languages = self._languages + [usual for usual, code in WHISPER_SPELLINGS.items() if code in self._languages]
-        about = artifact(name, f"Whisper {name}", "OpenAI", "https://github.com/openai/whisper")
+        about = artifact(name, f"{self._descriptor.name} {name}", *self._descriptor.attribution)
         program = AsrProgram(
             **artifact("nookvox-asr", "nookvox speech to text"),
-            models=[AsrModel(**about, languages=languages)],
+            models=[AsrModel(**about, languages=self._languages.offered())],
             supports_transcript_streaming=True,
             # Home Assistant's detector adds up short pauses and cuts commands, and it waits longer than ours.
             requires_external_vad=not self._settings.end_silence_seconds,
@@ -137,17 +131,19 @@ class AsrService(Service):
             event = await self._request(client, event) or await client.next_request(*OPENERS)
 
     def _end_silence_s(self, request: Event) -> float:
+        """The pause after which the service ends this request itself; 0 leaves that to the client."""
         sensitivity = fields.optional(request, "vad_sensitivity", str) if request.type == "transcribe" else None
         usual_s = 0 if TranscribeFields.read(request.data).recording else self._settings.end_silence_seconds
         return SENSITIVITY_S.get(sensitivity or "", usual_s) if usual_s else 0
 
     def _batch_size(self) -> int:
-        """Others would have to wait for the whole batch."""
+        """How many clips to decode at once. On a CPU it is one while another client is waiting."""
         if self._plans[self._engine.label].device != "cpu":
             return GPU_BATCH
         return CPU_BATCH if self._requests == 1 else 1
 
-    def _report(self, client: Client, first: Event, heard: Heard, listen_s: float, asr_s: float) -> None:
+    def _report(self, client: Client, first: Event, heard: Transcription, listen_s: float, asr_s: float) -> None:
+        """Tell the web role of a finished request. Of a recording, it gets the times and not the words."""
         asked = TranscribeFields.read(first.data)
         is_turn = not asked.recording
         text, unrepaired = (reports.clipped(each or "") * is_turn for each in (heard.text, heard.unrepaired))
@@ -156,19 +152,19 @@ class AsrService(Service):
         reports.send(self._data_dir, report)
 
     async def _request(self, client: Client, first: Event) -> Event | None:
-        """Serve the request that begins with this event, and return the first of the next if that has been read."""
+        """Serve the request that begins with this event. Return the next one's first, if that has been read."""
         tag = fields.optional(first, "language", str) if first.type == "transcribe" else None
-        language = whisper_language(tag or self._settings.language, self._languages)
+        language = self._languages.code_for(tag or self._settings.language)
         partials = _Partials(client, language)
         dialect = (tag or self._settings.language) if language else None
-        understand: Understand | None = partial(self._home.understand, dialect) if self._home else None
+        repair: Repair | None = partial(self._home.repair, dialect) if self._home else None
         utterance = Utterance(
             self._engine,
             language,
             self._end_silence_s(first),
             self._batch_size,
             partials.send,
-            understand,
+            repair,
             self._settings.end_by_meaning,
         )
         self._requests += 1
@@ -181,7 +177,7 @@ class AsrService(Service):
             heard = await first_of(utterance.finish(), client.leaves())
         finally:
             self._requests -= 1
-            utterance.drop_work()
+            utterance.cancel_early_decode()
         if heard.unrepaired:
             _log.info("asr: heard %r, and took it for %r", heard.unrepaired, heard.text)
         else:
@@ -204,7 +200,7 @@ async def _until_done(task: asyncio.Task[Any]) -> None:
 
 
 async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:
-    """Feed the utterance, and return the event that ended it."""
+    """Feed the client's audio to the utterance, and return the event that ended it."""
     decoder = fields.ChunkDecoder()
     event: Event | None = first
     while event:
@@ -212,16 +208,16 @@ async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:
             fields.audio_format(event)
         elif event.type == "audio-chunk":
             for samples in decoder.decode(event):
-                utterance.hear(samples)
+                utterance.add_audio(samples)
                 await client.connection.give_way()
                 if utterance.has_backlog:
-                    await first_of(utterance.work_off_backlog(), client.leaves())
-            if decode := utterance.awaited_meaning:
+                    await first_of(utterance.transcribe_backlog(), client.leaves())
+            if decode := utterance.deciding_decode:
                 await first_of(_until_done(decode), client.connection.more_arrives())
             if utterance.speaker_has_finished and not client.connection.has_backlog:
                 return event
         elif event.type == "audio-stop":
-            utterance.hear(decoder.finish())
+            utterance.add_audio(decoder.finish())
             return event
         elif event.type == "transcribe" and event is not first:
             return event

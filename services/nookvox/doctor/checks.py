@@ -1,4 +1,4 @@
-"""What `nookvox doctor` looks at. It downloads nothing and changes no settings."""
+"""The checks of `nookvox doctor`. They download nothing and change no settings."""
 
 import asyncio
 import math
@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -20,14 +19,14 @@ from nookvox.core.net.uri import from_this_host
 from nookvox.core.settings.schema import SatelliteSettings, Settings
 from nookvox.core.wyoming.health_check import health_of
 from nookvox.core.wyoming.server import Server
-from nookvox.hardware.obstacles import install_command
-from nookvox.hardware.plan import Report
+from nookvox.hardware.planning.obstacles import install_command
+from nookvox.hardware.planning.plan import Report
+from nookvox.hosting.engines import catalogues, chosen_engines
 from nookvox.hosting.services import build_services, hosted, needs_extra
-from nookvox.models import store, voices, whisper
 from nookvox.satellite.devices.sound_program import SoundProgram, list_devices, microphone_command, speaker_command
 from nookvox.satellite.links.direct.handlers import check_token
 
-MIN_FREE_MB = 1500  # enough to download and convert Whisper small
+MIN_FREE_MB = 1500  # enough to download and convert the largest model that `auto` picks for a CPU
 LISTEN_S = 1.5
 CLIPPING_DB = -0.5
 QUIET_DB = -65
@@ -35,12 +34,15 @@ QUIET_DB = -65
 
 @dataclass(frozen=True)
 class Finding:
+    """One line of the doctor's report."""
+
     verdict: Literal["ok", "note", "FAIL"]
     subject: str
     text: str
 
 
 async def examine(settings: Settings, report: Report, roles: Sequence[str]) -> AsyncIterator[Finding]:
+    """Run every check that applies to these roles, and yield each finding as soon as it is known."""
     for finding in _files(settings, report):
         yield finding
     running = set()
@@ -65,6 +67,7 @@ async def examine(settings: Settings, report: Report, roles: Sequence[str]) -> A
 
 
 def _files(settings: Settings, report: Report) -> list[Finding]:
+    """Check the data folder, the builds and the downloaded models."""
     folder = next(path for path in (settings.data_dir, *settings.data_dir.parents) if os.path.exists(path))  # noqa: PTH110
     free_mb = shutil.disk_usage(folder).free // 10**6
     if not folder.is_dir() or not os.access(folder, os.W_OK):
@@ -74,21 +77,21 @@ def _files(settings: Settings, report: Report) -> list[Finding]:
     else:
         findings = [Finding("ok", "data folder", f"{settings.data_dir}, {free_mb} MB free")]
     for build in report.builds:
-        if problem := build.problem or build.piper_problem:
-            fix = install_command(build.name, piper=build.tts_modules is not None)
+        if problem := build.any_problem:
+            fix = install_command(build.name, onnxruntime=build.has_onnxruntime)
             findings.append(Finding("FAIL", f"{build.name} build", f"{problem}. {fix}."))
         else:
             findings.append(Finding("ok", f"{build.name} build", ", ".join(build.packages)))
-    for slot in (slot for kind in (whisper.KIND, voices.KIND) for slot in store.installed(settings.data_dir, kind)):
-        if damage := slot.problem(thorough=True):
-            findings.append(Finding("FAIL", "model", f"{slot.name}: {damage}. Run `{slot.remedy}`."))
+    for model in (model for catalogue in catalogues(settings) for model in catalogue.installed()):
+        if damage := model.problem(thorough=True):
+            findings.append(Finding("FAIL", "model", f"{model.name}: {damage}. Run `{model.remedy}`."))
         else:
-            findings.append(Finding("ok", "model", f"{slot.name} matches its checksums"))
+            findings.append(Finding("ok", "model", f"{model.name} matches its checksums"))
     return findings
 
 
 async def _port(role: str, uri: str) -> tuple[Finding, bool]:
-    """Also whether a Wyoming service answers there."""
+    """Check a role's address. The flag says whether a Wyoming service already answers there."""
     problem = await listen_problem(role, uri)
     if problem is None:
         return Finding("ok", f"{role} port", f"{uri} is free; the role is not running"), False
@@ -128,6 +131,7 @@ async def _service(subject: str, uri: str) -> Finding:
 
 
 async def _engine(settings: Settings, report: Report, role: str) -> Finding:
+    """Start a role's engine for its self-test, unless that would need a download."""
     subject = f"{role} engine"
     try:
         quiet = settings.model_copy(update={"auto_install_builds": False})
@@ -141,18 +145,16 @@ async def _engine(settings: Settings, report: Report, role: str) -> Finding:
 
 
 def _not_downloaded(settings: Settings, report: Report, role: str) -> str | None:
-    model = report.rankings[role].plans[0].model
-    if role == "wake" or Path(model).is_absolute():
+    """The name of the role's model, if starting its engine would have to download it."""
+    catalogue = chosen_engines(settings)[role].catalogue()
+    if catalogue is None:
         return None
-    if role == "asr":
-        name, kind = whisper.canonical_name(model), whisper.KIND
-    else:
-        voice = voices.find_voice(model, voices.own_voice_files(settings.data_dir, settings.tts.custom_voice_dir))
-        name, kind = None if voice.own_file else voice.name, voices.KIND
-    return name if name and store.Slot(settings.data_dir, kind, name).problem() else None
+    name = catalogue.stored_name(report.rankings[role].plans[0].model)
+    return name if name and catalogue.stored(name).problem() else None
 
 
 async def _sound(settings: SatelliteSettings, in_use: bool) -> AsyncIterator[Finding]:
+    """Check the microphone and the speaker. `in_use` means that a running satellite may be holding them."""
     if not (settings.mic_command and settings.snd_command):
         for noun, names in (await list_devices()).items():
             yield Finding("note", f"{noun}s", "; ".join(f"{index} = {name}" for index, name in names.items()) or "none")
@@ -165,7 +167,7 @@ async def _sound(settings: SatelliteSettings, in_use: bool) -> AsyncIterator[Fin
 
 
 async def record(settings: SatelliteSettings, seconds: float) -> tuple[str, Samples]:
-    """The microphone's name, and what it hears."""
+    """Record from the microphone, and return its name and the samples."""
     program = await SoundProgram.start(microphone_command(settings))
     try:
         async with asyncio.timeout(3 * seconds):

@@ -13,6 +13,7 @@ from nookvox.core.wyoming.info import VERSION
 from nookvox.doctor import checks
 from nookvox.hardware.plan import Report
 from nookvox.hardware.probe import probe
+from nookvox.hosting.engines import chosen_engines
 
 
 async def doctor(settings: Settings, roles: Sequence[str], probe_lines: Callable[[Report], Iterable[str]]) -> int:
@@ -21,7 +22,7 @@ async def doctor(settings: Settings, roles: Sequence[str], probe_lines: Callable
     def show(text: str) -> None:
         print(redacted(printable(text), settings), flush=True)
 
-    report = probe(settings, install=False)
+    report = probe(settings, chosen_engines(settings), install=False)
     show(f"nookvox {VERSION}, Python {platform.python_version()}, {platform.system()} {platform.release()}")
     for line in probe_lines(report):
         show(line)

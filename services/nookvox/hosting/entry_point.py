@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 
 from nookvox.core.errors import NookvoxError
-from nookvox.hardware.cpu_check import check_floor
+from nookvox.hardware.cpu_check import check_cpu
 
 
 def exit_status(work: Callable[[], int]) -> int:
@@ -20,7 +20,7 @@ def exit_status(work: Callable[[], int]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a transcript or a name may not fit the terminal's encoding
     try:
-        check_floor()
+        check_cpu()
         return work()
     except KeyboardInterrupt:
         return 130

@@ -1,4 +1,4 @@
-"""Build services from the settings, start them together, and stop them in order."""
+"""Builds services from the settings, starts them together, and stops them in order."""
 
 import logging
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
@@ -9,13 +9,14 @@ from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import all_of, in_thread
 from nookvox.core.wyoming.server import Drain, Server, Service
 from nookvox.core.wyoming.shared_endpoint import SharedEndpoint, members
-from nookvox.hardware.plan import Plan, Report
+from nookvox.hardware.planning.plan import Plan, Report
 
 _log = logging.getLogger(__name__)
 
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import inside the block into an error that says which extra to install."""
     try:
         yield
     except ImportError as error:
@@ -23,35 +24,47 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 async def build_services(settings: Settings, roles: Collection[str], *, lasting: bool = False) -> dict[str, Service]:
-    """Those of wake, asr and tts that are among the roles. Only `lasting` ones go on to tune themselves."""
+    """Build those of wake, asr and tts that are among the roles, after probing the hardware for the last two.
+
+    `lasting` means that they will run for long, so that speech to text may time its model and move to a better one.
+    """
     services: dict[str, Service] = {}
     if "wake" in roles:
         with needs_extra("wake"):
+            from nookvox.wake.engines.registry import wake_engine
             from nookvox.wake.service import WakeService
-        services["wake"] = WakeService(settings)
+        services["wake"] = WakeService(settings, wake_engine(settings))
     if "asr" in roles or "tts" in roles:
         from nookvox.hardware.probe import probe, speed_record
+        from nookvox.hosting.engines import chosen_engines
 
-        report = await in_thread(lambda: probe(settings))
+        report = await in_thread(lambda: probe(settings, chosen_engines(settings)))
         for warning in report.warnings:
             _log.warning("Note: %s", warning)
         if "asr" in roles:
             with needs_extra("asr"):
+                from nookvox.asr.engines.registry import asr_engine
                 from nookvox.asr.service import AsrService
+            engine = asr_engine(settings)
             services["asr"] = AsrService(
                 settings,
+                engine,
                 _plans(report, "asr"),
-                speed_record(settings, report) if lasting else None,
+                speed_record(engine, report) if lasting else None,
                 (*map(str, report.asr.ruled_out), *report.warnings),
             )
         if "tts" in roles:
             with needs_extra("tts"):
+                from nookvox.tts.engines.registry import tts_engine
                 from nookvox.tts.service import TtsService
-            services["tts"] = TtsService(settings, _plans(report, "tts"), tuple(map(str, report.tts.ruled_out)))
+            services["tts"] = TtsService(
+                settings, tts_engine(settings), _plans(report, "tts"), tuple(map(str, report.tts.ruled_out))
+            )
     return services
 
 
 def _plans(report: Report, role: str) -> tuple[Plan, ...]:
+    """The role's plans, after logging what was ruled out. Having none is an error."""
     ranking = report.rankings[role]
     if not ranking.plans:
         raise EngineError(f"{role}: " + " ".join(map(str, ranking.ruled_out)))
@@ -63,17 +76,18 @@ def _plans(report: Report, role: str) -> tuple[Plan, ...]:
 def web_beside(
     settings: Settings, roles: Collection[str], servers: Collection[Server]
 ) -> AbstractAsyncContextManager[Drain | None]:
-    """Enter it before the others start, so that the page can say what they are waiting for."""
+    """The web role, if it is among the roles. Enter it before the others start, so that the page can show them."""
     if "web" not in roles:
         return nullcontext()
     with needs_extra("web"):
+        from nookvox.hosting.engines import catalogues
         from nookvox.web.service import serving
-    return serving(settings, {server.service.role: server.connect_inside for server in servers})
+    return serving(settings, {server.service.role: server.connect_inside for server in servers}, catalogues(settings))
 
 
 @asynccontextmanager
 async def hosted(servers: Collection[Server], uris: Mapping[str, str]) -> AsyncIterator[None]:
-    """Servers without a URI are reached only from within this process."""
+    """Run the servers for the length of the block. One without a URI is reached only from within this process."""
     # The satellite starts last and stops first, as it uses the others.
     satellites = [server for server in servers if server.service.role == "satellite"]
     shared = [server for server in servers if isinstance(server.service, SharedEndpoint)]
@@ -88,6 +102,7 @@ async def hosted(servers: Collection[Server], uris: Mapping[str, str]) -> AsyncI
 
 
 async def _claim(stack: AsyncExitStack, servers: Collection[Server], uris: Mapping[str, str]) -> None:
+    """Bind the servers' addresses, so that a port in use is found before any model loads."""
     for server in servers:
         stack.push_async_callback(server.service.stop)
         stack.push_async_callback(server.close)

@@ -1,4 +1,4 @@
-"""From what a user calls a Whisper model to a folder that CTranslate2 loads."""
+"""Whisper's catalogue: it turns a name, a repository or a user's folder into a folder that CTranslate2 loads."""
 
 import difflib
 import hashlib
@@ -13,7 +13,8 @@ from pathlib import Path
 
 from nookvox.core.errors import ModelError
 from nookvox.models import hub
-from nookvox.models.store import CONVERTED, Slot
+from nookvox.models.catalogue import Catalogue, Entry
+from nookvox.models.store import CONVERTED, StoredModel
 
 _log = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ def canonical_name(model: str) -> str | None:
 
 
 def ensure_whisper(model: str, data_dir: Path, *, thorough: bool = False) -> Path:
+    """The folder of a model in CTranslate2's format, downloaded and converted if need be."""
     if Path(model).is_absolute():
         return _from_folder(Path(model), data_dir)
     name = canonical_name(model)
@@ -65,16 +67,38 @@ def ensure_whisper(model: str, data_dir: Path, *, thorough: bool = False) -> Pat
             f'no Whisper model is called "{model}". {hint}'
             "Give a name from `nookvox models list --all`, a Hugging Face repository, or a folder."
         )
-    return Slot(data_dir, KIND, name).ensure(partial(_fetch, *CATALOGUE.get(name, (name, None))), thorough=thorough)
+    return StoredModel(data_dir, KIND, name).ensure(
+        partial(_fetch, *CATALOGUE.get(name, (name, None))), thorough=thorough
+    )
 
 
-def download_bytes(name: str) -> int:
-    """The size of a catalogue model, which only Hugging Face knows."""
-    return sum(file.size_bytes for file in _wanted_files(*CATALOGUE[name])[1])
+class WhisperModels(Catalogue):
+    """Whisper's models. A user names one of the catalogue, a Hugging Face repository or a folder."""
+
+    kind = label = KIND
+    role = "asr"
+
+    def published(self) -> list[Entry]:
+        return [Entry(name) for name in CATALOGUE]
+
+    def names(self) -> list[str]:
+        return [*CATALOGUE, *ALIASES]
+
+    def stored_name(self, name: str) -> str | None:
+        return canonical_name(name)
+
+    def recognises(self, name: str) -> bool:
+        return super().recognises(name) or Path(name).is_absolute()
+
+    def ensure(self, name: str, *, thorough: bool = False) -> Path:
+        return ensure_whisper(name, self.settings.data_dir, thorough=thorough)
+
+    def download_bytes(self, name: str) -> int:
+        return sum(file.size_bytes for file in _wanted_files(*CATALOGUE[name])[1])
 
 
 def _wanted_files(repository: str, revision: str | None) -> tuple[str, list[hub.RemoteFile], bool]:
-    """The commit, the files, and whether they are converted already."""
+    """A repository's commit, the files to fetch from it, and whether they are converted already."""
     commit, files = hub.list_files(repository, revision)
     converted = any(file.path == "model.bin" for file in files)
     patterns = CONVERTED_FILES if converted else ORIGINAL_FILES
@@ -100,7 +124,7 @@ def _fetch(repository: str, revision: str | None, folder: Path, scratch: Path) -
 
 
 def _from_folder(folder: Path, data_dir: Path) -> Path:
-    """A user's own files are only ever read."""
+    """A user's folder if it is converted already, and otherwise a converted copy. Their files are only read."""
     if not folder.is_dir():
         raise ModelError(f"{folder} is not a folder. Give the folder that holds model.bin or model.safetensors.")
     _read_json(folder / "config.json")
@@ -115,7 +139,7 @@ def _from_folder(folder: Path, data_dir: Path) -> Path:
         return str(folder)
 
     stamp = repr([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
-    return Slot(data_dir, KIND, f"{CONVERTED}{hashlib.sha256(stamp.encode()).hexdigest()[:12]}").ensure(convert)
+    return StoredModel(data_dir, KIND, f"{CONVERTED}{hashlib.sha256(stamp.encode()).hexdigest()[:12]}").ensure(convert)
 
 
 def _read_json(path: Path) -> dict[str, object]:
@@ -134,7 +158,7 @@ def _no_weights(where: str) -> ModelError:
 
 
 def _convert(source: Path, folder: Path, name: str) -> None:
-    """In a process of its own, which takes the memory and the native libraries away with it."""
+    """Run the converter in a process of its own, so that its memory and native libraries go when it ends."""
     _log.info("Converting %s for CTranslate2", name)
     command = [sys.executable, "-P", "-m", "nookvox.models.whisper_converter", str(source), str(folder)]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")

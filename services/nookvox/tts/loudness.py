@@ -1,4 +1,4 @@
-"""Piper scales each sentence to its peak, which a stream cannot know. Here each voice has one gain, and a limiter."""
+"""A fixed gain for each voice, and a limiter. A stream cannot be scaled to its peak, which is not yet known."""
 
 import numpy as np
 
@@ -10,6 +10,7 @@ KNEE = 0.8
 
 
 def gain_for(sample: Samples) -> float:
+    """The gain that brings a voice's sample to the usual peak."""
     return min(MAX_GAIN, SAMPLE_PEAK / float(np.abs(sample).max()))
 
 

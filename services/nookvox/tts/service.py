@@ -1,4 +1,4 @@
-"""Text to speech over Wyoming."""
+"""The text-to-speech service, which answers Wyoming requests with whichever engine it is given."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -14,32 +14,38 @@ from nookvox.core.errors import PeerError, RequestError
 from nookvox.core.health import Health
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import all_of, in_thread
-from nookvox.core.workers.launch import Launch
-from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.workers.launch import Candidate, Launch
+from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
-from nookvox.hardware.plan import Plan
-from nookvox.tts.contract import Speaker, TtsConfig
+from nookvox.hardware.planning.plan import Plan
+from nookvox.tts.contract import Speaker, TtsEngine
+from nookvox.tts.descriptor import TtsDescriptor
 from nookvox.tts.library import VoiceLibrary
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.reader import Reader, conventions
-from nookvox.tts.stopwatch import Stopwatch
-from nookvox.tts.synthesizer import Listener, Synthesizer
+from nookvox.tts.reply_timer import ReplyTimer
+from nookvox.tts.synthesizer import PlaybackBuffer, Synthesizer
 
 CHUNK_BYTES = 4096
 READ_CHARACTERS = 200  # at a time, so that a long text delays neither its own first sound nor other clients
 
 
 class TtsService(Service):
+    """Turns each request's text into spoken sentences, and streams their sound as it is rendered."""
+
     role = "tts"
 
-    def __init__(self, settings: Settings, plans: Sequence[Plan], notes: Sequence[str] = ()) -> None:
+    def __init__(
+        self, settings: Settings, descriptor: TtsDescriptor, plans: Sequence[Plan], notes: Sequence[str] = ()
+    ) -> None:
         self._settings = settings
-        self._library = VoiceLibrary(settings)
+        self._descriptor = descriptor
+        self._library = VoiceLibrary(settings.tts, descriptor.catalogue())
         self._pronunciations = Pronunciations(settings.tts.pronunciations)
         labels = [f"{self._library.default.name} on {plan.device}" for plan in plans]
-        self._engine = Supervisor(
+        self._engine = Supervisor[TtsEngine](
             self.role,
             [
                 Candidate(label, partial(self._launch, label, plan), plan.active(self._library.default.name))
@@ -50,17 +56,7 @@ class TtsService(Service):
         self._synthesizer = Synthesizer(self._engine, settings.tts.sentence_silence)
 
     def _launch(self, label: str, plan: Plan) -> Launch:
-        ours = self._settings.tts
-        config = TtsConfig(
-            self._library.speaker(),
-            self._settings.data_dir / "cache",
-            plan.threads,
-            plan.provider,
-            length_scale=ours.length_scale,
-            noise_scale=ours.noise_scale,
-            noise_w_scale=ours.noise_w_scale,
-        )
-        return Launch(label, "nookvox.tts.engines.piper.engine:TtsEngine", config, "tts", plan.environment)
+        return self._descriptor.launch(label, self._descriptor.config(plan, self._library.speaker()), plan.environment)
 
     async def start(self) -> None:
         await all_of(self._engine.start(), in_thread(partial(conventions, self._library.default.language)))
@@ -74,7 +70,7 @@ class TtsService(Service):
     def info(self) -> Info:
         voices = [
             TtsVoice(
-                **artifact(voice.name, voice.description, "Piper", "https://huggingface.co/rhasspy/piper-voices"),
+                **artifact(voice.name, voice.description, *self._descriptor.attribution),
                 languages=[voice.language],
                 speakers=[TtsVoiceSpeaker(name) for name in voice.speakers] or None,
             )
@@ -101,18 +97,18 @@ class TtsService(Service):
         return await in_thread(partial(self._library.speaker, *wishes))
 
     async def _reply(self, client: Client, speaker: Speaker, texts: AsyncIterator[str]) -> None:
-        """One audio-start and one audio-stop, however many sentences: Home Assistant heeds only the first of each."""
+        """Speak one reply, with one audio-start and one audio-stop: Home Assistant heeds only the first of each."""
         reader = Reader(await in_thread(partial(conventions, speaker.language)), self._pronunciations)
         audio_format = await self._synthesizer.audio_format(speaker)
         await client.send(fields.audio_start(audio_format))
-        listener, stopwatch = Listener(), Stopwatch()
-        async for piece in _pieces(reader, stopwatch.noting(texts)):
-            stopwatch.start()
-            async for pcm in self._synthesizer.speak(speaker, piece, listener):
-                stopwatch.sounded()
+        playback, timer = PlaybackBuffer(), ReplyTimer()
+        async for piece in _pieces(reader, timer.note_text(texts)):
+            timer.start()
+            async for pcm in self._synthesizer.speak(speaker, piece, playback):
+                timer.note_sound()
                 for start in range(0, len(pcm), CHUNK_BYTES):
                     await client.send(fields.audio_chunk(audio_format, pcm[start : start + CHUNK_BYTES]))
-        stopwatch.report(self._settings.data_dir, client.connection.name)
+        timer.report(self._settings.data_dir, client.connection.name)
         await client.send(AudioStop())
 
 
@@ -136,7 +132,7 @@ async def _whole_text(text: str) -> AsyncIterator[str]:
 
 
 async def _streamed_text(client: Client) -> AsyncIterator[str]:
-    """The `synthesize` event that repeats the whole text is for older services, and is passed over."""
+    """The chunks of a streamed text. The `synthesize` event that repeats it for older services is skipped."""
     characters = 0
     # A language model can think, or call tools, for a long time between words.
     while event := await client.read(limits.IDLE_S):

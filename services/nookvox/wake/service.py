@@ -1,4 +1,4 @@
-"""Wake words over Wyoming."""
+"""The wake word service, which scores its Wyoming clients' audio with whichever engine it is given."""
 
 import asyncio
 import contextlib
@@ -15,33 +15,35 @@ from nookvox.core.errors import EngineError, RequestError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
-from nookvox.core.workers.launch import ActivePlan, Launch
-from nookvox.core.workers.supervisor import Candidate, Supervisor
+from nookvox.core.workers.launch import ActivePlan, Candidate
+from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import DetectFields, DetectionFields, Scores, Tune, WordScores
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
-from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
-from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, WakeConfig
+from nookvox.models.wake_words import WakeWord, find_word
+from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, WakeEngine
+from nookvox.wake.descriptor import WakeDescriptor
 from nookvox.wake.trigger import Trigger
 
 _log = logging.getLogger(__name__)
 
-CALL_LIMIT_S = 10
 MAX_WORDS_AT_ONCE = 32
 # Waking two processes with cold caches costs several times what scoring a step does. So while no word is under way,
-# steps are scored a few at a time. The scores are the same, and a word's rising score ends it in good time.
-DOZE_STEPS = 3
-DOZE_MARGIN_S = 0.01
+# steps are scored a few at a time. The scores are the same, and a word's rising score ends the batching in time.
+BATCH_STEPS = 3
+BATCH_MARGIN_S = 0.01
 
 
 class _Stream:
+    """One client's audio from audio-start to audio-stop, with a trigger for each word that it listens for."""
+
     def __init__(self, number: int, triggers: dict[WakeWord, Trigger], asked_threshold: float | None) -> None:
-        self.may_doze = asked_threshold is None
+        self.may_batch = asked_threshold is None
         self.highest_threshold = asked_threshold or 1
         self.usual_thresholds = {word: trigger.threshold for word, trigger in triggers.items()}
         self.sends_scores = False
-        self.dozed_until = 0.0
+        self.batch_ends_at = 0.0
         self.waiting: list[Samples] = []
         self.number = number
         self.triggers = triggers
@@ -49,7 +51,7 @@ class _Stream:
         self.decoder = fields.ChunkDecoder()
         self.framer = Framer(STEP_SAMPLES)
         self.clock_ms: int | None = None  # the client's timestamp at the end of the last step
-        self.heard = False
+        self.has_detected = False
 
     def tune(self, tune: Tune) -> None:
         self.sends_scores = tune.scores
@@ -66,23 +68,23 @@ class _Stream:
 
 
 class WakeService(Service):
+    """Cuts each client's audio into steps, has the engine score them, and sends a detection when a trigger fires."""
+
     role = "wake"
 
-    def __init__(self, settings: Settings) -> None:
-        self._data_dir = settings.data_dir
+    def __init__(self, settings: Settings, descriptor: WakeDescriptor) -> None:
+        self._descriptor = descriptor
         self._settings = settings.wake
         for folder in self._settings.custom_model_dir:
             if not folder.is_dir():
                 raise SettingsError(f"custom_model_dir: {folder} is not a folder. Create it, or correct the setting.")
-        words = self._installed()
+        words = self._descriptor.words()
         self._default_words = list(dict.fromkeys(find_word(name, words) for name in self._settings.wake_word_name))
         self._thresholds = {find_word(name, words).name: level for name, level in self._settings.word_threshold.items()}
-        paths = tuple(word.path for word in self._default_words)
-        config = WakeConfig(self._settings.engine, paths, bundled_folder(), settings.data_dir / "cache")
         plan = ActivePlan(", ".join(word.name for word in self._default_words), "cpu")
         label = f"{plan.model} on {plan.device}"
-        launch = Launch(label, "nookvox.wake.engines.engine:WakeEngine", config, "wake", call_limit_s=CALL_LIMIT_S)
-        self._engine = Supervisor(self.role, [Candidate(label, lambda: launch, plan)])
+        launch = descriptor.launch(label, descriptor.config(self._default_words), {})
+        self._engine = Supervisor[WakeEngine](self.role, [Candidate(label, lambda: launch, plan)])
         self._stream_numbers = itertools.count()
         self._background = Background()
 
@@ -98,8 +100,8 @@ class WakeService(Service):
 
     def info(self) -> Info:
         # Home Assistant falls back on the first word, and lists anew whatever was dropped into a folder since.
-        words = dict.fromkeys([*self._default_words, *self._installed().values()])
-        by = "openWakeWord", "https://github.com/dscripka/openWakeWord"
+        words = dict.fromkeys([*self._default_words, *self._descriptor.words().values()])
+        by = self._descriptor.attribution
         models = [
             WakeModel(**artifact(word.name, word.phrase, *by), languages=["en"] * word.bundled, phrase=word.phrase)
             for word in words
@@ -115,7 +117,7 @@ class WakeService(Service):
             while event := await client.read(answer_pings=False):
                 if event.type == "audio-chunk":
                     stream = stream or self._open(words, threshold, tune)
-                    await self._take(client, stream, event)
+                    await self._add_chunk(client, stream, event)
                     continue
                 if stream:
                     if event.type == "audio-stop":
@@ -132,7 +134,7 @@ class WakeService(Service):
                         words, threshold = await self._requested(event), DetectFields.read(event.data).threshold
                     elif event.type == "audio-start":
                         fields.audio_format(event)
-                    elif not (stream and stream.heard):
+                    elif not (stream and stream.has_detected):
                         await client.send(NotDetected())
                     self._close(stream)
                     stream = None
@@ -141,18 +143,16 @@ class WakeService(Service):
         finally:
             self._close(stream)
 
-    def _installed(self) -> dict[str, WakeWord]:
-        return installed_words(self._data_dir, self._settings.custom_model_dir, self._settings.engine)
-
     async def _requested(self, detect: Event) -> list[WakeWord]:
+        """The words that a `detect` event names, loaded and under the client's names for them."""
         names = [str(name) for name in fields.optional(detect, "names", list) or [] if name is not None]
         if not names:
             return self._default_words
         if len(names) > MAX_WORDS_AT_ONCE:
             raise RequestError(f"detect names {len(names)} words. The limit is {MAX_WORDS_AT_ONCE}.")
-        installed = self._installed()
+        installed = self._descriptor.words()
         found = [find_word(name, installed) for name in names]
-        await self._engine.call("load", [str(word.path) for word in found])
+        await self._engine.call(WakeEngine.load, [str(word.path) for word in found])
         return [word.called(name) for word, name in zip(found, names, strict=True)]
 
     def _open(self, words: Sequence[WakeWord], asked_threshold: float | None, tune: Tune) -> _Stream:
@@ -166,7 +166,8 @@ class WakeService(Service):
         stream.tune(tune)
         return stream
 
-    async def _take(self, client: Client, stream: _Stream, chunk: Event) -> None:
+    async def _add_chunk(self, client: Client, stream: _Stream, chunk: Event) -> None:
+        """Take one chunk of audio, and score it unless more is waiting. While all is quiet, batch the reads."""
         if stream.clock_ms is None:
             timestamp = chunk.data.get("timestamp")
             stream.clock_ms = timestamp if type(timestamp) is int else 0
@@ -176,19 +177,19 @@ class WakeService(Service):
                 await self._score(client, stream)
         if client.connection.has_unread or not stream.waiting:
             return
-        now, keeps_pace = asyncio.get_running_loop().time(), len(stream.waiting) <= DOZE_STEPS + 1
-        if await self._score(client, stream) and stream.may_doze and keeps_pace and not client.connection.has_unread:
-            # Timed from the doze before, so that it keeps ending just after a chunk has arrived.
-            begin = stream.dozed_until if now - stream.dozed_until < 2 * DOZE_MARGIN_S else now + DOZE_MARGIN_S
-            stream.dozed_until = begin + DOZE_STEPS * STEP_MS / 1000
-            await client.connection.doze(stream.dozed_until)
+        now, keeps_pace = asyncio.get_running_loop().time(), len(stream.waiting) <= BATCH_STEPS + 1
+        if await self._score(client, stream) and stream.may_batch and keeps_pace and not client.connection.has_unread:
+            # Timed from the batch before, so that it keeps ending just after a chunk has arrived.
+            begin = stream.batch_ends_at if now - stream.batch_ends_at < 2 * BATCH_MARGIN_S else now + BATCH_MARGIN_S
+            stream.batch_ends_at = begin + BATCH_STEPS * STEP_MS / 1000
+            await client.connection.doze(stream.batch_ends_at)
 
     async def _score(self, client: Client, stream: _Stream) -> bool:
-        """Whether all is calm."""
+        """Score the waiting steps and send any detection. Return whether no word is under way."""
         if not stream.waiting:
             return False
         steps, stream.waiting = b"".join(step.tobytes() for step in stream.waiting), []
-        all_scores, calm = await self._engine.call("listen", stream.number, steps, stream.paths)
+        all_scores, quiet = await self._engine.call(WakeEngine.listen, stream.number, steps, stream.paths)
         if stream.sends_scores:
             await client.send(stream.scores_event(all_scores))
         for scores in all_scores:
@@ -196,15 +197,15 @@ class WakeService(Service):
             for (word, trigger), score in zip(stream.triggers.items(), scores, strict=True):
                 if trigger.fires(score):
                     _log.debug("Heard %s, scoring %.2f", word.name, score)
-                    stream.heard = True
+                    stream.has_detected = True
                     detection = Detection(word.asked_as or word.name, stream.clock_ms)
                     await client.send(DetectionFields(score=round(score, 3)).add_to(detection))
-        return bool(calm)
+        return quiet
 
     def _close(self, stream: _Stream | None) -> None:
         async def forget(number: int) -> None:
             with contextlib.suppress(EngineError):
-                await self._engine.call("forget", number)
+                await self._engine.call(WakeEngine.forget, number)
 
         if stream:
             self._background.start(forget(stream.number))

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
@@ -15,6 +15,7 @@ from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
 from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.server import Drain
+from nookvox.models.catalogue import Catalogue
 from nookvox.web import errors
 from nookvox.web.access import AccessControl, add_headers
 from nookvox.web.api import model_names
@@ -23,7 +24,7 @@ from nookvox.web.api.speech import SpeechRoutes
 from nookvox.web.api.transcriptions import TranscriptionRoutes
 from nookvox.web.dashboard.history import History
 from nookvox.web.dashboard.live_updates import LiveUpdates
-from nookvox.web.dashboard.model_manager import Shelf
+from nookvox.web.dashboard.model_manager import ModelManager
 from nookvox.web.dashboard.routes import FILES, PageRoutes
 from nookvox.web.listener import listening
 from nookvox.web.roles import Roles
@@ -36,10 +37,12 @@ Listeners = list[Callable[[reports.Report], None]]
 
 
 @asynccontextmanager
-async def serving(settings: Settings, in_process: Mapping[str, Connector]) -> AsyncIterator[Drain]:
+async def serving(
+    settings: Settings, in_process: Mapping[str, Connector], catalogues: Sequence[Catalogue]
+) -> AsyncIterator[Drain]:
     """Run the web role beside the roles of `in_process`. Await the function that it yields before they stop."""
     background = Background()
-    app, listeners = _application(settings, Roles(settings, in_process), background)
+    app, listeners = _application(settings, Roles(settings, in_process), catalogues, background)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(background.stop)
         where, drain = await stack.enter_async_context(listening(app, settings.web.uri))
@@ -55,11 +58,13 @@ async def serving(settings: Settings, in_process: Mapping[str, Connector]) -> As
         yield drain
 
 
-def _application(settings: Settings, roles: Roles, background: Background) -> tuple[web.Application, Listeners]:
+def _application(
+    settings: Settings, roles: Roles, catalogues: Sequence[Catalogue], background: Background
+) -> tuple[web.Application, Listeners]:
     """The HTTP application, and the functions that want each report."""
-    access, history, shelf = AccessControl(settings), History(settings), Shelf(settings, roles, background)
+    access, history, models = AccessControl(settings), History(settings), ModelManager(catalogues, roles, background)
     monitoring, transcriptions, speech = Monitoring(roles), TranscriptionRoutes(roles), SpeechRoutes(roles)
-    page = PageRoutes(settings, access, roles, history, shelf)
+    page = PageRoutes(settings, access, roles, history, models)
     app = web.Application(
         middlewares=[errors.as_json, access.middleware(OPEN_PATHS)], client_max_size=errors.MAX_JSON_BYTES
     )
@@ -74,7 +79,7 @@ def _application(settings: Settings, roles: Roles, background: Background) -> tu
             web.get("/metrics", monitoring.metrics),
             *(web.get(path, page.file) for path in FILES),
             web.get("/page/hello", page.hello),
-            web.get("/page/live", LiveUpdates(roles, history, shelf).serve, allow_head=False),
+            web.get("/page/live", LiveUpdates(roles, history, models).serve, allow_head=False),
             web.post("/page/satellite", page.command),
             web.post("/page/turns", page.keep_turns),
             web.post("/page/transcribe", transcriptions.create_for_page),

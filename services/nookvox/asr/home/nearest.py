@@ -18,7 +18,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from nookvox.asr.home.grammar import Grammar, Meaning
-from nookvox.asr.home.shapes import Choice, Part
+from nookvox.asr.home.templates import Choice, Part
 
 NEVER = 80  # three of these still fit in a byte
 MAX_WORDS = 40
@@ -34,7 +34,9 @@ Costs = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
-class Near:
+class NearMatch:
+    """A sentence that the search found."""
+
     text: str
     meaning: Meaning
     content: tuple[tuple[Part, str], ...]  # all but the wording
@@ -42,7 +44,7 @@ class Near:
 
     @property
     def gist(self) -> object:
-        """The same for all wordings of one command. A value's spellings differ from their endings on."""
+        """A key that all wordings of one command share. A value counts by its first letters, as endings vary."""
         return self.meaning.intent, frozenset(text[:5] if part == Part.VALUE else text for part, text in self.content)
 
     @property
@@ -52,12 +54,14 @@ class Near:
 
 @dataclass(frozen=True)
 class _Options:
+    """The texts that one choice can stand for."""
+
     texts: list[str]
     rows: NDArray[np.intp]  # of the table of distances
 
 
 class _Start(NamedTuple):
-    """Of a sentence."""
+    """The beginning of a sentence, as the search extends it."""
 
     text: str
     content: tuple[tuple[Part, str], ...]
@@ -69,10 +73,12 @@ class _Start(NamedTuple):
         return _Start(self.text + more, self.content + content, self.free + f" {more}" * (part == Part.WILDCARD), costs)
 
 
-class Finder:
+class NearestSearch:
+    """The search over one grammar, with the tables that do not depend on the text."""
+
     def __init__(self, grammar: Grammar) -> None:
         self._grammar = grammar
-        self._spelling = grammar.spelling
+        self._normalizer = grammar.normalizer
         self._rows: dict[str, int] = {}
         self._row_of_text: dict[str, int] = {}
         self._options = {choice: self._options_of(choice) for choice in grammar.choices}
@@ -91,7 +97,7 @@ class Finder:
 
     def _row(self, text: str) -> int:
         if text not in self._row_of_text:
-            sound = self._spelling.sounds(self._spelling.plain(text))
+            sound = self._normalizer.sounds(self._normalizer.plain(text))
             self._row_of_text[text] = self._rows.setdefault(sound, len(self._rows))
         return self._row_of_text[text]
 
@@ -104,7 +110,10 @@ class Finder:
         return _Options(texts, np.array([self._row(text) for text in texts], np.intp))
 
     def _by_level(self) -> list[tuple[NDArray[np.intp], list[NDArray[np.intp]]]]:
-        """States by their longest way to an end, those with most arcs first; and their first arcs, second arcs..."""
+        """The states, grouped by their longest way to an end, so that a group is computed at once.
+
+        In a group, those with most arcs come first. With it come its states' first arcs, second arcs, and so on.
+        """
         depths: list[int] = []
         levels = defaultdict(list)
         for state, arcs in enumerate(self._grammar.arcs):
@@ -118,8 +127,11 @@ class Finder:
             result.append((np.array([state for state, _ in level]), ranks))
         return result
 
-    def nearest(self, plain: str, most: int, max_cost: int) -> list[Near]:
-        words = plain.split() if self._spelling.is_spaced else [each.strip() for each in self._spelling.words(plain)]
+    def nearest(self, plain: str, most: int, max_cost: int) -> list[NearMatch]:
+        """The `most` nearest sentences within `max_cost` edits of a plain text, the nearest first."""
+        words = (
+            plain.split() if self._normalizer.is_spaced else [each.strip() for each in self._normalizer.words(plain)]
+        )
         if not 0 < len(words) <= MAX_WORDS or not self._grammar.choices:
             return []
         table, options = self._distances(words)
@@ -135,8 +147,11 @@ class Finder:
         return list(islice(self._search(table, options, costs, to_end, min(max_cost, NEVER - 1)), most))
 
     def _distances(self, words: list[str]) -> tuple[Costs, dict[Choice, _Options]]:
-        """By row, cut at the end and cut at the start; and the options, with those that only this text offers."""
-        pieces = [self._spelling.sounds(word) or word for word in words]
+        """The table of edit distances, indexed by row, end cut and start cut, and each choice's options.
+
+        The options include those that only this text supplies: its numbers, and its words for a wildcard.
+        """
+        pieces = [self._normalizer.sounds(word) or word for word in words]
         heard, edges = "".join(pieces), [0, *accumulate(map(len, pieces))]
         cuts = sorted({*edges, *islice(self._inner_cuts(heard, edges), max(6, USUAL_CUTS - len(edges)))})
         pairs = [(a, b) for b in range(len(cuts)) for a in range(b + 1) if cuts[b] - cuts[a] <= MAX_STRETCH]
@@ -151,13 +166,13 @@ class Finder:
         known = np.pad(found, ((0, 0), (0, 1)), constant_values=NEVER).take(columns, axis=1)
 
         # Any run of words can fill a wildcard, and a number that was heard fits its range at no cost.
-        numbers = self._spelling.numbers_in(words)
+        numbers = self._normalizer.numbers_in(words)
         runs = [(a, b) for b in range(len(edges)) for a in range(b)]
         own = np.full((len(runs) + len(numbers), len(cuts), len(cuts)), NEVER, np.uint8)
         for row, (a, b) in enumerate([*runs, *numbers]):
             cost = min(NEVER, 1 + round(WILDCARD_COST * (edges[b] - edges[a]))) if row < len(runs) else 0
             own[row, cuts.index(edges[b]), cuts.index(edges[a])] = cost
-        texts = [(" " * self._spelling.is_spaced).join(words[a:b]) for a, b in [*runs, *numbers]]
+        texts = [(" " * self._normalizer.is_spaced).join(words[a:b]) for a, b in [*runs, *numbers]]
         options = dict(self._options)
         for choice, usual in self._options.items():
             if choice.part == Part.WILDCARD:
@@ -172,7 +187,7 @@ class Finder:
         return np.concatenate([known, own]), options
 
     def _inner_cuts(self, heard: str, edges: list[int]) -> Iterator[int]:
-        """Whisper may have run two words into one. First where a known word begins or ends, then in long words."""
+        """Cuts inside words, as two may be heard as one: first at the edge of a known word, then in long words."""
         ranked = []
         for start, stop in pairwise(edges):
             for cut in range(start + 1, stop):
@@ -182,8 +197,8 @@ class Finder:
 
     def _search(
         self, table: Costs, options: dict[Choice, _Options], costs: Costs, to_end: Costs, max_cost: int
-    ) -> Iterator[Near]:
-        """An entry has reached a state, or has yet to pick one of a choice's texts on the way there."""
+    ) -> Iterator[NearMatch]:
+        """The best-first search. An entry has reached a state, or has yet to pick a text on its way there."""
         order = count(0, -1)  # among equals, finish the latest
         nothing = _Start("", (), "", np.array([0, *[NEVER] * (table.shape[1] - 1)], np.uint8))
         heap: list[tuple[int, int, _Start, Choice | None, int]] = [(0, 0, nothing, None, self._grammar.start)]
@@ -206,7 +221,7 @@ class Finder:
             seen.add(key)
             wordings[state, start.content] += 1
             if meaning := self._grammar.ends.get(state):
-                yield Near(" ".join(start.text.split()), meaning, start.content, start.free)
+                yield NearMatch(" ".join(start.text.split()), meaning, start.content, start.free)
                 continue
             arcs = self._arcs[self._starts[state] : self._starts[state + 1]]
             totals = (_through(costs, to_end, arcs) + start.costs).min(1)

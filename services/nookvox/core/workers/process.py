@@ -1,4 +1,4 @@
-"""One worker process, seen from outside."""
+"""The service's side of one worker process: starting it, calling it within a time limit, and stopping it."""
 
 import asyncio
 import contextlib
@@ -18,23 +18,25 @@ _log = logging.getLogger(__name__)
 
 # Engines get their models from us and must never fetch or report anything. numpy's own threads only get in their way.
 ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1", "OPENBLAS_NUM_THREADS": "1"}
-# By default OpenMP threads spin a hundred times longer while they wait for each other, which makes Whisper several
-# times slower as soon as another program wants a core.
+# By default OpenMP threads spin a hundred times longer while they wait for each other, which makes an engine
+# several times slower as soon as another program wants a core.
 DEFAULTS = {"GOMP_SPINCOUNT": "3000"}
 
-# The heaviest call takes about 25 self-tests' time.
+# A call's time limit, in self-tests. The heaviest call takes as long as about 25 of them.
 SELF_TESTS_PER_CALL = 60
 
 
 class WorkerLostError(EngineError):
-    """The process died, or hung and was killed."""
+    """The worker process died, or hung and was killed."""
 
 
-class CallBrokeError(EngineError):
+class UnexpectedEngineError(EngineError):
     """The engine raised an exception that it did not plan for. The process lives."""
 
 
 class WorkerProcess:
+    """One running worker. Its output goes to the debug log, and the last line of it explains a crash."""
+
     def __init__(
         self,
         launch: Launch,
@@ -45,12 +47,12 @@ class WorkerProcess:
         self._process = process
         self._reader, self._writer = channel
         self._limit_s = launch.start_limit_s
-        self._last_words = ""
+        self._last_output = ""
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
     async def start(cls, launch: Launch) -> Self:
-        """A process whose engine is loaded and has passed its self-test."""
+        """Start a worker, and return once its engine is loaded and has passed its self-test."""
         ours, theirs = socket.socketpair()
         with theirs:
             process = await asyncio.create_subprocess_exec(
@@ -87,10 +89,10 @@ class WorkerProcess:
             raise WorkerLostError(f"the engine hung for {self._limit_s:.0f} s") from None
         except (OSError, asyncio.IncompleteReadError):
             raise WorkerLostError(await self.ended()) from None
-        self._last_words = ""
+        self._last_output = ""
         if kind == "ok":
             return value
-        raise value if isinstance(value, NookvoxError) else CallBrokeError(value)
+        raise value if isinstance(value, NookvoxError) else UnexpectedEngineError(value)
 
     async def ended(self) -> str:
         """Wait for the process to end, and say how it did."""
@@ -99,7 +101,7 @@ class WorkerProcess:
         if status == -signal.SIGKILL:
             return "the engine was killed, perhaps for lack of memory"
         how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
-        return f"the engine {how}" + (f" after saying: {self._last_words}" if self._last_words else "")
+        return f"the engine {how}" + (f" after saying: {self._last_output}" if self._last_output else "")
 
     async def stop(self) -> None:
         self._writer.transport.abort()
@@ -114,4 +116,4 @@ class WorkerProcess:
         while output := await self._process.stdout.read(65536):
             if text := output.decode(errors="replace").strip():
                 _log.debug("%s: %s", self.launch.label, text)
-                self._last_words = text.splitlines()[-1].strip()[:300]
+                self._last_output = text.splitlines()[-1].strip()[:300]

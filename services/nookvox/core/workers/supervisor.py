@@ -1,18 +1,24 @@
-"""Keeps one engine available: tries its plans in order, restarts it, and steps down when it keeps crashing."""
+"""The supervisor, which keeps one engine available to a service.
+
+It tries its plans in order, and runs the first that passes its self-test. A worker that dies or hangs is restarted. A
+plan that keeps crashing gives way to the next. While no plan will start, calls fail at once and the supervisor keeps
+trying from the best plan down.
+"""
 
 import asyncio
 import logging
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar, TypeVarTuple
 
+from nookvox.core.backoff import Backoff
 from nookvox.core.errors import EngineError, NookvoxError
 from nookvox.core.health import NOT_STARTED, Health
 from nookvox.core.tasks import Background, in_thread
-from nookvox.core.workers.launch import ActivePlan, Launch
-from nookvox.core.workers.process import CallBrokeError, WorkerLostError, WorkerProcess
+from nookvox.core.warn_once import WarnOnce
+from nookvox.core.workers.launch import Candidate, Engine
+from nookvox.core.workers.process import UnexpectedEngineError, WorkerLostError, WorkerProcess
 
 _log = logging.getLogger(__name__)
 
@@ -20,22 +26,21 @@ CRASHES_TO_STEP_DOWN = 3
 CRASH_MEMORY_S = 600
 FIRST_RETRY_S, LONGEST_RETRY_S = 1, 60
 
-
-@dataclass(frozen=True)
-class Candidate:
-    label: str
-    prepare: Callable[[], Launch]  # may block: it fetches the model, which happens only if this plan is tried
-    plan: ActivePlan | None = None
+E = TypeVar("E", bound=Engine)
+Arguments = TypeVarTuple("Arguments")
+R = TypeVar("R")
 
 
-class Supervisor:
+class Supervisor(Generic[E]):
+    """A service's handle on its engine, whose Protocol is E. It runs one call at a time, in the order of arrival."""
+
     def __init__(self, role: str, candidates: Sequence[Candidate], notes: Sequence[str] = ()) -> None:
         self._role = role
         self._candidates = candidates
         self._rank = 0
         self._process: WorkerProcess | None = None
         self._problem: str | None = NOT_STARTED
-        self._turn = asyncio.Lock()  # first come, first served
+        self._lock = asyncio.Lock()  # first come, first served
         self._crash_times: deque[float] = deque(maxlen=CRASHES_TO_STEP_DOWN)
         self._restarts = 0
         self._queue = 0
@@ -45,6 +50,7 @@ class Supervisor:
 
     @property
     def label(self) -> str:
+        """The label of the plan in use."""
         return self._candidates[self._rank].label
 
     def health(self) -> Health:
@@ -56,6 +62,7 @@ class Supervisor:
         )
 
     async def start(self) -> None:
+        """Start the best plan that works. Raise EngineError, with each plan's cause, if none does."""
         await self._launch()
         self._background.start(self._watch())
 
@@ -65,31 +72,35 @@ class Supervisor:
             await self._process.stop()
 
     async def switch_to(self, candidate: Candidate) -> None:
-        """Put a plan before the current one. That serves until the new one has passed its self-test."""
+        """Move to another plan. The current one serves until the new one has passed its self-test."""
         process = await WorkerProcess.start(await in_thread(candidate.prepare))
         try:
-            async with self._turn:
+            async with self._lock:
                 self._candidates = [*self._candidates[: self._rank], candidate, *self._candidates[self._rank :]]
                 process, self._process, self._problem = self._process or process, process, None
         finally:
             if process is not self._process:
                 await process.stop()
 
-    async def call(self, method: str, *arguments: object) -> Any:
-        """Run an engine method, once more if the worker dies under it. A cancelled call gives up its place in line."""
+    async def call(self, method: Callable[[E, *Arguments], R], *arguments: *Arguments) -> R:
+        """Run a method of the engine's Protocol in the worker, as in `call(AsrEngine.transcribe, clips, "en")`.
+
+        If the worker dies during the call, its successor runs it once more. A cancelled call leaves the queue.
+        """
         if self._problem:
             raise EngineError(self._problem)
         self._queue += 1
         try:
-            await self._turn.acquire()
+            await self._lock.acquire()
             # The worker's answer has to be read even if the caller leaves, or the next caller would get it.
-            answer = asyncio.get_running_loop().create_future()
-            self._background.start(self._answer(answer, method, arguments))
+            answer: asyncio.Future[R] = asyncio.get_running_loop().create_future()
+            self._background.start(self._answer(answer, method.__name__, arguments))
             return await answer
         finally:
             self._queue -= 1
 
     async def _answer(self, answer: asyncio.Future[Any], method: str, arguments: tuple[object, ...]) -> None:
+        """Run one call, with one retry, and release the lock that `call` took."""
         try:
             try:
                 result = await self._call_once(method, arguments)
@@ -105,7 +116,7 @@ class Supervisor:
                 answer.set_result(result)
         finally:
             answer.cancel()  # has an effect only when the service is stopping
-            self._turn.release()
+            self._lock.release()
 
     async def _call_once(self, method: str, arguments: tuple[object, ...]) -> Any:
         if self._problem:
@@ -113,7 +124,7 @@ class Supervisor:
         process = self._process or await self._launch()
         try:
             return await process.call(method, *arguments)
-        except CallBrokeError as error:
+        except UnexpectedEngineError as error:
             # The self-test tells a bad request from a bad engine, such as a GPU that has fallen off the bus.
             try:
                 await process.call("self_test")
@@ -126,6 +137,7 @@ class Supervisor:
             raise
 
     async def _lost(self, process: WorkerProcess, cause: str) -> None:
+        """Count a worker's failure, and step down to the next plan if this one keeps failing."""
         if process is not self._process:
             return
         self._process = None
@@ -163,20 +175,20 @@ class Supervisor:
 
     async def _watch(self) -> None:
         """Restart a worker that dies between requests, and keep trying while none will start."""
-        retry_s = FIRST_RETRY_S
+        backoff, failure = Backoff(FIRST_RETRY_S, LONGEST_RETRY_S), WarnOnce(_log)
         while True:
             if process := self._process:
-                retry_s = FIRST_RETRY_S
+                backoff.reset()
+                failure.resolve()
                 cause = await process.ended()
-                async with self._turn:
+                async with self._lock:
                     await self._lost(process, cause)
-            async with self._turn:
+            async with self._lock:
                 try:
                     if not self._process:
                         await self._launch()
                     continue
                 except EngineError as error:
-                    _log.log(logging.ERROR if retry_s == FIRST_RETRY_S else logging.DEBUG, "%s", error)
+                    failure.warn(error)
                     self._rank = 0
-            await asyncio.sleep(retry_s)
-            retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+            await backoff.wait()

@@ -14,7 +14,7 @@ from nookvox.core.wyoming.info import VERSION
 from nookvox.web.access import AccessControl
 from nookvox.web.api.uploads import MAX_UPLOAD_BYTES
 from nookvox.web.dashboard.history import History
-from nookvox.web.dashboard.model_manager import Shelf
+from nookvox.web.dashboard.model_manager import ModelManager
 from nookvox.web.errors import checked_json
 from nookvox.web.roles import Roles
 
@@ -48,12 +48,14 @@ class _ModelAction(BaseModel):
 class PageRoutes:
     """The handlers of the page's routes."""
 
-    def __init__(self, settings: Settings, access: AccessControl, roles: Roles, history: History, shelf: Shelf) -> None:
+    def __init__(
+        self, settings: Settings, access: AccessControl, roles: Roles, history: History, models: ModelManager
+    ) -> None:
         self._zeroconf = settings.zeroconf
         self._access = access
         self._roles = roles
         self._history = history
-        self._shelf = shelf
+        self._models = models
         self._search_lock = asyncio.Lock()
 
     async def file(self, request: web.Request) -> web.Response:
@@ -76,15 +78,15 @@ class PageRoutes:
         return web.json_response({})
 
     async def models(self, _: web.Request) -> web.Response:
-        return web.json_response(await self._shelf.rows())
+        return web.json_response(await self._models.rows())
 
     async def change_models(self, request: web.Request) -> web.Response:
         body = await checked_json(_ModelAction, request)
         if body.action == "download":
-            self._shelf.download(body.kind, body.name)
+            self._models.download(body.kind, body.name)
         else:
-            await self._shelf.remove(body.kind, body.name)
-        return web.json_response(self._shelf.downloads())
+            await self._models.remove(body.kind, body.name)
+        return web.json_response(self._models.downloads())
 
     async def network(self, _: web.Request) -> web.Response:
         """List the Wyoming services on the network."""

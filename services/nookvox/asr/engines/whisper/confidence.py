@@ -1,9 +1,9 @@
-"""Which transcripts deserve a second, dearer look."""
+"""Judges a decoder's hypothesis: whether it is good, is noise, or needs decoding again in the full window."""
 
 import zlib
 from dataclasses import dataclass
 
-DOUBTFUL_LOG_PROBABILITY = -0.9  # per token
+MIN_LOG_PROBABILITY = -0.9  # per token
 NO_SPEECH_PROBABILITY = 0.4
 MAX_COMPRESSION = 2.4
 TOKENS_PER_SECOND = 14  # fast speech, in scripts that take several tokens to a letter
@@ -12,11 +12,14 @@ MAX_TOKENS = 224
 
 
 def token_limit(seconds: float) -> int:
+    """The most tokens that speech of this length can plausibly take."""
     return min(MAX_TOKENS, SPARE_TOKENS + round(TOKENS_PER_SECOND * seconds))
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Hypothesis:
+    """The decoder's best text for one clip, with the figures that say how far to trust it."""
+
     text: str
     log_probability: float  # per token
     no_speech_probability: float
@@ -25,6 +28,7 @@ class Attempt:
 
     @property
     def loops(self) -> bool:
+        """Whether the decoder got stuck repeating itself."""
         raw = self.text.encode()
         words = ["".join(filter(str.isalnum, word)) for word in self.text.casefold().split()]
         # The decoder repeats the whole text or its last sentence, and may stop in the middle of that.
@@ -32,10 +36,10 @@ class Attempt:
         return self.hit_token_limit or said_twice or len(raw) > MAX_COMPRESSION * len(zlib.compress(raw))
 
     @property
-    def doubtful(self) -> bool:
-        return self.loops or not self.text or self.log_probability < DOUBTFUL_LOG_PROBABILITY
+    def has_low_confidence(self) -> bool:
+        return self.loops or not self.text or self.log_probability < MIN_LOG_PROBABILITY
 
     @property
     def is_noise(self) -> bool:
-        """A sneeze or a crow can get past the speech detector."""
-        return self.no_speech_probability > NO_SPEECH_PROBABILITY and self.log_probability < DOUBTFUL_LOG_PROBABILITY
+        """Whether the clip held no speech after all. A sneeze or a crow can get past the voice detector."""
+        return self.no_speech_probability > NO_SPEECH_PROBABILITY and self.log_probability < MIN_LOG_PROBABILITY

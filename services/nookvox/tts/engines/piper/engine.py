@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import final
 
 import numpy as np
 from cachetools import LRUCache
@@ -13,10 +14,11 @@ from piper import PiperConfig, PiperVoice
 from nookvox.core.audio.pcm import Samples, to_pcm
 from nookvox.core.errors import EngineError, ModelError, NookvoxError
 from nookvox.core.workers.onnx_session import CPU
-from nookvox.tts.contract import Latent, Speaker, TtsConfig, VoiceFacts
+from nookvox.tts.contract import Latent, Speaker, TtsEngine, VoiceInfo
+from nookvox.tts.engines.piper.config import PiperEngineConfig
 from nookvox.tts.engines.piper.network import Network, load_network
 from nookvox.tts.loudness import gain_for, limit
-from nookvox.tts.text import cut_at
+from nookvox.tts.reading.splitter import cut_at
 
 MAX_LOADED_VOICES = 3
 MAX_PHONEMES = 400  # the encoder's memory grows with their square; a few digits can spell many
@@ -29,30 +31,34 @@ PIPER_EXTRAS = {"pinyin": "zh", "japanese": "ja", "thai": "th"}
 
 @dataclass
 class _Voice:
+    """A loaded voice, with the gain of each speaker that has been used."""
+
     piper: PiperVoice
     network: Network
     gains: dict[int | None, float] = field(default_factory=dict)
     seconds_per_frame: float = 0
 
 
-class TtsEngine:
-    def __init__(self, config: TtsConfig) -> None:
+@final
+class PiperEngine(TtsEngine):
+    """Keeps the last few voices loaded, and tests each speaker on first use."""
+
+    def __init__(self, config: PiperEngineConfig) -> None:
         self._config = config
         self._voices: LRUCache[tuple[object, ...], _Voice] = LRUCache(MAX_LOADED_VOICES)
         self._voice(config.default_speaker)
 
     def self_test(self) -> None:
         speaker = self._config.default_speaker
-        self._try_out(self._voice(speaker), speaker)
+        self._test_and_calibrate(self._voice(speaker), speaker)
 
-    def facts(self, speaker: Speaker) -> VoiceFacts:
+    def voice_info(self, speaker: Speaker) -> VoiceInfo:
         voice = self._voice(speaker)
         rate_hz, network = voice.piper.config.sample_rate, voice.network
         frame_s = voice.piper.config.hop_length / rate_hz
-        return VoiceFacts(rate_hz, frame_s, network.context_frames, network.overhead_frames, voice.seconds_per_frame)
+        return VoiceInfo(rate_hz, frame_s, network.context_frames, network.overhead_frames, voice.seconds_per_frame)
 
     def phonemize(self, speaker: Speaker, text: str) -> list[list[int]]:
-        """Phoneme ids for each sentence that has any sound in it."""
         return _phoneme_ids(self._voice(speaker).piper, text)
 
     def encode(self, speaker: Speaker, ids: list[int]) -> Latent:
@@ -63,7 +69,6 @@ class TtsEngine:
         return _encode(voice, speaker, ids, scales)
 
     def render(self, speaker: Speaker, latent: Latent, start: int, stop: int) -> tuple[bytes, float]:
-        """16-bit samples, and the seconds that they took."""
         voice = self._voice(speaker)
         began = time.perf_counter()
         pcm = to_pcm(limit(voice.network.render(latent, start, stop) * voice.gains[speaker.number]))
@@ -75,7 +80,7 @@ class TtsEngine:
             self._voices[key] = self._load(speaker)
         voice = self._voices[key]
         if speaker.number not in voice.gains:
-            self._try_out(voice, speaker)
+            self._test_and_calibrate(voice, speaker)
         return voice
 
     def _load(self, speaker: Speaker) -> _Voice:
@@ -98,7 +103,7 @@ class TtsEngine:
             ) from None
         return voice
 
-    def _try_out(self, voice: _Voice, speaker: Speaker) -> None:
+    def _test_and_calibrate(self, voice: _Voice, speaker: Speaker) -> None:
         """Check that the voice speaks, and note how loud and how fast it is."""
         ids = _sample_ids(voice.piper)
         latent = _encode(voice, speaker, ids, [0, 1, 0])
@@ -111,6 +116,7 @@ class TtsEngine:
 
 
 def _fault(audio: Samples, seconds_per_id: float) -> str | None:
+    """The reason why a voice's sample is not speech, or None."""
     if not np.isfinite(audio).all():
         return "its samples are not numbers"
     if np.abs(audio).max() < MIN_PEAK:
@@ -156,7 +162,7 @@ def _encode(voice: _Voice, speaker: Speaker, ids: list[int], scales: list[float]
 
 
 def _in_slices(piper: PiperVoice, load: Callable[[], Network], speaker: Speaker) -> _Voice | None:
-    """None if the cuts do not work. Whether the voice itself does, loading it whole will show."""
+    """The voice, loaded for rendering in slices. None if that fails, and it must be loaded whole."""
     try:
         voice = _Voice(piper, load())
         return voice if _slices_match(voice, speaker) else None
@@ -168,7 +174,7 @@ def _in_slices(piper: PiperVoice, load: Callable[[], Network], speaker: Speaker)
 
 
 def _slices_match(voice: _Voice, speaker: Speaker) -> bool:
-    """A graph can have the expected outline and still look further than its convolutions do."""
+    """Whether a slice equals the same frames of the whole. A graph may look further than its convolutions do."""
     latent = _encode(voice, speaker, _sample_ids(voice.piper), [0, 1, 0])
     frames = max(1, latent.frames // 4)
     whole = voice.network.render(latent, 0, frames)
