@@ -29,7 +29,7 @@ def run_command(argv: Sequence[str]) -> int:
 def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
     match arguments.command, getattr(arguments, "action", None):
         case "demo", _:
-            from nookvox.cli.demo import demo
+            from nookvox.demo.run import demo
 
             return asyncio.run(demo(settings, arguments.input, arguments.output))
         case "transcribe", _:

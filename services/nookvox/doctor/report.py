@@ -11,7 +11,7 @@ from nookvox.core.settings.schema import Settings
 from nookvox.core.terminal import printable
 from nookvox.core.wyoming.info import VERSION
 from nookvox.doctor import checks
-from nookvox.hardware.plan import Report
+from nookvox.hardware.planning.plan import Report
 from nookvox.hardware.probe import probe
 from nookvox.hosting.engines import chosen_engines
 

@@ -1,0 +1,1 @@
+"""`nookvox demo`: one whole turn, with no microphone, speaker or Home Assistant."""
