@@ -10,7 +10,7 @@ import os
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import product
@@ -21,7 +21,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 import numpy as np
-from echo_listener import REPLY_AT, Listener, hearing_in, listener_for, through
+from echo_listener import REPLY_AT, Listener, listen, listener_for, pipeline_in
 from echo_room import Room, count, mixed, sounding_span
 
 from nookvox.core.audio.files import read_audio
@@ -29,6 +29,7 @@ from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, Samples, resample
 from nookvox.core.errors import NookvoxError
 from nookvox.core.settings.schema import SatelliteSettings, WakeSettings
 from nookvox.models.wake_words import phrase_of
+from nookvox.satellite.turn.events import Woke
 from rig.tools import MODELS
 from support.command import VOICE, nookvox
 from support.speech import speak
@@ -105,13 +106,13 @@ def trial(word: str, recording: Samples, replies: list[Samples], chance: np.rand
         reply = np.concatenate([reply, earlier_reply])
     echo = room.echo(reply)
 
-    def heard(wakes: Iterator[int]) -> bool:
-        return next(wakes, 0) > word_at  # an earlier one is false, and would have ended the reply
+    def heard(wakes: list[Woke]) -> bool:
+        return bool(wakes) and wakes[0].position > word_at  # an earlier one is false, and would have ended the reply
 
-    conditions: list[Condition] = [None] if heard(listener.wakes(quiet)) else []
+    conditions: list[Condition] = [None] if heard(listen([listener], quiet)) else []
     for cancellation, (level, gain) in product(CANCELLATIONS, ECHO_GAINS.items()):
-        hearing = hearing_in(room, cancellation, gain, earlier_reply)
-        if heard(listener.wakes_during(reply, through(hearing, mixed(quiet, gain * echo, REPLY_AT), reply))):
+        pipeline = pipeline_in(room, cancellation, gain, earlier_reply)
+        if heard(listen([listener], mixed(quiet, gain * echo, REPLY_AT), reply, pipeline)):
             conditions.append((cancellation, level))
     return conditions
 
@@ -152,7 +153,7 @@ def report_false_wakes(corpus: Corpus, listeners: dict[str, Listener], limit: in
         for recording in recordings:
             room = Room(chance)
             microphone = mixed(room.hiss(len(recording) + count(LATEST_S)), room.talker(recording), 0)
-            wakes[kind] += sum(1 for listener in listeners.values() for _ in listener.wakes(microphone))
+            wakes[kind] += len(listen(listeners.values(), microphone))
             samples[kind] += len(recording)
 
     def play(kind: str, text: str, listening: Iterable[Listener]) -> None:
@@ -161,12 +162,10 @@ def report_false_wakes(corpus: Corpus, listeners: dict[str, Listener], limit: in
         for cancellation, gain in product(CANCELLATIONS, filter(None, ECHO_GAINS.values())):
             row, microphone = f"{kind}, {cancellation}", mixed(hiss, gain * echo, REPLY_AT)
             samples[row] += len(reply)
-            heard = list(through(hearing_in(room, cancellation, gain, speak(REPLIES[0])), microphone, reply))
-            for listener in listening:
-                for at in listener.wakes_during(reply, heard):
-                    wakes[row] += 1
-                    when = f"{(at - REPLY_AT) / SPEECH_RATE_HZ:.1f} s into {text!r}"
-                    print(f"{listener.word.name} woke {when} ({cancellation}, gain {gain:.1f})", file=sys.stderr)
+            for woke in listen(listening, microphone, reply, pipeline_in(room, cancellation, gain, speak(REPLIES[0]))):
+                wakes[row] += 1
+                when = f"{(woke.position - REPLY_AT) / SPEECH_RATE_HZ:.1f} s into {text!r}"
+                print(f"{woke.word} woke {when} ({cancellation}, gain {gain:.1f})", file=sys.stderr)
 
     for text in REPLIES[:limit]:
         play("Echo of replies", text, listeners.values())

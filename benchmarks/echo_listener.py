@@ -1,103 +1,110 @@
-"""The satellite's hearing, wake engine and own-voice veto, on the audio's clock rather than the wall's."""
+"""The satellite's own capture pipeline and wake monitor, fed as fast as they can go, on the wake engine itself."""
 
+import asyncio
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterable, Iterable, Iterator
 from contextlib import redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cache
 
 from echo_room import Room, count, mixed
 
-from nookvox.core.audio.pcm import Framer, Samples
+from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Framer, Samples
 from nookvox.core.settings.schema import SatelliteSettings, WakeSettings
+from nookvox.core.tasks import Background
 from nookvox.models.wake_words import WakeWord, bundled_folder, find_word, installed_words
-from nookvox.satellite.capture.pipeline import Heard, Hearing
-from nookvox.satellite.service import OWN_VOICE_THRESHOLD
-from nookvox.satellite.wakeword.monitor import OWN_VOICE_S
-from nookvox.wake.contract import STEP_SAMPLES, WakeConfig
-from nookvox.wake.engines.engine import WakeEngine
+from nookvox.satellite.capture.history import MicFrame
+from nookvox.satellite.capture.pipeline import CapturePipeline
+from nookvox.satellite.turn.events import Woke
+from nookvox.satellite.turn.machine import Phase
+from nookvox.satellite.wakeword.detector import Detection
+from nookvox.satellite.wakeword.monitor import OWN_VOICE_THRESHOLD, Detectors, WakeMonitor
+from nookvox.wake.contract import STEP_SAMPLES
+from nookvox.wake.engines.openwakeword.config import OpenWakeWordConfig
+from nookvox.wake.engines.openwakeword.engine import OpenWakeWordEngine
 from nookvox.wake.trigger import Trigger
 from rig.tools import MODELS
 
-Steps = Iterable[tuple[int, Heard]]  # pieces of audio, each with the time at which it is to hand
-
 REPLY_AT = 12 * STEP_SAMPLES  # the satellite has been listening for about a second when a reply begins
+LOOP_TURNS_PER_STEP = 5  # enough for the detectors and the monitor to finish with one step before the next
+SETTINGS = WakeSettings()
+
+_streams = itertools.count()
 
 
-@dataclass
+@dataclass(frozen=True)
 class Listener:
-    """For one word, with the default settings. All times are in samples of the microphone."""
+    """A detector for one word, which calls the engine without the wake service's socket and worker."""
 
     word: WakeWord
-    settings: WakeSettings = field(default_factory=WakeSettings)
+    engine: OpenWakeWordEngine
+    threshold: float
 
-    def __post_init__(self) -> None:
-        config = WakeConfig(self.settings.engine, (self.word.path,), bundled_folder(), MODELS / "cache")
-        with redirect_stdout(None):
-            self._engine = WakeEngine(config)
-        self._threshold = self.word.own_threshold or self.settings.threshold
-        self._streams = itertools.count()
-        self._own_words: dict[bytes, list[int]] = {}
-
-    def wakes(self, microphone: Samples) -> Iterator[int]:
-        return self._detections(through(Hearing(SatelliteSettings()), microphone), self._threshold)
-
-    def wakes_during(self, reply: Samples, heard: Steps) -> Iterator[int]:
-        """The reply goes to the speaker at REPLY_AT."""
-        said = self._said_in(reply)
-        for at in self._detections(heard, self._threshold):
-            if not any(0 <= at - own < count(OWN_VOICE_S) for own in said):
-                yield at
-
-    def _said_in(self, reply: Samples) -> list[int]:
-        """When the satellite finds the word in its own voice, which is the same in every room."""
-        key = reply.tobytes()
-        if key not in self._own_words:
-            steps = ((REPLY_AT + end, Heard(step)) for end, step in _steps(reply))
-            self._own_words[key] = list(self._detections(steps, min(self._threshold, OWN_VOICE_THRESHOLD)))
-        return self._own_words[key]
-
-    def _detections(self, audio: Steps, threshold: float) -> Iterator[int]:
-        """As in the satellite, a detection ends its stream and a fresh one begins."""
-        framer = Framer(STEP_SAMPLES)
-        steps = ((now, step, heard.only_residue) for now, heard in audio for step in framer.frames(heard.room))
-        while True:
-            stream, trigger = next(self._streams), Trigger(threshold, self.settings.trigger_level, 0)
-            for now, step, only_residue in steps:
-                if trigger.fires(self._engine.score(stream, step.tobytes(), [str(self.word.path)])[0][0]):
-                    self._engine.forget(stream)
-                    if not only_residue:
-                        yield now
-                    break
-            else:
-                self._engine.forget(stream)
-                return
+    async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detection | None:
+        stream, framer, steps = next(_streams), Framer(STEP_SAMPLES), 0
+        trigger = Trigger(self.threshold, SETTINGS.trigger_level, 0)
+        try:
+            async for samples in audio:
+                for step in framer.frames(samples):
+                    steps += 1
+                    if trigger.fires(self.engine.score(stream, step.tobytes(), [str(self.word.path)])[0][0]):
+                        return Detection(self.word.name, steps * STEP_SAMPLES / SPEECH_RATE_HZ)
+        finally:
+            self.engine.forget(stream)
+        return None
 
 
 @cache
-def listener_for(word: str) -> Listener:
-    return Listener(find_word(word, installed_words(MODELS, [])))
+def listener_for(name: str) -> Listener:
+    word = find_word(name, installed_words(MODELS, []))
+    with redirect_stdout(None):
+        engine = OpenWakeWordEngine(
+            OpenWakeWordConfig(SETTINGS.engine, (word.path,), bundled_folder(), MODELS / "cache")
+        )
+    return Listener(word, engine, word.own_threshold or SETTINGS.threshold)
 
 
-def hearing_in(room: Room, cancellation: str, echo_gain: float, earlier_reply: Samples) -> Hearing:
-    hearing = Hearing(SatelliteSettings(echo_cancellation=cancellation))
+def listen(
+    listeners: Iterable[Listener],
+    microphone: Samples,
+    reply: Samples | None = None,
+    pipeline: CapturePipeline | None = None,
+) -> list[Woke]:
+    """Each time that the satellite would wake, with positions in `microphone`. The reply starts at REPLY_AT."""
+    capture, wakes = pipeline or CapturePipeline(SatelliteSettings()), []
+    start = capture.history.end
+
+    async def run() -> None:
+        background, monitors = Background(), []
+        for listener in listeners:
+            detectors = Detectors(listener, replace(listener, threshold=OWN_VOICE_THRESHOLD))
+            monitors.append(
+                WakeMonitor(detectors, capture.history, SETTINGS.refractory_seconds, wakes.append, background)
+            )
+        for frame in _frames(capture, microphone, reply):
+            for monitor in monitors:
+                monitor.hear(frame, Phase.IDLE if frame.own is None else Phase.SPEAKING)
+            for _ in range(LOOP_TURNS_PER_STEP):
+                await asyncio.sleep(0)
+        await background.stop()
+
+    asyncio.run(run())
+    return [replace(woke, position=woke.position - start) for woke in wakes]
+
+
+def pipeline_in(room: Room, cancellation: str, echo_gain: float, earlier_reply: Samples) -> CapturePipeline:
+    pipeline = CapturePipeline(SatelliteSettings(echo_cancellation=cancellation))
     if cancellation == "webrtc":  # the only one that remembers a room from one reply to the next
         hiss = room.hiss(REPLY_AT + len(earlier_reply) + count(1))
-        for _ in through(hearing, mixed(hiss, echo_gain * room.echo(earlier_reply), REPLY_AT), earlier_reply):
+        for _ in _frames(pipeline, mixed(hiss, echo_gain * room.echo(earlier_reply), REPLY_AT), earlier_reply):
             pass
-    return hearing
+    return pipeline
 
 
-def _steps(audio: Samples) -> Iterable[tuple[int, Samples]]:
-    """Each whole step, with the time at which it ends."""
-    return ((end, audio[end - STEP_SAMPLES : end]) for end in range(STEP_SAMPLES, len(audio) + 1, STEP_SAMPLES))
-
-
-def through(hearing: Hearing, microphone: Samples, reply: Samples | None = None) -> Steps:
-    for now, step in _steps(microphone):
-        for heard in hearing.process(step):
-            yield now, heard
-        if reply is not None and now == REPLY_AT:
-            hearing.playing(reply)
-        if reply is not None and 0 <= now - REPLY_AT - len(reply) < STEP_SAMPLES:
-            hearing.finished_playing()
+def _frames(pipeline: CapturePipeline, microphone: Samples, reply: Samples | None) -> Iterator[MicFrame]:
+    for end in range(STEP_SAMPLES, len(microphone) + 1, STEP_SAMPLES):
+        yield from pipeline.process(microphone[end - STEP_SAMPLES : end])
+        if reply is not None and end == REPLY_AT:
+            pipeline.playing(reply)
+        if reply is not None and 0 <= end - REPLY_AT - len(reply) < STEP_SAMPLES:
+            pipeline.finished_playing()

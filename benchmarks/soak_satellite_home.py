@@ -14,7 +14,7 @@ from rig.process import Process
 from rig.sound_card import ROOM, SoundCard
 from rig.waiting import wait_until
 from support.command import NOOKVOX, children, data_dir_with_models
-from support.scripted_room import ctl
+from support.satellite import ctl
 from support.speech import speak
 
 DIRECT, HOME_ASSISTANT = "direct", "Home Assistant"

@@ -29,10 +29,10 @@ def discovered(host):
 
 def test_it_finds_its_services_follows_them_and_ignores_a_newcomer(network, sound_card, serve, data_dir, asr):
     server, kitchen, newcomer = map(network.add_host, ("server", "kitchen", "newcomer"))
-    satellite = kitchen.start([NOOKVOX, "satellite", "--data-dir", data_dir, "--debug"], env=sound_card.env)
+    kitchen.start([NOOKVOX, "satellite", "--data-dir", data_dir, "--debug"], env=sound_card.env)
     services = serve(server, "asr", "tts")
-    remote = Remote(data_dir / "satellite/10700", satellite)
-    remote.wait_until_listening()
+    remote = Remote(data_dir / "satellite/10700")
+    remote.wait_until_it_hears()
 
     def repeat(text):
         with sound_card.record() as speaker, asr.client() as client:
@@ -64,8 +64,8 @@ def test_the_wake_word_can_run_in_a_service_that_it_finds(network, sound_card, s
     server = network.add_host("server")
     serve(server, "wake")
     flags = ["--wake-on", "service", "--data-dir", data_dir]
-    satellite = network.add_host("kitchen").start([NOOKVOX, "satellite", *flags], env=sound_card.env)
-    remote = Remote(data_dir / "satellite/10700", satellite)
+    network.add_host("kitchen").start([NOOKVOX, "satellite", *flags], env=sound_card.env)
+    remote = Remote(data_dir / "satellite/10700")
     wait_until(lambda: ":10400" in server.run(["ss", "--tcp", "--numeric"]).stdout, "the satellite to connect", 10)
 
     sound_card.say(speak(0.5, "Okay Nabu.", 0.3))

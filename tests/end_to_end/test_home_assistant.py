@@ -140,8 +140,8 @@ def test_a_timer_rings_while_home_assistant_restarts_and_the_direct_link_stands_
 def test_of_two_satellites_that_hear_the_word_one_answers(home):
     host, data_dir = home.network.add_host("hall"), data_dir_with_models(home.folder / "hall")
     flags = ["--name", "Hall", "--snd-command", "dd of=/dev/null", "--duck-volume", "1", "--data-dir", data_dir]
-    with host.start([NOOKVOX, "satellite", *flags, "--debug"], env=home.card.env) as process:
-        hall = Remote(data_dir / "satellite/10700", process)
+    with host.start([NOOKVOX, "satellite", *flags, "--debug"], env=home.card.env):
+        hall = Remote(data_dir / "satellite/10700")
         home.hass.accept_discoveries(1)
         hall.wait_for_state(home_assistant=True, problem=None)
 

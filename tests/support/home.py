@@ -41,9 +41,9 @@ class Home:
         argv = [NOOKVOX, "satellite", "--name", "Kitchen", *sound, "--duck-volume", "1", "--data-dir", self.data_dir]
         argv += ["--uri", f"tcp://{'0.0.0.0' if port == 10700 else '127.0.0.1'}:{port}", "--debug", *flags]
         self.satellite, self._flags = self.kitchen.start(argv, env=self.card and self.card.env), (flags, port)
-        self.remote = Remote(self.data_dir / f"satellite/{port}", self.satellite)
+        self.remote = Remote(self.data_dir / f"satellite/{port}")
         if "home-assistant" not in flags:
-            self.remote.wait_until_listening()
+            self.remote.wait_until_it_hears()
 
     def restart_satellite(self, *flags):
         self.start_satellite(*flags)

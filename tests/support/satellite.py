@@ -1,58 +1,21 @@
-"""A running satellite, seen through its control socket."""
-
-import json
-import os
-import socket
-import threading
-from contextlib import suppress
+"""A running satellite, as tests drive and follow it."""
 
 from rig.waiting import wait_until
+from support.control_socket import ControlSocket
 
 PATIENCE_S = 10  # about as long as a person waits for a satellite to react
 
 
-def _connect(folder):
-    channel, descriptor = socket.socket(socket.AF_UNIX), os.open(folder, os.O_RDONLY)
-    try:
-        channel.connect(f"/proc/self/fd/{descriptor}/control")
-    except OSError:
-        channel.close()
-        raise
-    finally:
-        os.close(descriptor)
-    return channel
-
-
 def ctl(folder, command, **more):
-    with _connect(folder) as channel:
-        channel.settimeout(PATIENCE_S)
-        channel.sendall(json.dumps({"command": command, **more}).encode() + b"\n")
-        return json.loads(channel.makefile().readline())
+    with ControlSocket(folder, PATIENCE_S) as control:
+        return control.ask(command, **more)
 
 
-class Remote:
-    """Sends commands to the satellite whose control socket is in `folder`, and keeps every event that it publishes.
+class Remote(ControlSocket):
+    """Reads the events in order: each `expect` goes on from where the one before stopped."""
 
-    `expect` reads the events in order: each call goes on from where the one before stopped.
-    """
-
-    def __init__(self, folder, process):
-        self.folder = folder
-        self.events = []
-        self._read = 0
-
-        def answers():
-            process.check_running()
-            with suppress(OSError):
-                return _connect(folder)
-
-        channel = wait_until(answers, "the control socket", 120)
-        channel.sendall(b'{"command": "events"}\n')
-        threading.Thread(target=self._follow, args=[channel], daemon=True).start()
-        wait_until(lambda: self.events, "the first event")
-
-    def ctl(self, command, **more):
-        return ctl(self.folder, command, **more)
+    _read = 0
+    ctl = ControlSocket.ask
 
     @property
     def state(self):
@@ -63,9 +26,6 @@ class Remote:
 
     def wait_for_problem(self, timeout=PATIENCE_S):
         return wait_until(lambda: self.state["problem"], "a problem", timeout)
-
-    def wait_until_listening(self):
-        self.wait_for_state(60, problem=None)
 
     def expect(self, kind, timeout=PATIENCE_S, **wanted):
         """Wait for the next event of this kind with these fields, and return it."""
@@ -92,8 +52,3 @@ class Remote:
     def forget(self):
         self.events.clear()
         self._read = 0
-
-    def _follow(self, channel):
-        with channel, suppress(OSError):
-            for line in channel.makefile():
-                self.events.append(json.loads(line))

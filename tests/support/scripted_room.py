@@ -95,9 +95,9 @@ class Room:
 
 def follow(satellite, waits=True):
     """A remote for a satellite that was started as a `Service`. It `waits` until that can hear its wake word."""
-    remote = Remote(satellite.data_dir / "satellite/0", satellite)
+    remote = Remote(satellite.data_dir / "satellite/0")
     if waits:
-        remote.wait_until_listening()
+        remote.wait_until_it_hears()
     return remote
 
 

@@ -209,7 +209,7 @@ async def _receive(client: Client, first: Event, utterance: Utterance) -> Event:
         elif event.type == "audio-chunk":
             for samples in decoder.decode(event):
                 utterance.add_audio(samples)
-                await client.connection.give_way()
+                await client.connection.yield_if_due()
                 if utterance.has_backlog:
                     await first_of(utterance.transcribe_backlog(), client.leaves())
             if decode := utterance.deciding_decode:

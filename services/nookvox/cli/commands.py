@@ -54,10 +54,9 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
             details = {name: getattr(arguments, name, None) for name in ("percent", "timer", "all")}
             return control(settings, arguments.uri, arguments.action, details)
         case "doctor", _:
-            from nookvox.cli.probe import report_lines
             from nookvox.doctor.report import doctor
 
-            return asyncio.run(doctor(settings, arguments.roles or ROLES, report_lines))
+            return asyncio.run(doctor(settings, arguments.roles or ROLES))
         case "probe", _:
             from nookvox.cli.probe import show_probe
 

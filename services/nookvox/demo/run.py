@@ -1,71 +1,37 @@
-"""`nookvox demo`: one whole turn, with a recording in place of the microphone and a file in place of the speaker."""
+"""Runs one whole turn, with a recording in place of the microphone and a file in place of the speaker."""
 
 import asyncio
 import tempfile
 import time
-from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from nookvox.core.audio.files import read_audio, write_wav
-from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, PcmFormat, Samples, resample, to_samples
+from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, Samples, resample, to_samples
 from nookvox.core.audio.speech import FRAME_S, SpeechTracker
 from nookvox.core.errors import NookvoxError, SoundError
 from nookvox.core.settings.schema import DEFAULT_VOICE, SatelliteSettings, Settings
 from nookvox.core.wyoming import client
 from nookvox.core.wyoming.server import Server
 from nookvox.core.wyoming.wire import connect
+from nookvox.demo.devices import RecordedMicrophone, RecordingSpeaker
 from nookvox.hosting.services import build_services, hosted, needs_extra
 from nookvox.models.wake_words import installed_words, phrase_of
 
 with needs_extra("all"):
     from nookvox.core.audio.vad import VoiceDetector
-    from nookvox.satellite.playback.speaker import Chunks
     from nookvox.satellite.service import SatelliteService
     from nookvox.satellite.turn import events
     from nookvox.satellite.turn.machine import Phase, Transition
 
 QUESTION = "What time is it?"
-CHUNK_SAMPLES = 640
 MAX_INPUT_S = 60
 PATIENCE_S = 2  # for a wake word at the recording's very end
 
 
-class _Recording:
-    """A microphone that hears a recording at its own speed, and then silence."""
-
-    problem = None
-
-    def __init__(self, audio: Samples) -> None:
-        self.audio = audio
-        self.began = 0.0
-
-    async def run(self, deliver: Callable[[Samples], None]) -> None:
-        self.began = time.monotonic()
-        for end in count(CHUNK_SAMPLES, CHUNK_SAMPLES):
-            await asyncio.sleep(self.began + end / SPEECH_RATE_HZ - time.monotonic())
-            chunk = self.audio[end - CHUNK_SAMPLES : end]
-            deliver(np.pad(chunk, (0, CHUNK_SAMPLES - len(chunk))))
-
-
-class _Tape:
-    """A speaker that keeps the latest sound."""
-
-    def __init__(self) -> None:
-        self.chunks: list[tuple[PcmFormat, bytes]] = []
-
-    async def start(self) -> None: ...
-
-    async def stop(self) -> None: ...
-
-    async def play(self, chunks: Chunks) -> None:
-        self.chunks = [chunk async for chunk in chunks]
-
-
 class _Observer:
-    """The first event of each kind, with its time."""
+    """Prints the turn as it goes, and notes when each kind of event first came."""
 
     def __init__(self) -> None:
         self.times: dict[type, float] = {}
@@ -102,14 +68,14 @@ async def demo(settings: Settings, source: Path | None, output: Path | None) -> 
         if audio is None:
             audio = await _spoken_question(uris["tts_uri"], settings.wake.wake_word_name[0])
         print(f"Playing {source or 'a synthetic question'} into the satellite.\n", flush=True)
-        microphone, tape, observer = _Recording(audio), _Tape(), _Observer()
+        microphone, speaker, observer = RecordedMicrophone(audio), RecordingSpeaker(), _Observer()
         # Of the user's satellite settings none apply: a demo must not reach their home.
         satellite = SatelliteSettings.model_validate(uris | {"chime": False, "duck_volume": 1})
-        await _turn(settings.model_copy(update={"satellite": satellite}), microphone, tape, observer)
+        await _turn(settings.model_copy(update={"satellite": satellite}), microphone, speaker, observer)
     _check(observer, settings)
     _show_times(observer.times, microphone)
     if output:
-        write_wav(output, b"".join(pcm for _, pcm in tape.chunks), tape.chunks[0][0])
+        write_wav(output, b"".join(pcm for _, pcm in speaker.chunks), speaker.chunks[0][0])
         print(f"\nThe spoken reply is in {output}.")
     return 0
 
@@ -125,7 +91,7 @@ def _read(source: Path) -> Samples:
 
 
 def _adapted(settings: Settings, own_recording: bool) -> Settings:
-    """A recording may hold any installed word. Piper, unless told otherwise, says ours the same way every time."""
+    """The settings for a demo: a recording may hold any installed word, and our own question has no randomness."""
     wake, tts = settings.wake, settings.tts
     if own_recording and "wake_word_name" not in wake.model_fields_set:
         words = installed_words(settings.data_dir, wake.custom_model_dir, wake.engine)
@@ -147,10 +113,12 @@ async def _spoken_question(tts_uri: str, word: str) -> Samples:
     return np.concatenate(parts)
 
 
-async def _turn(settings: Settings, microphone: _Recording, tape: _Tape, observer: _Observer) -> None:
+async def _turn(
+    settings: Settings, microphone: RecordedMicrophone, speaker: RecordingSpeaker, observer: _Observer
+) -> None:
     with tempfile.TemporaryDirectory() as folder:
         satellite = SatelliteService(
-            settings.model_copy(update={"data_dir": Path(folder)}), {}, microphone=microphone, speaker=tape
+            settings.model_copy(update={"data_dir": Path(folder)}), {}, microphone=microphone, speaker=speaker
         )
         with satellite.runtime.subscribe(observer.note):
             async with hosted([Server(satellite)], {}):
@@ -173,7 +141,7 @@ def _check(observer: _Observer, settings: Settings) -> None:
         raise NookvoxError(f'that command has no spoken reply. Try "{QUESTION}"')
 
 
-def _show_times(times: dict[type, float], microphone: _Recording) -> None:
+def _show_times(times: dict[type, float], microphone: RecordedMicrophone) -> None:
     heard = times[events.TranscriptReceived]
     ended = min(times.get(events.SpeechEnded, heard), heard)
     speech = SpeechTracker()

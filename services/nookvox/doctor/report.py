@@ -3,7 +3,7 @@
 import platform
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -11,20 +11,20 @@ from nookvox.core.settings.schema import Settings
 from nookvox.core.terminal import printable
 from nookvox.core.wyoming.info import VERSION
 from nookvox.doctor import checks
-from nookvox.hardware.planning.plan import Report
 from nookvox.hardware.probe import probe
+from nookvox.hardware.probe_text import report_lines
 from nookvox.hosting.engines import chosen_engines
 
 
-async def doctor(settings: Settings, roles: Sequence[str], probe_lines: Callable[[Report], Iterable[str]]) -> int:
-    """Print the hardware report, as `probe_lines` formats it, and each check. Return 1 if any failed."""
+async def doctor(settings: Settings, roles: Sequence[str]) -> int:
+    """Print the hardware report and each check. Return 1 if any failed."""
 
     def show(text: str) -> None:
         print(redacted(printable(text), settings), flush=True)
 
     report = probe(settings, chosen_engines(settings), install=False)
     show(f"nookvox {VERSION}, Python {platform.python_version()}, {platform.system()} {platform.release()}")
-    for line in probe_lines(report):
+    for line in report_lines(report):
         show(line)
     show("")
     failures = 0

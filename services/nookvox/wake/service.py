@@ -182,7 +182,7 @@ class WakeService(Service):
             # Timed from the batch before, so that it keeps ending just after a chunk has arrived.
             begin = stream.batch_ends_at if now - stream.batch_ends_at < 2 * BATCH_MARGIN_S else now + BATCH_MARGIN_S
             stream.batch_ends_at = begin + BATCH_STEPS * STEP_MS / 1000
-            await client.connection.doze(stream.batch_ends_at)
+            await client.connection.batch_reads(stream.batch_ends_at)
 
     async def _score(self, client: Client, stream: _Stream) -> bool:
         """Score the waiting steps and send any detection. Return whether no word is under way."""

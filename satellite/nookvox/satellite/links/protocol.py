@@ -33,6 +33,7 @@ class Turn:
         self.needs_approval = needs_approval
         self._post = post
         self._approval = asyncio.Event()
+        self._when_over: Callable[[], None] = lambda: None
 
     def speech_ended(self) -> None:
         self._post(on.SpeechEnded(self.id))
@@ -49,6 +50,14 @@ class Turn:
 
     def play(self, reply: Reply) -> None:
         self._post(on.ReplyBegan(self.id, reply))
+
+    def when_over(self, callback: Callable[[], None]) -> None:
+        """Call this the moment that the turn ends. Cancelling reaches `run_turn` only some steps of the loop later."""
+        self._when_over = callback
+
+    def close(self) -> None:
+        """For the runtime: end the turn."""
+        self._when_over()
 
     def approve(self) -> None:
         """For the runtime: let `approved` return."""

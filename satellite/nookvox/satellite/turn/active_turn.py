@@ -65,6 +65,7 @@ class ActiveTurn:
             self._turn.approve()
 
     def close(self) -> None:
+        self._turn.close()
         self._link_task.cancel()
         if self._review_task:
             self._review_task.cancel()

@@ -10,7 +10,6 @@ command on to the link. The link's reply goes to the player, which gives a copy 
 import asyncio
 import logging
 import secrets
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -29,6 +28,7 @@ from nookvox.satellite.playback.ducking import Ducker
 from nookvox.satellite.playback.player import Player
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.playback.speaker import Speaker
+from nookvox.satellite.serial_queue import SerialQueue
 from nookvox.satellite.state_store import StateStore
 from nookvox.satellite.subscribers import Subscribers
 from nookvox.satellite.turn import effects as do
@@ -68,7 +68,7 @@ class Runtime(Control):
         self._store = parts.store
         self._background = Background()
         self._subscribers: Subscribers[Transition] = Subscribers()
-        self._events: deque[on.Event] = deque()
+        self._events: SerialQueue[on.Event] = SerialQueue(self._handle)
         self._timers = Timers(parts.store, self._post)
         self._level = LevelMeter()
         self._capture = CapturePipeline(ours)
@@ -161,18 +161,8 @@ class Runtime(Control):
     # Events in, effects out.
 
     def _post(self, event: on.Event) -> None:
-        """Give the machine an event. One that is posted by another's effects waits until those are done."""
-        if self._stopped:
-            return
-        self._events.append(event)
-        if len(self._events) > 1:
-            return
-        try:
-            while self._events:
-                self._handle(self._events[0])
-                self._events.popleft()
-        finally:
-            self._events.clear()
+        if not self._stopped:
+            self._events.put(event)
 
     def _handle(self, event: on.Event) -> None:
         before = self.state

@@ -7,9 +7,7 @@ from home_assistant_intents import get_intents, get_languages
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from nookvox.asr.home.names import NOTHING, Many
-
-# Where the model's code or the bare language is not Home Assistant's.
-OTHER_CODES = {"no": "nb", "iw": "he", "yue": "zh-HK", "zh": "zh-CN"}
+from nookvox.core.languages import home_assistant_language
 
 Keys = BeforeValidator(lambda value: {} if value in NOTHING else value)
 Context = Annotated[dict[str, Any], Keys]
@@ -94,10 +92,7 @@ class Sentences(Scope):
 
 def grammar_language(tag: str) -> str:
     """Home Assistant's name for a language. One that it lacks can still have the user's own sentences."""
-    known = {name.lower(): name for name in get_languages()}
-    tag = tag.strip().lower().replace("_", "-")
-    base = tag.partition("-")[0]
-    return known.get(tag) or known.get(base) or OTHER_CODES.get(base, base)
+    return home_assistant_language(tag, get_languages())
 
 
 def built_in(language: str) -> Sentences:

@@ -1,4 +1,4 @@
-"""Where the speech is in a stream, from one verdict per frame."""
+"""Tracks where the speech in a stream begins and ends, from the voice detector's verdict on each frame."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ OPENING_S = 0.4
 
 
 class SpeechTracker:
-    """Positions are in frames from the start of the stream."""
+    """The speech in one stream. Positions are in frames from its start."""
 
     def __init__(self, opening_s: float = OPENING_S) -> None:
         self._opening_s = opening_s

@@ -23,12 +23,14 @@ Stage = Literal["listen", "asr", "handle", "tts", "play"]
 
 
 def clipped(text: str) -> str:
-    """Short enough for a datagram, and without the lone surrogates that JSON from a peer can hold."""
+    """The text, short enough for a datagram and without the lone surrogates that JSON from a peer can hold."""
     return text[:MAX_CHARACTERS].encode(errors="replace").decode() + "…" * (len(text) > MAX_CHARACTERS)
 
 
 @dataclass(frozen=True)
 class Transcribed:
+    """A request that the speech-to-text service has answered."""
+
     client: str
     text: str
     unrepaired: str | None
@@ -41,6 +43,8 @@ class Transcribed:
 
 @dataclass(frozen=True)
 class Spoken:
+    """A text that the text-to-speech service has spoken."""
+
     client: str
     text: str
     tts_s: float  # from the first sentence to the first sound
@@ -50,7 +54,7 @@ class Spoken:
 
 @dataclass
 class Turn:
-    """A satellite sends this at each step, under one id."""
+    """A satellite's turn so far. It is sent again at each step, under the same id."""
 
     id: str
     began_at: float  # Unix time
@@ -70,7 +74,7 @@ FORMAT: TypeAdapter[Report] = TypeAdapter(Annotated[Report, Field(discriminator=
 
 
 def send(data_dir: Path, report: Report) -> None:
-    """Never waits and never fails."""
+    """Send a report to every web role on this data folder. This never waits and never fails."""
     folder = data_dir / "web"
     with contextlib.suppress(OSError), _new_socket() as channel:
         for path in folder.iterdir():

@@ -18,7 +18,7 @@ from nookvox.core.net.uri import Tcp, parse_uri
 
 CONNECT_S = 5
 # Reading from a full buffer never suspends, so a fast sender would keep everyone else waiting.
-LONGEST_TURN_S = 0.002
+TIME_SLICE_S = 0.002
 BACKLOG_BYTES = 4096
 
 
@@ -117,14 +117,14 @@ class Reader(asyncio.StreamReader):
 
 
 class Connection:
-    """Events in both directions. A lost or silent peer raises PeerError, a malformed event RequestError."""
+    """One Wyoming connection. A lost or silent peer raises PeerError, and a malformed event RequestError."""
 
     def __init__(self, reader: Reader, writer: asyncio.StreamWriter, name: str) -> None:
         self.name = name
         self.peer_left = reader.peer_left
         self._reader = reader
         self._writer = writer
-        self._turn_began = time.monotonic()
+        self._slice_began = time.monotonic()
 
     @property
     def has_backlog(self) -> bool:
@@ -141,7 +141,7 @@ class Connection:
             self._reader.fed.clear()
             await self._reader.fed.wait()
 
-    async def doze(self, until: float) -> None:
+    async def batch_reads(self, until: float) -> None:
         """Leave what arrives in the kernel until this time on the loop's clock, so that it costs one wake-up."""
         transport = self._writer.transport
         assert isinstance(transport, asyncio.ReadTransport)
@@ -151,13 +151,14 @@ class Connection:
         finally:
             transport.resume_reading()
 
-    async def give_way(self) -> None:
-        if time.monotonic() - self._turn_began > LONGEST_TURN_S:
+    async def yield_if_due(self) -> None:
+        """Let other tasks run, if this connection has had its slice of time."""
+        if time.monotonic() - self._slice_began > TIME_SLICE_S:
             await asyncio.sleep(0)
-            self._turn_began = time.monotonic()
+            self._slice_began = time.monotonic()
 
     async def read(self, limit_s: float | None) -> Event | None:
-        await self.give_way()
+        await self.yield_if_due()
         try:
             async with asyncio.timeout(limit_s) as deadline:
                 return await read_event(self._reader)
@@ -166,7 +167,7 @@ class Connection:
             raise PeerError(f"{self.name} {cause}.") from None
 
     def post(self, event: Eventable | Event) -> None:
-        """Send without waiting: for single small events."""
+        """Send an event without waiting. This is for single small ones."""
         if not self._writer.is_closing():
             self._writer.write(encode(event if isinstance(event, Event) else event.event()))
 
@@ -182,7 +183,7 @@ class Connection:
             raise PeerError(f"{self.name} went away ({describe_error(error)}).") from None
 
     async def linger(self) -> None:
-        """Closing with unread input resets the connection, and the peer may lose our last event. Discard it first."""
+        """End our side and discard unread input, which would reset the connection and lose our last event."""
         try:
             self._writer.write_eof()
             async with asyncio.timeout(1):

@@ -25,6 +25,7 @@ from nookvox.satellite.links.wyoming import session
 from nookvox.satellite.links.wyoming.replies import MAX_OPEN_STREAMS, ReplySorter, is_end_of_announcement
 from nookvox.satellite.links.wyoming.session import Action, Input
 from nookvox.satellite.playback.reply import Reply
+from nookvox.satellite.serial_queue import SerialQueue
 from nookvox.satellite.turn.events import LinkFailed, TimerChange, TimerChanged
 from nookvox.satellite.turn.phrases import asks_a_question
 from nookvox.satellite.wakeword.detector import Detection
@@ -77,6 +78,7 @@ class HassConnection:
         self._control = control
         self._background = Background()
         self._request: _Request | None = None
+        self._inputs: SerialQueue[tuple[Input, Event]] = SerialQueue(lambda item: self._handle(*item))
         self._upload: asyncio.Task[None] | None = None
         self._timers: dict[Input, asyncio.TimerHandle] = {}
         self._replies = ReplySorter()
@@ -98,6 +100,7 @@ class HassConnection:
         approval = self._background.start(pass_on_approval()) if turn.needs_approval else None
         try:
             with self._requesting(_Request(turn.audio, turn), start) as request:
+                turn.when_over(lambda: self._abandon(request))
                 await request.done.wait()
         finally:
             if approval:
@@ -140,22 +143,28 @@ class HassConnection:
     @contextmanager
     def _requesting(self, request: _Request, start: Input) -> Iterator[_Request]:
         """Make this the present request, in place of one whose task has been cancelled and has not noticed yet."""
-        self._feed(Input.ABANDON)
-        self._finish()
+        if self._request:
+            self._abandon(self._request)
         self._request = request
         self._feed(start)
         try:
             yield request
         finally:
-            if self._request is request:
-                self._feed(Input.ABANDON)
-                self._request = None
+            self._abandon(request)
         if request.failure:
             raise PeerError(request.failure)
+
+    def _abandon(self, request: _Request) -> None:
+        if self._request is request:
+            self._feed(Input.ABANDON)
+            self._finish()
 
     def _feed(self, happened: Input, event: Event = NO_EVENT) -> None:
         if self._closed:
             return
+        self._inputs.put((happened, event))
+
+    def _handle(self, happened: Input, event: Event) -> None:
         result = session.step(self.state, happened)
         if result is None:
             _log.debug("Ignored %s: need %s, run %s", happened.name, self.state.need.name, self.state.run.name)

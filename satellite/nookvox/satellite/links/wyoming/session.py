@@ -112,6 +112,7 @@ class State:
     answered: bool = False
     # Of the present run:
     speech_stage_began: bool = False
+    audio_sent: bool = False  # all of it, so that a probe cannot land inside the command
     may_have_successor: bool = False  # a probe or a restart may begin another run as it ends
     # Of the connection:
     stale_reply_due: bool = False
@@ -141,11 +142,12 @@ def _from_the_satellite(state: State, event: Input) -> Step | None:
             needs_approval = event is Input.START_TURN_FOR_APPROVAL
             is_woken = state.run is Run.WOKEN
             state = replace(state, need=Need.TRANSCRIPT, needs_approval=needs_approval, knows_wake_word=is_woken)
+            state = replace(state, answered=False, audio_sent=False)
             if is_woken and not needs_approval:
-                return replace(state, run=Run.COMMAND, answered=False, run_has_command=True), [Action.START_AUDIO]
-            return replace(state, run=_unwanted(state.run), answered=False, run_has_command=False), []
+                return replace(state, run=Run.COMMAND, run_has_command=True), [Action.START_AUDIO]
+            return replace(state, run=_unwanted(state.run), run_has_command=False), []
         case Need.TRANSCRIPT, Input.AUDIO_SENT:
-            return state, [Action.SCHEDULE_PROBE]
+            return replace(state, audio_sent=True), [Action.SCHEDULE_PROBE]
         case Need.APPROVAL, Input.APPROVED:
             return replace(state, need=Need.TRANSCRIPT, needs_approval=False, run_has_command=False), []
 
@@ -229,9 +231,9 @@ def _from_the_run(state: State, event: Input) -> Step | None:
         case Need.REPLY | Need.END_OF_REPLY, Input.REPLY_TEXT:
             return replace(state, answered=True, run=_after_run(state)), [Action.FORWARD]
 
+        case Need.TRANSCRIPT, Input.PROBE_DUE if is_ours and not (state.audio_sent and state.speech_stage_began):
+            return state, [Action.SCHEDULE_PROBE]
         case Need.TRANSCRIPT | Need.REPLY, Input.PROBE_DUE if is_ours and not state.paused:
-            if not state.speech_stage_began:
-                return state, [Action.SCHEDULE_PROBE]
             return replace(state, may_have_successor=True), [Action.PROBE, Action.SCHEDULE_PROBE]
 
         case Need.WAKE_WORD, Input.QUIET_ERROR:
@@ -261,7 +263,7 @@ def _serve_need(state: State, actions: list[Action]) -> Step:
     word = [] if state.knows_wake_word else [Action.SEND_WAKE_WORD]
     request = Action.REQUEST_TRANSCRIPT_RUN if state.needs_approval else Action.REQUEST_FULL_RUN
     state = replace(state, run=Run.COMMAND, speech_stage_began=False, may_have_successor=False)
-    state = replace(state, knows_wake_word=True, run_has_command=True)
+    state = replace(state, knows_wake_word=True, run_has_command=True, audio_sent=False)
     return state, [*actions, *word, request, Action.START_AUDIO]
 
 

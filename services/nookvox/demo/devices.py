@@ -1,0 +1,43 @@
+"""The demo's stand-ins for a microphone and a speaker."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterable, Callable
+from itertools import count
+
+import numpy as np
+
+from nookvox.core.audio.pcm import SPEECH_RATE_HZ, PcmFormat, Samples
+
+CHUNK_SAMPLES = 640
+
+
+class RecordedMicrophone:
+    """A microphone that hears a recording at its own speed, and then silence."""
+
+    problem = None
+
+    def __init__(self, audio: Samples) -> None:
+        self.audio = audio
+        self.began = 0.0
+
+    async def run(self, deliver: Callable[[Samples], None]) -> None:
+        self.began = time.monotonic()
+        for end in count(CHUNK_SAMPLES, CHUNK_SAMPLES):
+            await asyncio.sleep(self.began + end / SPEECH_RATE_HZ - time.monotonic())
+            chunk = self.audio[end - CHUNK_SAMPLES : end]
+            deliver(np.pad(chunk, (0, CHUNK_SAMPLES - len(chunk))))
+
+
+class RecordingSpeaker:
+    """A speaker that keeps the latest sound."""
+
+    def __init__(self) -> None:
+        self.chunks: list[tuple[PcmFormat, bytes]] = []
+
+    async def start(self) -> None: ...
+
+    async def stop(self) -> None: ...
+
+    async def play(self, chunks: AsyncIterable[tuple[PcmFormat, bytes]]) -> None:
+        self.chunks = [chunk async for chunk in chunks]
