@@ -166,7 +166,12 @@ def test_the_wake_word_can_run_in_home_assistant(home):
     home.ask("Turn on the ceiling light.")
     assert home.hass.state("light.ceiling_light") == "on"
 
-    wait_for_the_wake_word_stage()
+    mute = home.hass.entity("switch", "mute")
+    for service, muted in (("switch.turn_on", True), ("switch.turn_off", False)):
+        home.hass.call_service(service, entity_id=mute)
+        home.remote.wait_for_state(muted=muted)
+    home.remote.wait_for_state(home_assistant=True)
+    home.say(speak(2))  # the detector waits a second before it tries again
     home.ask("Good morning.")
     home.remote.expect("detection", name=None)
     home.say(speak(0.3, "Turn off the ceiling light."))

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from rig.network import Network
+from rig.waiting import wait_until
 from support.client import Client
 from support.command import NOOKVOX
 from support.home import Home
@@ -35,7 +36,6 @@ def test_a_renamed_entity_is_understood_without_a_restart(home):
 
     assert home.transcripts()[-1] == "turn on the readinglight"
     assert home.hass.state("light.lamp") == "on"
-    assert "and took it for" in home.services.log
     assert home.hass.token not in home.services.log + stored.read_text()
 
 
@@ -61,7 +61,7 @@ def test_aliases_floors_and_triggers_are_kept_for_when_the_token_stops_working(h
     home.hass.websocket("config/entity_registry/update", entity_id="light.ceiling_light", aliases=["Eco Bee Light"])
     home.hass.websocket("config/floor_registry/create", name="Mezzanine")
     home.hass.add_reply("feed the axolotl", "Done.")
-    home.services.wait_for_log("1 sentence triggers")
+    wait_until(lambda: "axolotl" in (home.folder / "server/home.json").read_text(), "the trigger to be stored")
 
     def heard(text):
         with Client(OTHER_PORT) as client:

@@ -1,6 +1,7 @@
 """The rig as a pytest plugin: its fixtures, the logs of failed tests, and the rules on skipping."""
 
 import os
+import random
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -43,6 +44,17 @@ def home_assistant(network: Network, tmp_path: Path) -> HomeAssistant:
 def sound_card() -> Iterator[SoundCard]:
     with SoundCard() as card:
         yield card
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--shuffle", type=int, metavar="SEED", help="Run the files, and the tests of each, in random order."
+    )
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if (seed := config.getoption("--shuffle")) is not None:
+        items.sort(key=lambda item: [random.Random(f"{seed} {part}").random() for part in (item.path, item.nodeid)])
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:

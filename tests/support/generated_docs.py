@@ -10,7 +10,7 @@ from typing import Literal, get_args, get_origin
 from nookvox.cli.flags import own_fields, shown_default
 from nookvox.core.settings.schema import SECTIONS, Settings
 from nookvox.satellite.turn import events as on
-from nookvox.satellite.turn.machine import State, step
+from nookvox.satellite.turn.machine import Ring, State, step
 from rig.tools import ROOT
 
 
@@ -31,13 +31,13 @@ def state_diagram():
     arrows, seen, waiting = defaultdict(dict), {State()}, [State()]
     while waiting:
         state = waiting.pop(0)
-        for event in sample_events(state.turn):
+        for event in sample_events(state.turn or "none"):
             after, _ = step(state, event)
             if after.phase is not state.phase:
                 is_empty = event == on.TranscriptReceived(state.turn, "")
                 arrows[state.phase.value, after.phase.value][type(event).__name__ + " (empty)" * is_empty] = 1
             # What waits for the end of a turn takes the place of idle; that is said once, in the text.
-            after = replace(after, turn=after.turn and "any", turns_begun=0, ring_waits=False, announcements=())
+            after = replace(after, turn=after.turn and "any", turns_begun=0, ring=Ring.NO, announcements=())
             if after not in seen:
                 seen.add(after)
                 waiting.append(after)

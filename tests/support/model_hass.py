@@ -72,6 +72,7 @@ class SatelliteEnd:
 class Record:
     carried_out: list = field(default_factory=list)  # of (command, time)
     sent_whole: dict = field(default_factory=dict)  # by level: whether it was a reply, and when it began
+    interrupted: set = field(default_factory=set)  # commands that an announcement cancelled after their transcript
     lost_at: list = field(default_factory=list)  # when an event or a connection was lost
 
 
@@ -80,7 +81,7 @@ class ModelHass:
         self.record = Record()
         self._link, self._chance, self.loss = link, chance, loss
         self._tasks = set()
-        self._end = self._run = self._request = self._phrase = None
+        self._end = self._run = self._request = self._phrase = self._answering = None
         self._audio, self._is_running = asyncio.Queue(), False
 
     def start(self, work):
@@ -107,6 +108,9 @@ class ModelHass:
             self._cancel_run()
             await asyncio.sleep(3)
 
+    def lost_between(self, start, end):
+        return any(start <= at <= end for at in self.record.lost_at)
+
     def drop_connection(self):
         self.record.lost_at.append(now())
         self._end.close()
@@ -116,11 +120,14 @@ class ModelHass:
         end = end or self._end
         if end.closed or self._chance.random() < self.loss:
             self.record.lost_at.append(now())
+            if kind == "transcript":  # Home Assistant never acts without sending it, so it is lost only with the rest
+                end.close()
             return False
         end.down.put(Event(kind, data, payload))
         return True
 
     async def announce(self, level):
+        self.record.interrupted.add(self._answering)
         self._cancel_run()
         await self._stream(level, is_reply=False)
 
@@ -190,12 +197,14 @@ class ModelHass:
             silent_samples = 0 if len(spoken) or not command else silent_samples + len(chunk)
         await asyncio.sleep(self._chance.choice([0, 0.2, 3]))
         if command:
-            self.send("transcript", text=f"command {command}")
+            self.send("transcript", text="Timer status." if command % 3 == 0 else f"Command {command}.")
         else:
             self.send("error", code="stt-no-text-recognized")
         return command
 
     async def _answer(self, command):
+        self._answering = command
+        await asyncio.sleep(self._chance.choice([0, 0, 0, 3]))
         self.record.carried_out.append((command, now()))
         kind = self._chance.choice(["statement", "statement", "question", "streamed", "empty", "error"])
         if kind == "streamed":
@@ -206,7 +215,7 @@ class ModelHass:
         elif kind != "empty":
             self.send("synthesize", text="Which one?" if kind == "question" else "Done.")
             if kind != "streamed":
-                self.start(self._stream(command, is_reply=True, after_s=self._chance.choice([0, 0, 0.1, 2])))
+                self.start(self._stream(command, is_reply=True, after_s=self._chance.choice([0, 0, 0.1, 2, 6])))
 
     async def _stream(self, level, *, is_reply, after_s=0):
         end = self._end

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class Subscribers(Generic[T]):
-    """One that raises is logged, and harms neither the others nor the sender."""
+    """The callbacks for one kind of message. If one raises, that is logged, and the others are still called."""
 
     def __init__(self) -> None:
         self._callbacks: list[Callable[[T], None]] = []

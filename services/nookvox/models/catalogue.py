@@ -61,7 +61,7 @@ class Catalogue(ABC):
         return next(entry.size_bytes for entry in self.published() if entry.name == name)
 
     def stored(self, name: str) -> StoredModel:
-        """The place in the data folder that belongs to a stored name."""
+        """Where in the data folder the model of this name is kept, once downloaded."""
         return StoredModel(self.settings.data_dir, self.kind, name)
 
     def installed(self) -> list[StoredModel]:

@@ -83,6 +83,8 @@ def test_interrupting_a_reply_that_is_still_arriving_does_not_end_the_next_run(r
     room.microphone.say(speak(0.4, "Turn on the lamp."))
     hass.expect("audio-chunk")
 
+    assert room.remote.all("audio-stop", "turn") == room.remote.all("audio-start", "turn")
+
     assert [kind for kind in hass.kinds()[before:] if kind != "audio-chunk"] == [
         "played",
         "run-pipeline",
@@ -158,6 +160,18 @@ def test_removing_the_integration_does_not_leave_it_muted(room):
     hass.hang_up()
     room.remote.expect("state", muted=True)
     room.remote.expect("state", muted=False)
+
+
+def test_without_a_voice_of_its_own_it_leaves_a_question_about_timers_to_home_assistant(room):
+    Dialler(room.start()).send("timer-started", id="egg", total_seconds=600)
+    room.remote.expect("timer-started")
+    hass = Dialler(room.satellite)
+    room.ctl("trigger")
+    assert hass.expect("run-pipeline").data["end_stage"] == "asr"
+
+    hass.send("transcript", text="Timer status.")
+
+    assert hass.expect("run-pipeline").data["end_stage"] == "tts"
 
 
 def test_half_a_command_is_cancelled_at_once_when_home_assistants_switch_mutes(room):

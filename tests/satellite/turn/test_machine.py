@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from nookvox.satellite.turn import effects as do
 from nookvox.satellite.turn import events as on
-from nookvox.satellite.turn.machine import MAX_WAITING_ANNOUNCEMENTS, Phase, Policy, State, step
+from nookvox.satellite.turn.machine import MAX_WAITING_ANNOUNCEMENTS, Phase, Policy, Ring, State, step
 from support.generated_docs import sample_events
 
 FIRST = "turn-1"
@@ -73,7 +73,7 @@ def test_whatever_happens_the_promises_hold(choices):
     # Time alone brings it to rest, and from there it wakes.
     for _ in range(len(Phase) + MAX_WAITING_ANNOUNCEMENTS):
         post(on.Expired())
-    assert (state.phase, state.ring_waits, world.unplayed) == (Phase.IDLE, False, 0)
+    assert (state.phase, state.ring, world.unplayed) == (Phase.IDLE, Ring.NO, 0)
     post(on.MuteChanged(False))
     post(on.Woke("okay_nabu"))
     assert state.phase is Phase.LISTENING
@@ -103,6 +103,12 @@ def test_a_timer_that_ends_during_a_turn_rings_after_it():
     state, effects = run(*TO_REPLY, RING, on.ReplyBegan(FIRST, "reply"), on.Played(FIRST))
     assert state.phase is Phase.RINGING
     assert do.PlaySound(do.Sound.TIMER) in effects
+
+
+def test_the_wake_word_ends_a_ring_that_an_announcement_has_interrupted():
+    state, effects = run(RING, on.Announced("news"), on.Woke("okay_nabu"))
+    assert do.StartTurn(state.turn, on.Woke("okay_nabu"), over_ring=True) in effects
+    assert run(on.Finished(state.turn), state=state)[0].phase is Phase.IDLE
 
 
 def test_a_server_that_never_answers_is_reported_and_heard():

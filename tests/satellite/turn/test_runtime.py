@@ -30,7 +30,6 @@ RUNS = 300
 STEP_S = 0.16
 COMMAND_STEPS = 8
 FIRST_COMMAND, FIRST_ANNOUNCEMENT = 1000, 20000
-EXCUSE_S = 150  # after a lost event, a turn may last until its longest deadline
 
 
 class LevelDetector:
@@ -47,6 +46,18 @@ class NoOwnVoice:
     async def wait_for_word(self, audio):
         async for _ in audio:
             pass
+
+
+class Voice:
+    """Keeps the turns that the satellite has answered itself."""
+
+    def __init__(self):
+        self.turns = []
+
+    async def check(self): ...
+
+    async def say(self, turn, text, language):
+        self.turns.append(turn.id)
 
 
 class Household:
@@ -91,13 +102,13 @@ class Run:
 
     def __init__(self, seed, folder):
         self.chance = chance = random.Random(seed)
-        self.home, link = Household(), WyomingLink()
+        self.home, self.voice, link = Household(), Voice(), WyomingLink()
         self.hass = ModelHass(link, chance, loss=chance.choice([0, 0, 0.03]))
         settings = Settings(satellite={"chime": False, "echo_cancellation": "off", "timer_ring_seconds": 5})
         store = StateStore(folder / "memory.json")
         detectors = Detectors(link) if seed % 4 == 0 else Detectors(self.home, NoOwnVoice())
         words = WakeWords(settings.wake, store, on_device=True)
-        self.runtime = Runtime(settings, Parts(self.home, self.home, detectors, words, [link], None, store))
+        self.runtime = Runtime(settings, Parts(self.home, self.home, detectors, words, [link], self.voice, store))
         self.steps = []
         self.commands, self.announcements = count(FIRST_COMMAND), count(FIRST_ANNOUNCEMENT)
         self.listeners = defaultdict(list)  # by command: the turn that was listening, at each moment of it
@@ -165,8 +176,10 @@ class Run:
     def effects(self, kind):
         return [(at, step, effect) for at, step in self.steps for effect in step.effects if isinstance(effect, kind)]
 
-    def is_excused(self, at):
-        return any(-MAX_DELAY_S - 15 <= at - lost_at <= EXCUSE_S for lost_at in self.hass.record.lost_at)
+    def is_excused(self, turn):
+        """Whether an event or the connection was lost during this turn, or in the moments around it."""
+        times = [at for at, step in self.steps if turn in (step.before.turn, step.after.turn)]
+        return self.hass.lost_between(times[0] - MAX_DELAY_S, times[-1] + MAX_DELAY_S)
 
     def ends_of(self, command):
         """When and how each turn ended that heard some of this command."""
@@ -180,12 +193,14 @@ class Run:
                 continue
             if all(end.outcome is do.Outcome.STOPPED for _, end in ends):
                 assert all(at <= ends[-1][0] + MAX_DELAY_S + 1e-6 for at in times), f"{command} was stopped"
-            if not self.is_excused(ends[-1][0]):
-                assert len(times) <= len(ends), f"{command} was carried out twice"
+            assert len(times) <= len(ends), f"{command} was carried out twice"
+            if not self.is_excused(ends[0][1].turn) and command not in self.hass.record.interrupted:
+                times += [answered for answered in self.voice.turns if answered in turns]
                 is_alone = len(set(turns)) == 1 and sum(turns[0] in each for each in self.listeners.values()) == 1
                 assert times or not is_alone or ends[0][1].outcome is not do.Outcome.DONE, f"{command} was lost"
-        for at, _, end in self.effects(do.EndTurn):
-            assert not end.cause or self.is_excused(at) or "intent-failed" in end.cause or "announcement" in end.cause
+        for _, _, end in self.effects(do.EndTurn):
+            is_explained = any(text in (end.cause or "") for text in ("intent-failed", "announcement", "no assistant"))
+            assert not end.cause or is_explained or self.is_excused(end.turn)
 
     def check_replies(self):
         """Every reply and announcement was played whole, unless somebody stopped it."""
@@ -195,9 +210,13 @@ class Run:
             if end.outcome is do.Outcome.STOPPED and step.before.phase is Phase.SPEAKING
         ]
         for level, (is_reply, began_at) in self.hass.record.sent_whole.items():
-            if self.is_excused(began_at) or self.home.played_s[level] >= CHUNKS * CHUNK_MS / 1000 - 0.01:
+            if (
+                self.hass.lost_between(began_at - 2, began_at + 2)
+                or self.home.played_s[level] >= CHUNKS * CHUNK_MS / 1000 - 0.01
+            ):
                 continue
-            was_stopped = is_reply and any(end.outcome is not do.Outcome.DONE for _, end in self.ends_of(level))
+            ends = self.ends_of(level) if is_reply else []
+            was_stopped = any(end.outcome is not do.Outcome.DONE or self.is_excused(end.turn) for _, end in ends)
             assert was_stopped or any(0 <= at - began_at < 40 for at in cut_off_at), f"{level} was not played"
 
     def check_timers(self):

@@ -126,7 +126,7 @@ async def answer(timers, command, language="en", over_ring=False):
     ],
 )
 async def test_it_answers_for_the_timers_that_the_assistant_has_forgotten(timers, command, language, text, left):
-    timers.unshare()
+    timers.assistant_left()
     assert await answer(timers, command, language) == (text, left)
 
 

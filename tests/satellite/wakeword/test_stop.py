@@ -57,6 +57,28 @@ def test_the_first_stop_counts_though_it_is_said_again_before_a_slow_service_has
         room.remote.expect_phase("idle", timeout=3)
 
 
+def test_a_second_stop_that_was_meant_for_a_reply_does_not_silence_the_timer_that_rings_next(room):
+    said_again = threading.Event()
+
+    def handle(received, answers):
+        while read_event(received).type != "audio-stop":
+            pass
+        said_again.wait(PATIENCE_S)
+        write_event(Event("transcript", {"text": "Stop."}), answers)
+
+    with serving(handle) as uri:
+        hass = Dialler(room.start("--asr-uri", uri))
+        hass.send("audio-start", rate=16000, width=2, channels=1)
+        hass.send("audio-chunk", bytes(32000), rate=16000, width=2, channels=1)
+        hass.send("timer-finished", id="egg")
+        room.microphone.say(speak(1.5, "Stop!", 2, "Stop!", 1))
+        said_again.set()
+
+        room.remote.expect_phase("ringing")
+        room.microphone.say(speak(0.7))
+        assert room.remote.state["phase"] == "ringing"
+
+
 def test_a_wake_word_model_called_stop_is_used_while_playing_only(room):
     # No model for "stop" can be shipped, so another word stands in under that name.
     (room.data_dir / "wake-words").mkdir()

@@ -20,7 +20,7 @@ from nookvox.satellite.turn.events import Woke
 NO_SPEECH_S = 5
 WORD_TAIL_S = 0.35  # speech that ends this soon after the wake word is the rest of it, or its reverberation
 REPLY_TAIL_S = 0.3  # the same for a reply, in a turn with no wake word
-GAP_FRAMES = 8  # a pause this long parts the command from such a tail
+GAP_FRAMES = 8  # speech after a pause this long is no longer part of such a tail
 LEAD_FRAMES = 22  # sent from before the speech, which the voice detector is late to notice
 ECHO_SHARE = 10 ** (-15 / 10)  # a frame of which cancelling leaves less than this is the reply's echo
 

@@ -29,7 +29,7 @@ HISTORY_FRAMES = 125  # 2 s, from which the delay is found
 CLEAR_PEAK = 1.5  # times the median, for a delay to count as found
 MEMORY = 0.98  # per step: about four seconds
 SMOOTHING = 0.3
-CUBE_DOUBT = 1.0  # keeps the cube's share near zero until there is an echo to learn from
+CUBE_DAMPING = 1.0  # keeps the cube's share near zero until there is an echo to learn from
 DAMPING, MIN_DAMPING = 1e-4, 3e-2  # keep bands in which little is played from fitting noise
 DAMPING_GROWTH = 1.5  # from tap to tap, as a room's response fades
 
@@ -140,7 +140,7 @@ class EchoFilter:
         own = of_cube - echo * (np.vdot(echo, of_cube).real / (np.vdot(echo, echo).real + 1e-9))
         left = self._heard.spectra[:, -frames:] / error - echo
         self._cube_sums = memory * self._cube_sums + [np.vdot(own, left).real, np.vdot(own, own).real]
-        self._cubed_share = float(self._cube_sums[0] / (self._cube_sums[1] + CUBE_DOUBT))
+        self._cubed_share = float(self._cube_sums[0] / (self._cube_sums[1] + CUBE_DAMPING))
 
     def _synthesize(self, spectra: Spectra) -> Samples:
         audio = np.concatenate([self._overlap, np.zeros(STEP_SAMPLES, np.float32)])

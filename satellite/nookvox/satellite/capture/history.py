@@ -22,7 +22,7 @@ class MicFrame:
     room: Samples
     # These three are set while the satellite's own voice is being cancelled.
     own: Samples | None = None  # what went to the speaker meanwhile, a little ahead of its echo
-    energy_before: float = 0.0  # of cancelling
+    energy_before: float = 0.0  # the sum of its squared samples, before and after cancelling
     energy_after: float = 0.0
 
     @property

@@ -41,6 +41,8 @@ def state_notice(phase: Phase, muted: bool, turn: on.TurnId | None) -> Notice:
 def _leaving(step: Transition) -> Iterator[Notice]:
     turn = {"turn": step.before.turn}
     if step.before.phase is Phase.SPEAKING:
+        if not step.before.reply_arrived:
+            yield Notice("audio-stop", turn)
         yield Notice("played", turn)
     if step.before.phase is Phase.LISTENING:
         if step.after.turn == step.before.turn:

@@ -12,6 +12,7 @@ from nookvox.core.audio.pcm import Samples
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.turn import events as on
+from nookvox.satellite.turn.effects import Outcome
 
 
 class Turn:
@@ -33,7 +34,7 @@ class Turn:
         self.needs_approval = needs_approval
         self._post = post
         self._approval = asyncio.Event()
-        self._when_over: Callable[[], None] = lambda: None
+        self._when_over: Callable[[Outcome], None] = lambda _: None
 
     def speech_ended(self) -> None:
         self._post(on.SpeechEnded(self.id))
@@ -51,13 +52,13 @@ class Turn:
     def play(self, reply: Reply) -> None:
         self._post(on.ReplyBegan(self.id, reply))
 
-    def when_over(self, callback: Callable[[], None]) -> None:
+    def when_over(self, callback: Callable[[Outcome], None]) -> None:
         """Call this the moment that the turn ends. Cancelling reaches `run_turn` only some steps of the loop later."""
         self._when_over = callback
 
-    def close(self) -> None:
+    def close(self, outcome: Outcome) -> None:
         """For the runtime: end the turn."""
-        self._when_over()
+        self._when_over(outcome)
 
     def approve(self) -> None:
         """For the runtime: let `approved` return."""
@@ -92,12 +93,15 @@ class Link(Protocol):
     async def run_turn(self, turn: Turn) -> None:
         """Take a command to its reply, one turn at a time. A failure raises NookvoxError.
 
-        It is cancelled when the turn is over. A command that has not been carried out by then must never be.
+        It is cancelled when the turn is over. A command that is stopped before it is carried out must never be.
         """
 
 
 class Voice(Protocol):
     """Speaks the satellite's own answers."""
+
+    async def check(self) -> None:
+        """Raise NookvoxError if it cannot speak now."""
 
     async def say(self, turn: Turn, text: str, language: str | None) -> None:
         """Play the text as this turn's reply. A failure raises NookvoxError."""

@@ -1,19 +1,22 @@
 """The work of one turn: recording its command, running its link, and the commands that the satellite answers itself."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from nookvox.core.errors import NookvoxError, PeerError
+from nookvox.core.errors import NookvoxError
 from nookvox.core.tasks import Background
 from nookvox.satellite.capture.command import CommandRecorder, Progress
 from nookvox.satellite.capture.history import AudioHistory, MicFrame
 from nookvox.satellite.links.protocol import Link, Turn, Voice
 from nookvox.satellite.turn import events as on
-from nookvox.satellite.turn.effects import StartTurn
+from nookvox.satellite.turn.effects import Outcome, StartTurn
 from nookvox.satellite.turn.failures import cause_of
 from nookvox.satellite.turn.timer_commands import answer_timer_command
 from nookvox.satellite.turn.timers import Timers
+
+_log = logging.getLogger(__name__)
 
 # The silence that ends a command if the speech-to-text service should do that, and is late. It is longer than that
 # service waits after an unfinished sentence.
@@ -64,8 +67,8 @@ class ActiveTurn:
         else:
             self._turn.approve()
 
-    def close(self) -> None:
-        self._turn.close()
+    def close(self, outcome: Outcome) -> None:
+        self._turn.close(outcome)
         self._link_task.cancel()
         if self._review_task:
             self._review_task.cancel()
@@ -91,14 +94,21 @@ class ActiveTurn:
 
     async def _review(self, command: str, language: str | None) -> None:
         answer = await answer_timer_command(self._context.timers, command, language, over_ring=self._over_ring)
-        if answer is None:
+        can_speak = answer is not None and bool(answer.text) and await self._has_voice(answer.text)
+        # Without a voice of our own, the assistant's answer to a question is better than none.
+        if answer is None or (answer.is_lookup and not can_speak):
             self._turn.approve()
             return
         self._link_task.cancel()
-        if answer.text:
+        if can_speak:
             self._turn.answered(answer.text)
-            try:
-                await self._context.voice.say(self._turn, answer.text, answer.language)
-            except NookvoxError as error:
-                raise PeerError(f'cannot say "{answer.text}": {error}') from None
+            await self._context.voice.say(self._turn, answer.text, answer.language)
         self._context.post(on.Finished(self._turn.id))
+
+    async def _has_voice(self, text: str) -> bool:
+        try:
+            await self._context.voice.check()
+        except NookvoxError as error:
+            _log.warning("Cannot say %r: %s", text, error)
+            return False
+        return True

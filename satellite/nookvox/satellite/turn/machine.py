@@ -13,7 +13,7 @@ Muting is a flag beside the phase. It stops a command that is being said, and ke
 """
 
 from dataclasses import dataclass, replace
-from enum import Enum
+from enum import Enum, auto
 
 from nookvox.satellite.turn import effects as do
 from nookvox.satellite.turn import events as on
@@ -28,6 +28,14 @@ class Phase(Enum):
     THINKING = "thinking"
     SPEAKING = "speaking"
     RINGING = "ringing"
+
+
+class Ring(Enum):
+    """Whether a timer is to ring once the turn is over."""
+
+    NO = auto()
+    WAITING = auto()
+    INTERRUPTED = auto()  # by an announcement
 
 
 DEADLINES_S = {
@@ -57,7 +65,8 @@ class State:
     muted: bool = False
     answered: bool = False  # the text of this turn's reply is known
     listen_next: bool = False  # this turn's reply expects an answer
-    ring_waits: bool = False
+    reply_arrived: bool = False  # all of its audio
+    ring: Ring = Ring.NO
     announcements: tuple[on.Announced, ...] = ()  # waiting to be played
     turns_begun: int = 0
     policy: Policy = Policy()
@@ -111,9 +120,11 @@ def _turn_step(state: State, event: on.TurnEvent) -> Step | None:
         case Phase.LISTENING | Phase.TRANSCRIBING | Phase.THINKING, on.ReplyBegan(turn, reply):
             return _enter(state, Phase.SPEAKING, do.EndAudio(), do.StopSpeaker(), do.PlayReply(turn, reply))
 
-        case Phase.SPEAKING, on.ReplyArrived() | on.Finished():
+        case Phase.SPEAKING, on.ReplyArrived():
+            return replace(state, reply_arrived=True), []
+        case Phase.SPEAKING, on.Finished():
             return state, []
-        case Phase.SPEAKING, on.Played(turn) if state.listen_next and not state.muted and not state.ring_waits:
+        case Phase.SPEAKING, on.Played(turn) if state.listen_next and not state.muted and state.ring is Ring.NO:
             return _listen(state, on.Woke(), do.EndTurn(turn, Outcome.DONE))
         case (Phase.SPEAKING, on.Played()) | (_, on.Finished()):
             return _end_turn(state, Outcome.DONE)
@@ -145,14 +156,14 @@ def _outside_step(state: State, event: Event) -> Step | None:
         case Phase.THINKING, on.Expired() if state.answered:
             return _fail(state, "the reply's sound did not come. Check the text-to-speech service's log.")
         case Phase.THINKING, on.Expired():
-            return _fail(state, "no reply came. Check the assistant's conversation agent.")
+            return _fail(state, "no reply came. Check the conversation agent, or the automation that the command runs.")
         case Phase.SPEAKING, on.Expired():
             return _end_turn(state, Outcome.STOPPED, do.StopSpeaker())
 
         case Phase.IDLE, on.Announced() as announcement:
             return _next(replace(state, announcements=(announcement,)))
         case Phase.RINGING, on.Announced() as announcement:
-            return _next(replace(state, announcements=(announcement,), ring_waits=True), do.StopSpeaker())
+            return _next(replace(state, announcements=(announcement,), ring=Ring.INTERRUPTED), do.StopSpeaker())
         case _, on.Announced(reply) if len(state.announcements) >= MAX_WAITING_ANNOUNCEMENTS:
             warning = f"Dropped an announcement, as {MAX_WAITING_ANNOUNCEMENTS} are waiting already."
             return state, [do.DiscardReply(reply, warning)]
@@ -160,9 +171,9 @@ def _outside_step(state: State, event: Event) -> Step | None:
             return replace(state, announcements=(*state.announcements, announcement)), []
 
         case Phase.IDLE | Phase.RINGING, on.TimerChanged(TimerChange.FINISHED):
-            return _next(replace(state, ring_waits=True), do.StopSpeaker())
+            return _next(replace(state, ring=Ring.WAITING), do.StopSpeaker())
         case _, on.TimerChanged(TimerChange.FINISHED):
-            return replace(state, ring_waits=True), []
+            return replace(state, ring=Ring.WAITING), []
 
         # These concern only subscribers.
         case _, on.TimerChanged() | on.Started() | on.ConnectionChanged() | on.LinkFailed():
@@ -172,7 +183,9 @@ def _outside_step(state: State, event: Event) -> Step | None:
 
 def _listen(state: State, woke: on.Woke, *effects: Effect) -> Step:
     """Begin a turn."""
-    over_ring = state.phase is Phase.RINGING or state.ring_waits
+    over_ring = state.phase is Phase.RINGING or state.ring is not Ring.NO
+    if state.ring is Ring.INTERRUPTED:
+        state = replace(state, ring=Ring.NO)  # the wake word ends a ring that has been heard
     state, turn = _with_new_turn(state)
     start = do.StopSpeaker(), do.StartTurn(turn, woke, over_ring), do.PlaySound(Sound.WAKE)
     return _enter(state, Phase.LISTENING, *effects, *start)
@@ -194,8 +207,8 @@ def _next(state: State, *effects: Effect) -> Step:
         state, turn = _with_new_turn(state)
         state = replace(state, announcements=tuple(others), listen_next=first.then_listen)
         return _enter(state, Phase.SPEAKING, *effects, do.PlayReply(turn, first.reply))
-    rested = replace(state, turn=None, answered=False, listen_next=False, ring_waits=False)
-    if state.ring_waits:
+    rested = replace(state, turn=None, answered=False, listen_next=False, reply_arrived=False, ring=Ring.NO)
+    if state.ring is not Ring.NO:
         return _enter(rested, Phase.RINGING, *effects, do.PlaySound(Sound.TIMER))
     return _enter(rested, Phase.IDLE, *effects)
 
@@ -203,7 +216,7 @@ def _next(state: State, *effects: Effect) -> Step:
 def _with_new_turn(state: State) -> tuple[State, TurnId]:
     number = state.turns_begun + 1
     turn = f"{state.policy.id_prefix}-{number}"
-    return replace(state, turn=turn, turns_begun=number, answered=False, listen_next=False), turn
+    return replace(state, turn=turn, turns_begun=number, answered=False, listen_next=False, reply_arrived=False), turn
 
 
 def _enter(state: State, phase: Phase, *effects: Effect) -> Step:

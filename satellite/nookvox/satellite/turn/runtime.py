@@ -172,7 +172,9 @@ class Runtime(Control):
         else:
             self._subscribers.tell(Transition(before, event, self.state, effects))
         if not self.state.hears_wake_word:
-            self._monitor.rest()
+            self._monitor.pause()
+        elif (before.phase, before.turn) != (self.state.phase, self.state.turn):
+            self._monitor.pause_stop_word()
         for effect in effects:
             try:
                 self._perform(effect)
@@ -206,10 +208,10 @@ class Runtime(Control):
             case do.HandleCommand(text, language):
                 if self._turn:
                     self._turn.handle(text, language)
-            case do.EndTurn():
+            case do.EndTurn(outcome=outcome):
                 turn, self._turn = self._turn, None
                 if turn:
-                    turn.close()
+                    turn.close(outcome)
             case do.PlaySound(sound):
                 self._player.play_sound(sound)
             case do.PlayReply(turn_id, reply):

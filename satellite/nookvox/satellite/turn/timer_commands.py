@@ -21,6 +21,7 @@ class LocalAnswer:
 
     text: str = ""
     language: str | None = None
+    is_lookup: bool = False  # it only reports, and has changed nothing
 
 
 async def answer_timer_command(
@@ -47,7 +48,7 @@ async def answer_timer_command(
     if request.intent is not Intent.STATUS:
         for timer in fitting:
             timers.cancel(timer)
-    return LocalAnswer(sentences.reply(request, fitting), sentences.language)
+    return LocalAnswer(sentences.reply(request, fitting), sentences.language, request.intent is Intent.STATUS)
 
 
 def _recognize(command: str, language: str) -> "tuple[TimerSentences, TimerRequest] | None":

@@ -1,7 +1,7 @@
 """The satellite's timers.
 
 They are counted here as well as in Home Assistant, which forgets a timer when it restarts, and never reports one that
-ended while the two were apart. A timer is "shared" while the assistant is sure to know it too.
+ended while the two were apart.
 """
 
 import asyncio
@@ -47,8 +47,8 @@ class Timers:
         self._post = post
         # Where the file is masked, an id for this run alone leaves earlier timers to the wall clock.
         self._boot_id = BOOT_ID_FILE.read_text().strip() if BOOT_ID_FILE.is_file() else uuid.uuid4().hex
-        self._shared: set[str] = set()
-        self._withdrawn_until: dict[str, float] = {}  # cancelled here, though the assistant may still count them
+        self._known_to_assistant: set[str] = set()  # ids
+        self._cancelled_until: dict[str, float] = {}  # cancelled here, and perhaps still counted there
         self._changed = asyncio.Event()
 
     def all(self) -> list[Timer]:
@@ -61,10 +61,11 @@ class Timers:
 
     @property
     def assistant_knows_all(self) -> bool:
-        """Whether the assistant has just the same timers, and so can answer for them."""
+        """Whether the assistant is counting just the same timers, and so can answer for them."""
         now = _steady_time()
-        self._withdrawn_until = {key: until for key, until in self._withdrawn_until.items() if until > now}
-        return self._store.current.timers.keys() <= self._shared and not self._withdrawn_until
+        self._cancelled_until = {key: until for key, until in self._cancelled_until.items() if until > now}
+        counting = {timer.id for timer in self.all() if timer.is_active}
+        return counting <= self._known_to_assistant and not self._cancelled_until
 
     def start(self, seconds: int) -> None:
         """Start a timer that no assistant knows."""
@@ -72,21 +73,21 @@ class Timers:
 
     def cancel(self, timer: Timer) -> None:
         """Cancel a timer here. The assistant cannot be told, so its report of that timer's end is ignored."""
-        self._withdrawn_until[timer.id] = _steady_time() + timer.left_s
-        self._apply(TimerChanged(TimerChange.CANCELLED, timer.id), silence=True)
+        self._cancelled_until[timer.id] = _steady_time() + timer.left_s
+        self._apply(TimerChanged(TimerChange.CANCELLED, timer.id), never_ring=True)
 
     def follow(self, event: TimerChanged) -> None:
         """Take a change from the assistant."""
         key = event.id[:MAX_TEXT_CHARACTERS]
-        self._withdrawn_until.pop(key, None)
+        self._cancelled_until.pop(key, None)
         if event.change is TimerChange.FINISHED and key in self._store.current.rung_timers:
             return
-        self._shared.add(key)
+        self._known_to_assistant.add(key)
         self._apply(event)
 
-    def unshare(self) -> None:
+    def assistant_left(self) -> None:
         """Note that the assistant has gone away. It may come back without these timers."""
-        self._shared.clear()
+        self._known_to_assistant.clear()
 
     async def run(self) -> None:
         """Finish each timer when its time is up, until cancelled."""
@@ -102,17 +103,17 @@ class Timers:
                     self._apply(TimerChanged(TimerChange.FINISHED, timer.id))
             await (asyncio.sleep(TICK_S) if counting else self._changed.wait())
 
-    def _apply(self, event: TimerChanged, *, silence: bool = False) -> None:
+    def _apply(self, event: TimerChanged, *, never_ring: bool = False) -> None:
         key = event.id[:MAX_TEXT_CHARACTERS]
         timers = dict(self._store.current.timers)
         earlier = timers.pop(key, None)
         rung = [other for other in self._store.current.rung_timers if other != key]
         if event.change in (TimerChange.STARTED, TimerChange.UPDATED) and len(timers) < MAX_TIMERS:
             timers[key] = self._stored(event, earlier)
-        if event.change is TimerChange.FINISHED or silence:
+        if event.change is TimerChange.FINISHED or never_ring:
             rung = [*rung, key][-REMEMBERED_RINGS:]
         self._store.update(timers=timers, rung_timers=rung)
-        self._shared &= timers.keys()
+        self._known_to_assistant &= timers.keys()
         self._changed.set()
         self._post(event)
 

@@ -69,7 +69,7 @@ class WakeMonitor:
         self._spotter: StopSpotter | None = None
         self._said_at: deque[int] = deque(maxlen=10)  # where the satellite itself said a word
         self._woke_at: dict[str, tuple[int, float]] = {}  # by word: its position, and the time
-        self._checks: set[asyncio.Task[None]] = set()
+        self._checks: dict[asyncio.Task[None], Callable[[], None]] = {}  # each with what it will do
 
     @property
     def problem(self) -> str | None:
@@ -78,7 +78,7 @@ class WakeMonitor:
     def hear(self, frame: MicFrame, phase: Phase) -> None:
         if self._own is None:
             if phase in (Phase.THINKING, Phase.SPEAKING):
-                self._wake.rest()
+                self._wake.pause()
             else:
                 self._wake.hear(frame.room, frame.position)
             return
@@ -88,25 +88,29 @@ class WakeMonitor:
             self._own.hear(frame.own, frame.position)
         self._wake.hear(frame.room, frame.position)
         if frame.own is None or phase not in (Phase.SPEAKING, Phase.RINGING):
-            self._rest_stop()
+            self.pause_stop_word()
         elif self._stop_model:
             self._stop_model.hear(frame.room, frame.position)
         elif self._transcriber:
             self._spotter = self._spotter or StopSpotter(self._transcriber, self._stop, self._background)
             self._spotter.hear(frame.room)
 
-    def rest(self) -> None:
+    def pause(self) -> None:
         """Stop listening, until the next `hear`."""
-        self._wake.rest()
+        self._wake.pause()
         if self._own:
-            self._own.rest()
-        self._rest_stop()
+            self._own.pause()
+        self.pause_stop_word()
         for check in self._checks:
             check.cancel()
 
-    def _rest_stop(self) -> None:
+    def pause_stop_word(self) -> None:
+        """Drop any "stop" that is still being recognised. It was meant for what was playing when it was said."""
+        for check, accept in self._checks.items():
+            if accept == self._stop:
+                check.cancel()
         if self._stop_model:
-            self._stop_model.rest()
+            self._stop_model.pause()
         if self._spotter:
             self._spotter.close()
         self._spotter = None
@@ -153,8 +157,8 @@ class WakeMonitor:
             accept()
         elif not self._is_own_voice(word, position):
             task = self._background.start(check(self._own))
-            self._checks.add(task)
-            task.add_done_callback(self._checks.discard)
+            self._checks[task] = accept
+            task.add_done_callback(self._checks.pop)
 
     def _is_own_voice(self, word: str, position: int) -> bool:
         frames = self._history.frames(position - _samples(WORD_S), position)

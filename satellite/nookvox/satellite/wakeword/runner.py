@@ -32,6 +32,8 @@ class _Stream:
 
 
 class DetectorRunner:
+    """Runs a detector on the audio that it is given, and passes each detection to `on_detection`."""
+
     def __init__(self, detector: WakeDetector, on_detection: OnDetection, background: Background) -> None:
         self._detector = detector
         self._on_detection = on_detection
@@ -71,8 +73,8 @@ class DetectorRunner:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=limit_s)
 
-    def rest(self) -> None:
-        """Stop the detector, and drop whatever it has not reported yet."""
+    def pause(self) -> None:
+        """Stop the detector until the next `hear`, and drop whatever it has not reported yet."""
         for task in self._tasks:
             task.cancel()
         self._stream = None

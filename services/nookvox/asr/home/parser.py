@@ -97,7 +97,7 @@ class Parser:
         )
 
     def _walk(self, text: str) -> tuple[list[_Position], list[tuple[Choice, _Position]]]:
-        """The positions at the text's end: those at a state, and those inside a choice of several words."""
+        """Follow the text through the grammar. Return where it can end: between choices, and inside a long one."""
         matches = {at: self._matches(text, at) for at in range(len(text) + 1) if text[at : at + 1] != " "}
         begun = {at: self._begun(text[at:]) for at in matches if at < len(text)}
         boundaries = [at for at in matches if self._is_boundary(text, at)]

@@ -30,7 +30,7 @@ class TranscriptRepairer:
         self._failure = WarnOnce(_log)
 
     async def repair(self, dialect: str | None, heard: Transcription, clip: Samples) -> Transcription:
-        """The transcription with its completeness, and repaired if need be. A failure leaves it as it is.
+        """Repair the transcription if need be, and mark whether it is a whole command. A failure changes nothing.
 
         `dialect` is the language as the client gave it, which may name a region.
         """

@@ -53,6 +53,9 @@ class DirectLink(Link):
             if not reaching_tts.cancelled() and not reaching_tts.exception():
                 reaching_tts.result().close()
 
+    async def check(self) -> None:
+        (await self._tts()).close()
+
     async def say(self, turn: Turn, text: str, language: str | None) -> None:
         with await self._tts() as connection:
             await _speak(connection, turn, text, language)

@@ -26,6 +26,7 @@ from nookvox.satellite.links.wyoming.replies import MAX_OPEN_STREAMS, ReplySorte
 from nookvox.satellite.links.wyoming.session import Action, Input
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.serial_queue import SerialQueue
+from nookvox.satellite.turn.effects import Outcome
 from nookvox.satellite.turn.events import LinkFailed, TimerChange, TimerChanged
 from nookvox.satellite.turn.phrases import asks_a_question
 from nookvox.satellite.wakeword.detector import Detection
@@ -100,7 +101,7 @@ class HassConnection:
         approval = self._background.start(pass_on_approval()) if turn.needs_approval else None
         try:
             with self._requesting(_Request(turn.audio, turn), start) as request:
-                turn.when_over(lambda: self._abandon(request))
+                turn.when_over(lambda outcome: self._abandon(request, was_stopped=outcome is Outcome.STOPPED))
                 await request.done.wait()
         finally:
             if approval:
@@ -154,9 +155,9 @@ class HassConnection:
         if request.failure:
             raise PeerError(request.failure)
 
-    def _abandon(self, request: _Request) -> None:
+    def _abandon(self, request: _Request, *, was_stopped: bool = True) -> None:
         if self._request is request:
-            self._feed(Input.ABANDON)
+            self._feed(Input.ABANDON if was_stopped else Input.LET_GO)
             self._finish()
 
     def _feed(self, happened: Input, event: Event = NO_EVENT) -> None:
@@ -218,6 +219,8 @@ class HassConnection:
                 self._finish("an announcement interrupted the command in Home Assistant. Check what was done.")
             case Action.REPORT_ERROR:
                 self._control.report(LinkFailed(_describe_error(event)))
+            case Action.WARN_OF_INTERRUPTION:
+                _log.warning("An announcement came in place of the reply. Home Assistant stops a command to make one.")
             case Action.SCHEDULE_PROBE:
                 self._schedule(Input.PROBE_DUE)
             case Action.EXPECT_STALE_REPLY:
@@ -258,6 +261,8 @@ class HassConnection:
                 self._control.announce(reply)
             else:
                 reply.close()
+        elif reply and self._request and reply is self._request.reply and is_end_of_announcement(audio_stop):
+            self._feed(Input.REPLY_WAS_ANNOUNCEMENT)
 
     async def _send_audio(self, audio: AsyncIterable[Samples]) -> None:
         with suppress(PeerError):  # whoever reads from the connection notices its end

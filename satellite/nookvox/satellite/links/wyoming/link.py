@@ -25,6 +25,7 @@ class WyomingLink(Link):
 
     def __init__(self) -> None:
         self._hass: HassConnection | None = None
+        self._last_pause_at = 0.0
 
     @property
     def is_ready(self) -> bool:
@@ -65,6 +66,7 @@ class WyomingLink(Link):
             while (event := await client.read(SILENT_S if paused_at is None else None)) and hass is self._hass:
                 hass.receive(event)
                 if event.type in ("pause-satellite", "run-satellite"):
+                    self._last_pause_at = now()
                     paused_at = (paused_at or now()) if hass.state.paused else None
                     self._control.set_muted_by_assistant(hass.state.paused)
         finally:
@@ -77,7 +79,9 @@ class WyomingLink(Link):
         hass, self._hass = self._hass, None
         if hass:
             hass.close()
-            self._control.timers.unshare()
+            # Unmuting dials again too, but with the timers intact. Stopping says `pause-satellite` just before its end.
+            if not hass.state.paused or asyncio.get_running_loop().time() - self._last_pause_at < UNLOAD_S:
+                self._control.timers.assistant_left()
             self._control.report(ConnectionChanged(connected=False))
 
     def _connected(self) -> HassConnection:

@@ -48,14 +48,25 @@ class Run(Enum):
     COMMAND = auto()  # it serves the present turn
 
 
+class StaleReply(Enum):
+    """Whether the audio of a stopped turn's reply is still to come."""
+
+    NO = auto()
+    MAYBE = auto()  # its run was cancelled, perhaps too late
+    YES = auto()  # its text came before the stop, and its audio did not
+
+
 class Input(Enum):
+    """What can happen."""
+
     # From the satellite.
     WAIT_FOR_WAKE_WORD = auto()
     START_TURN = auto()
     START_TURN_FOR_APPROVAL = auto()
     AUDIO_SENT = auto()
     APPROVED = auto()
-    ABANDON = auto()
+    ABANDON = auto()  # the user has stopped the turn, or the wake word is no longer wanted
+    LET_GO = auto()  # the turn has ended in any other way
     # From Home Assistant.
     WAKE_STAGE_BEGAN = auto()
     WAKE_WORD_HEARD = auto()
@@ -65,6 +76,7 @@ class Input(Enum):
     REPLY_TEXT = auto()
     AUDIO_BEGAN = auto()
     HELD_AUDIO_ANNOUNCED = auto()
+    REPLY_WAS_ANNOUNCEMENT = auto()
     INVALID_RUN = auto()  # the error that acknowledges a cancel, or that a wrongly set up assistant gives
     QUIET_ERROR = auto()  # nobody spoke, or another satellite was first
     ERROR = auto()
@@ -77,6 +89,8 @@ class Input(Enum):
 
 
 class Action(Enum):
+    """What the connection is to do."""
+
     # To Home Assistant.
     REQUEST_WAKE_WORD_RUN = auto()
     SEND_WAKE_WORD = auto()
@@ -96,6 +110,7 @@ class Action(Enum):
     FAIL = auto()  # with the error that was the input
     FAIL_AS_INTERRUPTED = auto()
     REPORT_ERROR = auto()
+    WARN_OF_INTERRUPTION = auto()
     # To the timers.
     SCHEDULE_PROBE = auto()
     EXPECT_STALE_REPLY = auto()
@@ -107,15 +122,15 @@ class State:
     run: Run = Run.NONE
     # Of the present turn:
     needs_approval: bool = False
-    knows_wake_word: bool = False  # Home Assistant has counted it
-    run_has_command: bool = False  # the latest run was given its audio
+    wake_word_sent: bool = False
+    audio_started: bool = False  # in the latest run
     answered: bool = False
     # Of the present run:
     speech_stage_began: bool = False
     audio_sent: bool = False  # all of it, so that a probe cannot land inside the command
-    may_have_successor: bool = False  # a probe or a restart may begin another run as it ends
+    another_run_may_follow: bool = False  # begun by a probe, or by a restart
     # Of the connection:
-    stale_reply_due: bool = False
+    stale_reply: StaleReply = StaleReply.NO
     paused: bool = False  # by Home Assistant's mute switch; it reads nothing more
 
 
@@ -136,41 +151,52 @@ def _from_the_satellite(state: State, event: Input) -> Step | None:
         case Need.NOTHING, Input.WAIT_FOR_WAKE_WORD if state.run is Run.WAKE_WORD:
             return replace(state, need=Need.WAKE_WORD), [Action.START_AUDIO]
         case Need.NOTHING, Input.WAIT_FOR_WAKE_WORD:
-            return replace(state, need=Need.WAKE_WORD, run=_unwanted(state.run)), []
+            # Even a new connection may find a run that restarted as the mute switch ended the one before.
+            return replace(
+                state, need=Need.WAKE_WORD, run=state.run if state.run is Run.CANCELLING else Run.UNWANTED
+            ), []
 
         case Need.NOTHING, Input.START_TURN | Input.START_TURN_FOR_APPROVAL:
             needs_approval = event is Input.START_TURN_FOR_APPROVAL
             is_woken = state.run is Run.WOKEN
-            state = replace(state, need=Need.TRANSCRIPT, needs_approval=needs_approval, knows_wake_word=is_woken)
+            state = replace(state, need=Need.TRANSCRIPT, needs_approval=needs_approval, wake_word_sent=is_woken)
             state = replace(state, answered=False, audio_sent=False)
             if is_woken and not needs_approval:
-                return replace(state, run=Run.COMMAND, run_has_command=True), [Action.START_AUDIO]
-            return replace(state, run=_unwanted(state.run), run_has_command=False), []
+                return replace(state, run=Run.COMMAND, audio_started=True), [Action.START_AUDIO]
+            return replace(state, run=_unwanted(state.run), audio_started=False), []
         case Need.TRANSCRIPT, Input.AUDIO_SENT:
             return replace(state, audio_sent=True), [Action.SCHEDULE_PROBE]
         case Need.APPROVAL, Input.APPROVED:
-            return replace(state, need=Need.TRANSCRIPT, needs_approval=False, run_has_command=False), []
+            return replace(state, need=Need.TRANSCRIPT, needs_approval=False, audio_started=False), []
 
-        # The mute switch ends the run's audio, so only a cancel can keep half a command from being carried out.
+        # The mute switch ends the run's audio, so half a command would be carried out. Home Assistant reads one more
+        # event, and that is our cancel unless some audio was already on its way.
         case Need.TRANSCRIPT | Need.APPROVAL, Input.PAUSED:
             state, actions = _abandon(replace(state, paused=True))
             return state, [*actions, Action.FINISH]
         case _, Input.PAUSED | Input.RESUMED:
             return replace(state, paused=event is Input.PAUSED), []
-        case _, Input.ABANDON:
+        # An automation that takes minutes would be stopped with its run. A late reply is played like an announcement.
+        case Need.REPLY | Need.END_OF_REPLY, Input.LET_GO if state.run is Run.COMMAND:
+            return replace(state, need=Need.NOTHING, run=Run.UNWANTED), []
+        case Need.REPLY | Need.END_OF_REPLY, Input.LET_GO:
+            return replace(state, need=Need.NOTHING), []
+        case _, Input.ABANDON | Input.LET_GO:
             return _abandon(state)
         case _, Input.STALE_REPLY_OVERDUE:
-            return replace(state, stale_reply_due=False), []
+            return replace(state, stale_reply=StaleReply.NO), []
     return None
 
 
 def _audio(state: State, event: Input) -> Step | None:
     """The rows for audio from Home Assistant, which can outlast its run."""
     match state.need, event:
-        case Need.REPLY, Input.AUDIO_BEGAN:
-            return replace(state, need=Need.END_OF_REPLY, stale_reply_due=False), [Action.PLAY_AS_REPLY]
-        case _, Input.AUDIO_BEGAN if state.stale_reply_due:
-            return state, [Action.HOLD_AUDIO]
+        case Need.REPLY, Input.AUDIO_BEGAN if state.answered or state.stale_reply is not StaleReply.YES:
+            return replace(state, need=Need.END_OF_REPLY, stale_reply=StaleReply.NO), [Action.PLAY_AS_REPLY]
+        case _, Input.AUDIO_BEGAN if state.stale_reply is not StaleReply.NO:
+            return replace(state, stale_reply=StaleReply.MAYBE), [Action.HOLD_AUDIO]
+        case _, Input.REPLY_WAS_ANNOUNCEMENT:
+            return state, [] if state.answered else [Action.WARN_OF_INTERRUPTION]
         case need, Input.AUDIO_BEGAN | Input.HELD_AUDIO_ANNOUNCED:
             announce = [Action.ANNOUNCE] if event is Input.AUDIO_BEGAN else []
             if need is Need.TRANSCRIPT and state.run is Run.COMMAND:
@@ -190,12 +216,12 @@ def _while_cancelling(state: State, event: Input) -> Step | None:
             return state, [] if state.paused else [Action.HANG_UP]
 
         # We meant to send the command again, but it had got through. A second run would carry it out twice.
-        case Need.TRANSCRIPT, Input.TRANSCRIPT if state.run_has_command:
+        case Need.TRANSCRIPT, Input.TRANSCRIPT if state.audio_started:
             return replace(state, need=Need.APPROVAL if state.needs_approval else Need.REPLY), [Action.FORWARD]
         case Need.REPLY | Need.END_OF_REPLY, Input.REPLY_TEXT:
             return replace(state, answered=True), [Action.FORWARD]
-        case _, Input.REPLY_TEXT:
-            return replace(state, stale_reply_due=True), [Action.EXPECT_STALE_REPLY]
+        case _, Input.TRANSCRIPT | Input.REPLY_TEXT if state.stale_reply is StaleReply.NO:
+            return replace(state, stale_reply=StaleReply.MAYBE), [Action.EXPECT_STALE_REPLY]
     return None
 
 
@@ -216,7 +242,9 @@ def _from_the_run(state: State, event: Input) -> Step | None:
             return replace(state, run=Run.UNWANTED if state.need in _WAITING_FOR_RUN else Run.WAKE_WORD), actions
 
         case Need.WAKE_WORD, Input.WAKE_WORD_HEARD:
-            state = replace(state, need=Need.NOTHING, run=Run.WOKEN, speech_stage_began=False, may_have_successor=True)
+            state = replace(
+                state, need=Need.NOTHING, run=Run.WOKEN, speech_stage_began=False, another_run_may_follow=True
+            )
             return state, [Action.STOP_AUDIO, Action.FORWARD]
         case _, Input.WAKE_WORD_HEARD if not is_ours:
             return _cancel(state)
@@ -234,7 +262,7 @@ def _from_the_run(state: State, event: Input) -> Step | None:
         case Need.TRANSCRIPT, Input.PROBE_DUE if is_ours and not (state.audio_sent and state.speech_stage_began):
             return state, [Action.SCHEDULE_PROBE]
         case Need.TRANSCRIPT | Need.REPLY, Input.PROBE_DUE if is_ours and not state.paused:
-            return replace(state, may_have_successor=True), [Action.PROBE, Action.SCHEDULE_PROBE]
+            return replace(state, another_run_may_follow=True), [Action.PROBE, Action.SCHEDULE_PROBE]
 
         case Need.WAKE_WORD, Input.QUIET_ERROR:
             return replace(state, run=Run.UNWANTED), [Action.STOP_AUDIO]
@@ -260,18 +288,21 @@ def _serve_need(state: State, actions: list[Action]) -> Step:
     if state.need is Need.WAKE_WORD:
         return replace(state, run=Run.WAKE_WORD), [*actions, Action.REQUEST_WAKE_WORD_RUN, Action.START_AUDIO]
     # Home Assistant would take a second mention of the word for another satellite's.
-    word = [] if state.knows_wake_word else [Action.SEND_WAKE_WORD]
+    word = [] if state.wake_word_sent else [Action.SEND_WAKE_WORD]
     request = Action.REQUEST_TRANSCRIPT_RUN if state.needs_approval else Action.REQUEST_FULL_RUN
-    state = replace(state, run=Run.COMMAND, speech_stage_began=False, may_have_successor=False)
-    state = replace(state, knows_wake_word=True, run_has_command=True, audio_sent=False)
+    state = replace(state, run=Run.COMMAND, speech_stage_began=False, another_run_may_follow=False)
+    state = replace(state, wake_word_sent=True, audio_started=True, audio_sent=False)
     return state, [*actions, *word, request, Action.START_AUDIO]
 
 
 def _abandon(state: State) -> Step:
-    """The satellite no longer waits for anything."""
-    leaves_reply = state.need is Need.REPLY
-    state = replace(state, need=Need.NOTHING, stale_reply_due=state.stale_reply_due or leaves_reply)
-    actions = [Action.STOP_AUDIO, *[Action.EXPECT_STALE_REPLY] * leaves_reply]
+    """The satellite no longer waits for anything, and its run is cancelled."""
+    actions = [Action.STOP_AUDIO]
+    if state.need is Need.REPLY:
+        is_certain = state.answered or state.stale_reply is StaleReply.YES
+        state = replace(state, stale_reply=StaleReply.YES if is_certain else StaleReply.MAYBE)
+        actions.append(Action.EXPECT_STALE_REPLY)
+    state = replace(state, need=Need.NOTHING)
     return _cancel(state, *actions) if state.run is Run.COMMAND else (state, actions)
 
 
@@ -287,7 +318,7 @@ def _cancel(state: State, *actions: Action) -> Step:
 
 
 def _after_run(state: State) -> Run:
-    return Run.UNWANTED if state.may_have_successor else Run.NONE
+    return Run.UNWANTED if state.another_run_may_follow else Run.NONE
 
 
 def _unwanted(run: Run) -> Run:
