@@ -104,7 +104,7 @@ def test_after_a_question_it_listens_again_in_the_same_conversation(home):
 
 
 def test_muted_it_hears_nothing_until_unmuted(home):
-    mute = home.hass.entity("switch", "mute")
+    mute = home.hass.entity("switch", "kitchen_mute")
     home.hass.call_service("switch.turn_on", entity_id=mute)
     try:
         home.remote.wait_for_state(muted=True)
@@ -166,7 +166,7 @@ def test_the_wake_word_can_run_in_home_assistant(home):
     home.ask("Turn on the ceiling light.")
     assert home.hass.state("light.ceiling_light") == "on"
 
-    mute = home.hass.entity("switch", "mute")
+    mute = home.hass.entity("switch", "kitchen_mute")
     for service, muted in (("switch.turn_on", True), ("switch.turn_off", False)):
         home.hass.call_service(service, entity_id=mute)
         home.remote.wait_for_state(muted=muted)

@@ -81,6 +81,7 @@ class ModelHass:
         self.record = Record()
         self._link, self._chance, self.loss = link, chance, loss
         self._tasks = set()
+        self._voice_free_at = -1
         self._end = self._run = self._request = self._phrase = self._answering = None
         self._audio, self._is_running = asyncio.Queue(), False
 
@@ -219,7 +220,9 @@ class ModelHass:
 
     async def _stream(self, level, *, is_reply, after_s=0):
         end = self._end
-        await asyncio.sleep(after_s)
+        if is_reply:  # one voice speaks them in order
+            self._voice_free_at = max(self._voice_free_at + 0.01, now() + after_s)
+            await asyncio.sleep(self._voice_free_at - now())
         began_at = now()
         arrives = [self.send("audio-start", end=end, **FORMAT, timestamp=0)]
         for number in range(CHUNKS):

@@ -71,6 +71,19 @@ def echo_of(played, delay_s):
     return np.convolve(played, np.pad(response, (round(delay_s * RATE), 0))).astype(np.float32)
 
 
+@pytest.mark.parametrize("jump_samples", [40, 380, 1200, -300])
+def test_the_echo_is_gone_again_soon_after_a_busy_host_has_made_its_delay_jump(models, jump_samples):
+    reply, pipeline, at = speak(FORECAST), CapturePipeline(SatelliteSettings()), 2 * RATE
+    echo = echo_of(reply, 0.15)
+    echo = np.concatenate([echo[:at], np.zeros(max(0, jump_samples), np.float32), echo[at + max(0, -jump_samples) :]])
+    pipeline.playing(reply)
+
+    cleaned = through(pipeline, echo)
+
+    soon = np.s_[at + RATE // 2 : at + RATE]
+    assert decibels(cleaned[soon]) < decibels(echo[soon]) - 20
+
+
 @pytest.mark.parametrize("unplayed_s", [0, 0.2])
 def test_the_end_of_a_reply_that_is_cut_off_is_cancelled_and_what_was_never_played_is_not_added(models, unplayed_s):
     reply, pipeline, cut_at = speak(FORECAST), CapturePipeline(SatelliteSettings()), 42 * 1280

@@ -200,6 +200,7 @@ class Run:
                 assert times or not is_alone or ends[0][1].outcome is not do.Outcome.DONE, f"{command} was lost"
         for _, _, end in self.effects(do.EndTurn):
             is_explained = any(text in (end.cause or "") for text in ("intent-failed", "announcement", "no assistant"))
+            is_explained = is_explained or (self.hass.record.lost_at and "broke off" in (end.cause or ""))
             assert not end.cause or is_explained or self.is_excused(end.turn)
 
     def check_replies(self):

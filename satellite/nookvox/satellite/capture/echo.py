@@ -9,11 +9,14 @@ A reply that is cut off leaves samples in the sound system's buffers that are ne
 would add it. So once the speaker has stopped, each frame leaves out as many of the newest taps as suits it best.
 """
 
+from collections import deque
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from nookvox.core.audio.pcm import Samples
+from nookvox.satellite.capture.delay_jump import DelayJumpDetector
 
 Spectra = NDArray[np.complex64]  # bands by frames
 
@@ -27,6 +30,7 @@ EARLY_TAPS = 2  # of those, before the direct sound
 MAX_DELAY_FRAMES = 40  # 640 ms from the player to the microphone, as with Bluetooth
 HISTORY_FRAMES = 125  # 2 s, from which the delay is found
 CLEAR_PEAK = 1.5  # times the median, for a delay to count as found
+JUMP_STEPS = 3  # that it takes to notice a jump of the delay
 MEMORY = 0.98  # per step: about four seconds
 SMOOTHING = 0.3
 CUBE_DAMPING = 1.0  # keeps the cube's share near zero until there is an echo to learn from
@@ -34,6 +38,7 @@ DAMPING, MIN_DAMPING = 1e-4, 3e-2  # keep bands in which little is played from f
 DAMPING_GROWTH = 1.5  # from tap to tap, as a room's response fades
 
 _FRAMES = STEP_SAMPLES // HOP_SAMPLES
+_REFERENCE_FRAMES = HISTORY_FRAMES + MAX_DELAY_FRAMES + TAPS
 _WINDOW = (np.hanning(WINDOW_SAMPLES + 1)[:-1] * np.sqrt(8 / 3 * HOP_SAMPLES / WINDOW_SAMPLES)).astype(np.float32)
 
 
@@ -45,11 +50,25 @@ class _Analysis:
         self.spectra: Spectra = np.zeros((BANDS, kept_frames), np.complex64)
         self.treble: Spectra = np.zeros((0, _FRAMES), np.complex64)  # the higher bands, of the last step alone
 
-    def add(self, step: Samples) -> None:
-        self._audio = np.concatenate([self._audio[-LATENCY_SAMPLES:], step])
+    def add(self, samples: Samples) -> None:
+        self._audio = np.concatenate([self._audio[-LATENCY_SAMPLES:], samples])
         frames = sliding_window_view(self._audio, WINDOW_SAMPLES)[::HOP_SAMPLES] * _WINDOW
         spectra, self.treble = np.split(np.fft.rfft(frames).T.astype(np.complex64), [BANDS])
-        self.spectra = np.concatenate([self.spectra[:, _FRAMES:], spectra], axis=1)
+        self.spectra = np.concatenate([self.spectra[:, len(frames) :], spectra], axis=1)
+
+
+class _Synthesis:
+    """Turns one stream's spectra back into samples, a step at a time."""
+
+    def __init__(self) -> None:
+        self._overlap = np.zeros(LATENCY_SAMPLES, np.float32)
+
+    def samples(self, spectra: Spectra) -> Samples:
+        audio = np.concatenate([self._overlap, np.zeros(STEP_SAMPLES, np.float32)])
+        for index, frame in enumerate(np.fft.irfft(spectra.T, WINDOW_SAMPLES) * _WINDOW):
+            audio[index * HOP_SAMPLES :][:WINDOW_SAMPLES] += frame
+        self._overlap = audio[STEP_SAMPLES:]
+        return audio[:STEP_SAMPLES]
 
 
 class EchoFilter:
@@ -59,35 +78,61 @@ class EchoFilter:
 
     def __init__(self) -> None:
         self._heard = _Analysis(HISTORY_FRAMES)
-        self._played = _Analysis(HISTORY_FRAMES + MAX_DELAY_FRAMES + TAPS)
-        self._cubed = _Analysis(HISTORY_FRAMES + MAX_DELAY_FRAMES + TAPS)
+        self._reference = np.zeros((_REFERENCE_FRAMES + 1) * HOP_SAMPLES, np.float32)  # what was played lately
+        self._played, self._cubed = _Analysis(_REFERENCE_FRAMES), _Analysis(_REFERENCE_FRAMES)
         self._cubed_share = 0.0
         self._cube_sums = np.zeros(2)
         self._steps = 0
-        self._delay_frames = 0
+        self._delay_frames = self._delay_samples = 0  # the second is the part that is less than a frame
         self._covariance = np.zeros((BANDS, TAPS, TAPS), np.complex128)
         self._correlation = np.zeros((BANDS, TAPS, 1), np.complex128)
         self._filter = np.zeros((BANDS, TAPS, 1), np.complex64)
-        self._overlap = np.zeros(LATENCY_SAMPLES, np.float32)
+        self._earlier_fits = deque([(self._covariance, self._correlation, self._filter)], maxlen=JUMP_STEPS + 1)
+        self._jumps = DelayJumpDetector()
+        self._input, self._echo, self._output = _Synthesis(), _Synthesis(), _Synthesis()
 
     def process(self, heard: Samples, played: Samples, *, has_ended: bool = False) -> Samples:
         """Take one step of each; what is played must not lag its echo. The result is `latency_samples` late."""
         self._heard.add(heard)
-        self._played.add(played)
-        self._cubed.add(played**3)
+        self._reference = np.concatenate([self._reference[STEP_SAMPLES:], played])
+        self._analyse_reference(STEP_SAMPLES)
         self._steps += 1
         if has_ended:
-            return self._synthesize(self._residual_after_end())
+            return self._output.samples(self._residual_after_end())
         steps_per_search = 3 if self._steps * _FRAMES < HISTORY_FRAMES // 2 else 12
         delay_frames = self._delay_frames if self._steps % steps_per_search else self._find_delay()
         if abs(delay_frames - self._delay_frames) > 1:
             self._delay_frames = delay_frames
-            self._filter[:] = 0
+            self._filter = np.zeros_like(self._filter)
             for _ in range(2):  # the first fit tells which frames hold only echo
                 self._learn(min(HISTORY_FRAMES, self._steps * _FRAMES), memory=0)
+            self._earlier_fits.clear()
         else:
             self._learn(_FRAMES, MEMORY)
-        return self._synthesize(self._residual(_FRAMES))
+        self._earlier_fits.append((self._covariance, self._correlation, self._filter))
+        cleaned = self._output.samples(self._residual(_FRAMES))
+        # The latest fit has already bent towards a jump, and would blur it.
+        predicted = self._echo.samples((self._inputs(_FRAMES) @ self._earlier_fits[0][2])[..., 0])
+        if jump := self._jumps.jump_samples(self._input.samples(self._heard.spectra[:, -_FRAMES:]), predicted):
+            self._follow_jump(jump)
+        return cleaned
+
+    def _analyse_reference(self, samples: int) -> None:
+        end = len(self._reference) - self._delay_samples
+        self._played.add(self._reference[end - samples : end])
+        self._cubed.add(self._reference[end - samples : end] ** 3)
+
+    def _follow_jump(self, jump_samples: int) -> None:
+        """Move the reference with the echo. The room has not changed, so the fit from before the jump still holds."""
+        delay = self._delay_frames * HOP_SAMPLES + self._delay_samples + jump_samples
+        if not 0 <= delay <= MAX_DELAY_FRAMES * HOP_SAMPLES:
+            return
+        self._delay_frames, self._delay_samples = divmod(delay, HOP_SAMPLES)
+        self._analyse_reference(_REFERENCE_FRAMES * HOP_SAMPLES)
+        self._covariance, self._correlation, self._filter = fit = self._earlier_fits[0]
+        self._earlier_fits = deque([fit], maxlen=JUMP_STEPS + 1)
+        self._jumps, self._steps = DelayJumpDetector(), 0
+        self._heard.spectra[:] = 0  # or the search for the delay would find the old one
 
     def _find_delay(self) -> int:
         """The lag at which the phases of the two agree best."""
@@ -141,10 +186,3 @@ class EchoFilter:
         left = self._heard.spectra[:, -frames:] / error - echo
         self._cube_sums = memory * self._cube_sums + [np.vdot(own, left).real, np.vdot(own, own).real]
         self._cubed_share = float(self._cube_sums[0] / (self._cube_sums[1] + CUBE_DAMPING))
-
-    def _synthesize(self, spectra: Spectra) -> Samples:
-        audio = np.concatenate([self._overlap, np.zeros(STEP_SAMPLES, np.float32)])
-        for index, frame in enumerate(np.fft.irfft(spectra.T, WINDOW_SAMPLES) * _WINDOW):
-            audio[index * HOP_SAMPLES :][:WINDOW_SAMPLES] += frame
-        self._overlap = audio[STEP_SAMPLES:]
-        return audio[:STEP_SAMPLES]
