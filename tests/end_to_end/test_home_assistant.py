@@ -127,7 +127,7 @@ def test_a_timer_rings_while_home_assistant_restarts_and_the_direct_link_stands_
             home.remote.wait_for_state(phase="ringing")
             speaker.wait_for_sound()
 
-        assert home.ask("What time is it?").startswith("It is ")  # the wake word ends the ringing
+        assert home.ask("Tell me the time.").startswith("It is ")  # the wake word ends the ringing
         assert len(home.remote.all("timer-finished")) == 1
     finally:
         home.hass.start()

@@ -43,7 +43,7 @@ def test_a_renamed_entity_is_understood_without_a_restart(home):
     ("parts", "text"),
     [
         (("Turn on the lights", 0.5, "in the attic."), "turn on the lights in the attic"),
-        (("Set a timer for", 1.3, "50 minutes."), "set a timer for 50 minutes"),
+        (("Set a timer for", 1.3, "20 minutes."), "set a timer for 20 minutes"),
     ],
 )
 def test_a_pause_inside_a_command_does_not_cut_it(home, parts, text):

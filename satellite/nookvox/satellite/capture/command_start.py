@@ -23,10 +23,10 @@ TIMINGS = {
     "alexa": Timing(-0.05, 0.02),
 }
 USUAL_TIMING = Timing(0.1, 0.05)
-EARLY_SPREAD_S = 0.1  # wider, as losing the command's first word is worse than keeping a trace of the wake word
+EARLY_SPREAD_S = 0.12  # wider, as a lost first word is worse than a trace of the wake word
 LOOK_BACK_S, LOOK_AHEAD_S = 3, 0.3  # the audio needed from around the detection
 WORD_S = 1.2
-PAUSE_FRAMES = 17  # the silence inside a "p" or a "t" is shorter
+PAUSE_FRAMES = 23  # the silence inside a "p" or a "t" is shorter
 SILENT_DB = -30  # against the word's peak; anything quieter is as good a pause
 
 FRAME_SAMPLES = 160
