@@ -171,7 +171,8 @@ def test_the_wake_word_can_run_in_home_assistant(home):
         home.hass.call_service(service, entity_id=mute)
         home.remote.wait_for_state(muted=muted)
     home.remote.wait_for_state(home_assistant=True)
-    home.say(speak(2))  # the detector waits a second before it tries again
+    wait_for_the_wake_word_stage()
+    home.say(speak(1))  # Home Assistant ignores a word that it has just heard
     home.ask("Good morning.")
     home.remote.expect("detection", name=None)
     home.say(speak(0.3, "Turn off the ceiling light."))

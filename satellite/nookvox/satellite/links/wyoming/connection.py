@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import assert_never
 
+from wyoming.audio import AudioStop
 from wyoming.event import Event
 from wyoming.pipeline import PipelineStage, RunPipeline
 from wyoming.snd import Played
@@ -197,6 +198,8 @@ class HassConnection:
                 self._upload = self._background.start(self._send_audio(request.audio))
             case Action.STOP_AUDIO:
                 self._stop_audio()
+            case Action.END_AUDIO:
+                post(AudioStop())
             case Action.HANG_UP:
                 _log.warning("Home Assistant did not cancel its run. Hanging up, so that it starts afresh.")
                 self._connection.close()

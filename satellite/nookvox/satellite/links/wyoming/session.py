@@ -100,6 +100,7 @@ class Action(Enum):
     PROBE = auto()
     START_AUDIO = auto()  # from its beginning
     STOP_AUDIO = auto()  # with no `audio-stop`
+    END_AUDIO = auto()  # with one
     HANG_UP = auto()
     # To the satellite.
     FORWARD = auto()  # the event that was the input
@@ -131,6 +132,7 @@ class State:
     another_run_may_follow: bool = False  # begun by a probe, or by a restart
     # Of the connection:
     stale_reply: StaleReply = StaleReply.NO
+    uses_wake_stage: bool = False
     paused: bool = False  # by Home Assistant's mute switch; it reads nothing more
 
 
@@ -152,9 +154,8 @@ def _from_the_satellite(state: State, event: Input) -> Step | None:
             return replace(state, need=Need.WAKE_WORD), [Action.START_AUDIO]
         case Need.NOTHING, Input.WAIT_FOR_WAKE_WORD:
             # Even a new connection may find a run that restarted as the mute switch ended the one before.
-            return replace(
-                state, need=Need.WAKE_WORD, run=state.run if state.run is Run.CANCELLING else Run.UNWANTED
-            ), []
+            run = state.run if state.run is Run.CANCELLING else Run.UNWANTED
+            return replace(state, need=Need.WAKE_WORD, run=run, uses_wake_stage=True), []
 
         case Need.NOTHING, Input.START_TURN | Input.START_TURN_FOR_APPROVAL:
             needs_approval = event is Input.START_TURN_FOR_APPROVAL
@@ -314,7 +315,9 @@ def _ended_in_silence(state: State) -> Step:
 
 
 def _cancel(state: State, *actions: Action) -> Step:
-    return replace(state, run=Run.CANCELLING), [*actions, Action.CANCEL_RUN]
+    # A run that listens for the wake word cannot be cancelled while it waits for audio.
+    end_audio = [Action.END_AUDIO] if state.uses_wake_stage and state.run is not Run.COMMAND else []
+    return replace(state, run=Run.CANCELLING), [*actions, *end_audio, Action.CANCEL_RUN]
 
 
 def _after_run(state: State) -> Run:
