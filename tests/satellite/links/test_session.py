@@ -53,6 +53,12 @@ def test_an_automation_that_outlasts_its_turn_is_not_cancelled_and_its_reply_is_
     assert actions[-1] is Action.ANNOUNCE
 
 
+def test_a_late_cancel_is_sent_again_and_the_next_run_waits_for_both_answers():
+    inputs = Input.START_TURN, Input.ABANDON, Input.START_TURN, Input.CANCEL_LATE, Input.INVALID_RUN
+    assert actions_of(*inputs)[-1] is Action.CANCEL_AGAIN
+    assert Action.REQUEST_FULL_RUN in actions_of(*inputs, Input.INVALID_RUN)[-2:]
+
+
 def test_a_cancel_that_is_never_acknowledged_ends_the_connection_unless_that_is_paused():
     assert actions_of(Input.START_TURN, Input.ABANDON, Input.CANCEL_OVERDUE)[-1] is Action.HANG_UP
     assert Action.HANG_UP not in actions_of(Input.START_TURN, Input.PAUSED, Input.CANCEL_OVERDUE)

@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import assert_never
 
-from wyoming.audio import AudioStop
 from wyoming.event import Event
 from wyoming.pipeline import PipelineStage, RunPipeline
 from wyoming.snd import Played
@@ -34,7 +33,8 @@ from nookvox.satellite.wakeword.detector import Detection
 
 _log = logging.getLogger(__name__)
 
-TIMERS_S = {Input.PROBE_DUE: 2.0, Input.CANCEL_OVERDUE: 5.0, Input.STALE_REPLY_OVERDUE: 30.0}
+TIMERS_S = {Input.PROBE_DUE: 2.0, Input.CANCEL_LATE: 0.5, Input.CANCEL_OVERDUE: 5.0, Input.STALE_REPLY_OVERDUE: 30.0}
+CANCEL = RunPipeline(PipelineStage.TTS, PipelineStage.TTS)
 PROBE_WORD = "nookvox probe"
 
 INPUTS = {
@@ -188,8 +188,11 @@ class HassConnection:
             case Action.REQUEST_FULL_RUN:
                 post(RunPipeline(PipelineStage.ASR, PipelineStage.TTS))
             case Action.CANCEL_RUN:
-                post(RunPipeline(PipelineStage.TTS, PipelineStage.TTS))
+                post(CANCEL)
+                self._schedule(Input.CANCEL_LATE)
                 self._schedule(Input.CANCEL_OVERDUE)
+            case Action.CANCEL_AGAIN:
+                post(CANCEL)
             case Action.PROBE:
                 post(WyomingDetection(PROBE_WORD))
                 post(fields.audio_chunk(SPEECH_FORMAT, bytes(320)))
@@ -198,8 +201,6 @@ class HassConnection:
                 self._upload = self._background.start(self._send_audio(request.audio))
             case Action.STOP_AUDIO:
                 self._stop_audio()
-            case Action.END_AUDIO:
-                post(AudioStop())
             case Action.HANG_UP:
                 _log.warning("Home Assistant did not cancel its run. Hanging up, so that it starts afresh.")
                 self._connection.close()

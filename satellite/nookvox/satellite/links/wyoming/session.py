@@ -84,6 +84,7 @@ class Input(Enum):
     RESUMED = auto()
     # From the timers.
     PROBE_DUE = auto()
+    CANCEL_LATE = auto()
     CANCEL_OVERDUE = auto()
     STALE_REPLY_OVERDUE = auto()
 
@@ -96,11 +97,11 @@ class Action(Enum):
     SEND_WAKE_WORD = auto()
     REQUEST_TRANSCRIPT_RUN = auto()
     REQUEST_FULL_RUN = auto()
-    CANCEL_RUN = auto()  # also starts the timer for CANCEL_OVERDUE
+    CANCEL_RUN = auto()  # also starts the timers for CANCEL_LATE and CANCEL_OVERDUE
+    CANCEL_AGAIN = auto()
     PROBE = auto()
     START_AUDIO = auto()  # from its beginning
     STOP_AUDIO = auto()  # with no `audio-stop`
-    END_AUDIO = auto()  # with one
     HANG_UP = auto()
     # To the satellite.
     FORWARD = auto()  # the event that was the input
@@ -131,8 +132,8 @@ class State:
     audio_sent: bool = False  # all of it, so that a probe cannot land inside the command
     another_run_may_follow: bool = False  # begun by a probe, or by a restart
     # Of the connection:
+    cancels_unanswered: int = 0
     stale_reply: StaleReply = StaleReply.NO
-    uses_wake_stage: bool = False
     paused: bool = False  # by Home Assistant's mute switch; it reads nothing more
 
 
@@ -154,8 +155,9 @@ def _from_the_satellite(state: State, event: Input) -> Step | None:
             return replace(state, need=Need.WAKE_WORD), [Action.START_AUDIO]
         case Need.NOTHING, Input.WAIT_FOR_WAKE_WORD:
             # Even a new connection may find a run that restarted as the mute switch ended the one before.
-            run = state.run if state.run is Run.CANCELLING else Run.UNWANTED
-            return replace(state, need=Need.WAKE_WORD, run=run, uses_wake_stage=True), []
+            return replace(
+                state, need=Need.WAKE_WORD, run=state.run if state.run is Run.CANCELLING else Run.UNWANTED
+            ), []
 
         case Need.NOTHING, Input.START_TURN | Input.START_TURN_FOR_APPROVAL:
             needs_approval = event is Input.START_TURN_FOR_APPROVAL
@@ -209,6 +211,11 @@ def _audio(state: State, event: Input) -> Step | None:
 def _while_cancelling(state: State, event: Input) -> Step | None:
     """The rows for the last events of a run that is being cancelled."""
     match state.need, event:
+        # A run that waits for the wake word's audio holds on through one cancel. Each is then acknowledged.
+        case _, Input.CANCEL_LATE if state.cancels_unanswered == 1 and not state.paused:
+            return replace(state, cancels_unanswered=2), [Action.CANCEL_AGAIN]
+        case _, Input.INVALID_RUN if state.cancels_unanswered > 1:
+            return replace(state, cancels_unanswered=1), []
         case Need.REPLY, Input.INVALID_RUN if not state.answered:
             return replace(state, need=Need.NOTHING, run=Run.NONE), [Action.FAIL_AS_INTERRUPTED]
         case _, Input.INVALID_RUN:
@@ -315,9 +322,7 @@ def _ended_in_silence(state: State) -> Step:
 
 
 def _cancel(state: State, *actions: Action) -> Step:
-    # A run that listens for the wake word cannot be cancelled while it waits for audio.
-    end_audio = [Action.END_AUDIO] if state.uses_wake_stage and state.run is not Run.COMMAND else []
-    return replace(state, run=Run.CANCELLING), [*actions, *end_audio, Action.CANCEL_RUN]
+    return replace(state, run=Run.CANCELLING, cancels_unanswered=1), [*actions, Action.CANCEL_RUN]
 
 
 def _after_run(state: State) -> Run:
