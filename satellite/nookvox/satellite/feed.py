@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Feed(Generic[T]):
-    """A queue for one reader. Past `max_items`, the oldest are dropped."""
+class _Queue(Generic[T]):
+    """The writer's side of a queue."""
 
     def __init__(self, max_items: int | None = None) -> None:
         self._items: deque[T] = deque(maxlen=max_items)
@@ -24,6 +24,10 @@ class Feed(Generic[T]):
     def end(self) -> None:
         self.ended = True
         self._changed.set()
+
+
+class Feed(_Queue[T]):
+    """A queue for one reader. Past `max_items`, the oldest are dropped."""
 
     def clear(self) -> None:
         self._items.clear()
@@ -40,22 +44,8 @@ class Feed(Generic[T]):
         return self._items.popleft()
 
 
-class ReplayableFeed(Generic[T]):
+class ReplayableFeed(_Queue[T]):
     """A queue that keeps its items, so that each reader gets all of them from the first."""
-
-    def __init__(self) -> None:
-        self._items: list[T] = []
-        self._changed = asyncio.Event()
-        self.ended = False
-
-    def put(self, item: T) -> None:
-        if not self.ended:
-            self._items.append(item)
-            self._changed.set()
-
-    def end(self) -> None:
-        self.ended = True
-        self._changed.set()
 
     async def __aiter__(self) -> AsyncIterator[T]:
         index = 0
