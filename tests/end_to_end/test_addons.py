@@ -9,6 +9,7 @@ import urllib.request
 import pytest
 
 from nookvox.core.errors import SettingsError
+from nookvox.core.net.addresses import may_connect
 from nookvox.hosting.addon_settings import addon_settings, read_options
 from nookvox.models.wake_words import bundled_folder
 from rig.home_assistant import HomeAssistant
@@ -91,6 +92,27 @@ def test_the_satellite_is_announced_once_and_wakes_to_the_chosen_word(house, has
         assert satellite.wait_for("detection")["name"] == "Hey Jarvis"
     assert advertised(host) == []
     assert addon.stop() == 0
+
+
+def test_the_satellite_is_found_over_esphome_and_its_wyoming_offer_is_then_withdrawn(house, hass, sound_card, tmp_path):
+    host = house.add_host("local-nookvox-satellite")
+    supervisor = Supervisor(host, SATELLITE)
+    addon = start(host, SATELLITE, supervisor, tmp_path, sound_card.env, name="Study")
+    supervisor.wait_for_discovery(addon)
+
+    hass.accept_discoveries(1, integration="esphome")
+
+    hass.wait_for_state("media_player.study_media_player", "idle")
+    supervisor.process.wait_for_log("withdrawn")
+    assert addon.stop() == 0
+
+
+def test_under_a_supervisor_the_satellite_lets_in_only_its_own_host(house, tmp_path):
+    host = house.add_host("hassio")
+    host.run(["ip", "address", "add", "172.30.32.1/23", "dev", "lo"])
+    allow_from = host.call(settings_of, "satellite", tmp_path).allow_from
+    peers = host.address, "172.30.32.2", house.new_address()
+    assert [host.call(may_connect, peer, allow_from) for peer in peers] == [True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ ADDONS = {"services": "nookvox", "satellite": "nookvox-satellite"}
 REQUIRED = {"name": str, "version": str, "slug": str, "description": str, "arch": list}
 # The Supervisor drops a key that it does not know, in silence. It knows more than these, but most grant a privilege.
 OPTIONAL = {
-    **dict.fromkeys(("audio", "homeassistant_api", "ingress", "ingress_stream"), bool),
+    **dict.fromkeys(("audio", "homeassistant_api", "host_network", "ingress", "ingress_stream"), bool),
     **dict.fromkeys(("backup_exclude", "discovery", "map"), list),
     **dict.fromkeys(("environment", "options", "ports", "schema"), dict),
     **dict.fromkeys(("ingress_port", "timeout"), int),
@@ -54,6 +54,8 @@ def manifest(folder):
 def fits(value, kind):
     if isinstance(kind, list):
         return isinstance(value, list) and all(fits(each, kind[0]) for each in value)
+    if choices := re.fullmatch(r"list\((.*)\)", kind):
+        return value in choices[1].split("|")
     name, low, high = re.fullmatch(r"(bool|str|float)(?:\(([\d.]+),([\d.]+)\))?", kind).groups()
     size = len(value) if isinstance(value, str) else value
     return type(value).__name__ == name and (low is None or float(low) <= size <= float(high))
@@ -82,9 +84,9 @@ def test_the_manifest_keeps_the_rules(manifest, addon):
     assert manifest["discovery"] == ["wyoming"]
     assert manifest["map"] == [{"type": "share"}]
     assert manifest.get("ports", {}) in ({}, {"10300/tcp": None})
-    assert (manifest.get("audio"), manifest.get("homeassistant_api")) == {
-        "services": (None, True),
-        "satellite": (True, None),
+    assert (manifest.get("audio"), manifest.get("host_network"), manifest.get("homeassistant_api")) == {
+        "services": (None, None, True),
+        "satellite": (True, True, None),
     }[addon]
     assert addon == "satellite" or limits.DRAIN_S < manifest["timeout"] <= 300
 

@@ -10,6 +10,7 @@ websocket_api:
 config:
 zeroconf:
 wyoming:
+esphome:
 assist_pipeline:
 assist_satellite:
 conversation:

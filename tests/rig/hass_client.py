@@ -9,6 +9,7 @@ from rig.network import Host
 
 PORT = 8123
 TIMEOUT_S = 60
+OWNER = {"name": "Owner", "username": "owner", "password": "only-for-tests", "language": "en"}
 
 
 class HassError(Exception):
@@ -36,11 +37,16 @@ class HassClient:
     def onboard(self) -> None:
         """Create the owner, and keep a long-lived token."""
         client = {"client_id": f"{self.url}/"}
-        owner = {"name": "Owner", "username": "owner", "password": "only-for-tests", "language": "en"}
-        code = self.rest("POST", "/api/onboarding/users", client | owner)["auth_code"]
+        code = self.rest("POST", "/api/onboarding/users", client | OWNER)["auth_code"]
         form = client | {"grant_type": "authorization_code", "code": code}
         self.token = self.host.call(asyncio.run, self._request("POST", "/auth/token", data=form))["access_token"]
         self.token = self.websocket("auth/long_lived_access_token", client_name="rig", lifespan=1)
+
+    def finish_onboarding(self) -> None:
+        """Take the remaining steps, without which the frontend shows nothing else."""
+        for step in ("core_config", "analytics"):
+            self.rest("POST", f"/api/onboarding/{step}")
+        self.rest("POST", "/api/onboarding/integration", {"client_id": f"{self.url}/", "redirect_uri": f"{self.url}/"})
 
     async def _request(self, method: str, path: str, **body: Any) -> Any:
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}

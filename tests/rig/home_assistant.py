@@ -55,7 +55,9 @@ class HomeAssistant(HassClient):
         self._argv = [hass_path(), "--config", folder, "--skip-pip"]
         self._automations = folder / "automations.yaml"
         folder.mkdir(parents=True, exist_ok=True)
-        shutil.copy(Path(__file__).with_name("configuration.yaml"), folder)
+        configuration = Path(__file__).with_name("configuration.yaml")
+        (folder / configuration.name).write_text(configuration.read_text() + "\nslow_agent:\n")
+        shutil.copytree(configuration.with_name("custom_components"), folder / "custom_components")
         self._automations.write_text("[]")
         self.start()
         self._furnish()
@@ -64,7 +66,7 @@ class HomeAssistant(HassClient):
         self.process = self.host.start(self._argv)
         wait_until(self._has_started, "Home Assistant to start", BOOT_TIMEOUT_S)
         # It reports that it started even when an integration did not.
-        missing = {"wyoming", "zeroconf", "assist_satellite", "template"} - set(self._config()["components"])
+        missing = {"wyoming", "esphome", "zeroconf", "assist_satellite", "template"} - set(self._config()["components"])
         if missing:
             raise RuntimeError(f"Home Assistant started without {sorted(missing)}")
 
@@ -94,42 +96,42 @@ class HomeAssistant(HassClient):
         """Call a service such as light.turn_on, and wait for it to finish."""
         self.rest("POST", f"/api/services/{service.replace('.', '/')}", data)
 
-    def entities(self, domain: str) -> list[str]:
-        """The Wyoming integration's loaded entities in a domain such as stt, assist_satellite or switch."""
+    def entities(self, domain: str, integration: str = "wyoming") -> list[str]:
+        """An integration's loaded entities in a domain such as stt, assist_satellite or switch."""
         loaded = self._states()
         registry = self.websocket("config/entity_registry/list")
-        wyoming = (entry["entity_id"] for entry in registry if entry["platform"] == "wyoming")
-        return sorted(entity for entity in wyoming if entity.startswith(f"{domain}.") and entity in loaded)
+        theirs = (entry["entity_id"] for entry in registry if entry["platform"] == integration)
+        return sorted(entity for entity in theirs if entity.startswith(f"{domain}.") and entity in loaded)
 
-    def entity(self, domain: str, suffix: str = "") -> str:
+    def entity(self, domain: str, suffix: str = "", integration: str = "wyoming") -> str:
         """Wait for the one such entity whose id ends in `suffix`, as in entity("switch", "mute")."""
         found = wait_until(
-            lambda: [entity for entity in self.entities(domain) if entity.endswith(suffix)],
-            f"a Wyoming entity {domain}.*{suffix}",
+            lambda: [entity for entity in self.entities(domain, integration) if entity.endswith(suffix)],
+            f"an entity {domain}.*{suffix} of {integration}",
         )
         if len(found) > 1:
             raise LookupError(f"several entities match {domain}.*{suffix}: {found}")
         return found[0]
 
-    def discoveries(self) -> list[Discovery]:
-        """The Wyoming services that were found over zeroconf and wait to be accepted."""
+    def discoveries(self, integration: str = "wyoming") -> list[Discovery]:
+        """The services or devices that were found over zeroconf and wait to be accepted."""
         return [
             Discovery(flow["flow_id"], flow["context"]["title_placeholders"]["name"], flow["context"]["unique_id"])
             for flow in self.websocket("config_entries/flow/progress")
-            if flow["handler"] == "wyoming" and flow.get("step_id") == "zeroconf_confirm"
+            if flow["handler"] == integration and flow.get("step_id") in ("zeroconf_confirm", "discovery_confirm")
         ]
 
-    def accept_discoveries(self, count: int, timeout: float = 60) -> list[Discovery]:
+    def accept_discoveries(self, count: int, timeout: float = 60, integration: str = "wyoming") -> list[Discovery]:
         """Wait until `count` services are found, and accept all that are."""
-        wait_until(lambda: len(self.discoveries()) >= count, f"Home Assistant to discover {count} services", timeout)
-        found = self.discoveries()
+        wait_until(lambda: len(self.discoveries(integration)) >= count, f"{count} discoveries", timeout)
+        found = self.discoveries(integration)
         for discovery in found:
             self._finish_flow(discovery.flow_id, {})
         return found
 
-    def add_service(self, address: str, port: int) -> None:
-        """Add a Wyoming service by hand."""
-        flow = self.rest("POST", FLOWS, {"handler": "wyoming"})
+    def add_service(self, address: str, port: int, integration: str = "wyoming") -> None:
+        """Add a service or a device by hand."""
+        flow = self.rest("POST", FLOWS, {"handler": integration})
         self._finish_flow(flow["flow_id"], {"host": address, "port": port})
 
     def create_pipeline(self, *, wake_word: str | None = None, language: str = "en", **fields: Any) -> str:
@@ -155,7 +157,7 @@ class HomeAssistant(HassClient):
         return pipeline_id
 
     def reload_satellites(self) -> None:
-        for satellite in self.entities("assist_satellite"):
+        for satellite in [*self.entities("assist_satellite"), *self.entities("assist_satellite", "esphome")]:
             entry_id = self.websocket("config/entity_registry/get", entity_id=satellite)["config_entry_id"]
             self.call_service("homeassistant.reload_config_entry", entry_id=entry_id)
 
@@ -176,6 +178,11 @@ class HomeAssistant(HassClient):
             return [run for run in self.pipeline_runs() if run.event("run-end") is not None][number - 1 :]
 
         return wait_until(finished, f"pipeline run {number} to end", timeout)[0]
+
+    def set_reply(self, sentence: str, reply: str) -> None:
+        """Like `add_reply`, in place of all earlier ones."""
+        self._automations.write_text("[]")
+        self.add_reply(sentence, reply)
 
     def add_reply(self, sentence: str, reply: str, after_s: float = 0) -> None:
         """Answer `sentence` with `reply`. The sentence may have no punctuation."""

@@ -46,7 +46,11 @@ class Recording:
 
     @property
     def seconds(self) -> float:
-        return self.samples.size / self.rate
+        return (self._path.stat().st_size // 2 if self._final is None else self._final.size) / self.rate
+
+    def latest(self, seconds: float) -> NDArray[np.int16]:
+        """The end of a running recording."""
+        return np.fromfile(self._path, "<i2", offset=2 * max(0, round((self.seconds - seconds) * self.rate)))
 
     def wait_for_sound(self, *, after: float = 0, timeout: float = 30) -> float:
         """Wait for anything audible later than `after` seconds into the recording, and return when it began."""

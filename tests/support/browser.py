@@ -15,10 +15,10 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def chromium(microphone):
+def chromium(microphone=None):
     require("chromium")
     flags = [*OFFLINE, "--disable-gpu", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
-    flags += [f"--use-file-for-fake-audio-capture={microphone}%noloop", "--no-proxy-server"]
+    flags += ["--no-proxy-server", *[f"--use-file-for-fake-audio-capture={microphone}%noloop"] * bool(microphone)]
     program = shutil.which("chromium")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=flags) as browser:
         yield browser

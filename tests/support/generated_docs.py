@@ -64,6 +64,8 @@ def settings_tables():
 
 
 EXAMPLES = {
+    "esphome_uri": "tcp://0.0.0.0:6053",
+    "quiet_hours": "22:00-07:00",
     "data_dir": "/var/lib/nookvox",
     "zeroconf_host": "192.168.1.20",
     "word_threshold": {"alexa": 0.7},

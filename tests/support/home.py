@@ -12,7 +12,8 @@ TURNED_ON = ("turned on the light", "turn on the light")  # spoken, the two are 
 class Home:
     """The satellite uses `card`. Without one, it has a piped microphone, and its speaker is a file."""
 
-    def __init__(self, network, card, folder, with_token=False):
+    def __init__(self, network, card, folder, with_token=False, link="wyoming"):
+        """With `link=None`, the satellite is not added to Home Assistant."""
         self.network, self.card, self.folder = network, card, folder
         self.kitchen = network.add_host("kitchen")
         self.data_dir = data_dir_with_models(folder / "kitchen")
@@ -27,11 +28,25 @@ class Home:
         self.server = network.add_host("server")
         self.services = self.server.start([NOOKVOX, "run", "wake", "asr", "tts", *flags])
         self.satellite = self._flags = None
-        self.start_satellite()
-        self.discoveries = self.hass.accept_discoveries(4)
-        self.hass.create_pipeline(wake_word="okay_nabu")
-        self.remote.wait_for_state(30, home_assistant=True)
-        self.entity = self.hass.entity("assist_satellite")
+        self.link = link
+        if link == "wyoming":
+            self.start_satellite()
+        self.discoveries = self.hass.accept_discoveries(4 if link == "wyoming" else 3)
+        self.pipeline = self.hass.create_pipeline(wake_word="okay_nabu")
+        if link != "wyoming":
+            self.start_satellite()
+        if link == "esphome":
+            self.hass.accept_discoveries(1, integration=link)
+            self.wait_until_encrypted()
+        if link:
+            self.remote.wait_for_state(30, link=link)
+            self.entity = self.hass.entity("assist_satellite", integration=link)
+
+    def wait_until_encrypted(self):
+        """Home Assistant connects in plain text, sets the key, is hung up on, and comes back with it."""
+        for kind in ("connected", "disconnected", "connected"):
+            self.remote.expect(f"satellite-{kind}", 30)
+        self.hass.wait_for_state(self.hass.entity("switch", "mute", "esphome"), "off")
 
     def start_satellite(self, *flags, port=10700):
         if self.satellite:

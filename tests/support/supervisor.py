@@ -43,7 +43,7 @@ class Supervisor:
 
 
 def _application(services, core, refusals):
-    refusing = iter(range(refusals))
+    refusing, ids = iter(range(refusals)), []
 
     def failure(status, message):
         return web.json_response({"result": "error", "message": message}, status=status)
@@ -64,7 +64,14 @@ def _application(services, core, refusals):
         except OSError:
             is_open = False
         print("discovered", json.dumps(body["config"] | {"open": is_open}))
-        return web.json_response({"result": "ok", "data": {"uuid": uuid.uuid4().hex}})
+        ids.append(uuid.uuid4().hex)
+        return web.json_response({"result": "ok", "data": {"uuid": ids[-1]}})
+
+    async def withdraw(request):
+        if request.match_info["id"] not in ids:
+            return failure(404, "no such message")
+        print("withdrawn")
+        return web.json_response({"result": "ok", "data": {}})
 
     async def websocket(request):
         addon = web.WebSocketResponse()
@@ -81,6 +88,7 @@ def _application(services, core, refusals):
 
     application = web.Application()
     application.router.add_post("/discovery", discovery)
+    application.router.add_delete("/discovery/{id}", withdraw)
     for path in ("/core/websocket", "/core/api/websocket"):
         application.router.add_get(path, websocket)
     return application

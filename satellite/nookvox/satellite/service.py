@@ -19,7 +19,7 @@ from nookvox.core.wyoming import client
 from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.core.wyoming.wire import Connection, connect
-from nookvox.models.wake_words import installed_words
+from nookvox.models.wake_words import WakeWord, home_assistant_folder, installed_words
 from nookvox.satellite.capture.microphone import Microphone, ProgramMicrophone
 from nookvox.satellite.control.event_service import EventService
 from nookvox.satellite.control.hooks import Hooks
@@ -29,14 +29,18 @@ from nookvox.satellite.control.turn_reports import TurnReporter
 from nookvox.satellite.devices.sound_program import microphone_command, speaker_command
 from nookvox.satellite.links.direct.handlers import BuiltinHandler, ConversationHandler, Handler, WyomingHandler
 from nookvox.satellite.links.direct.link import DirectLink
+from nookvox.satellite.links.esphome.link import EsphomeLink
+from nookvox.satellite.links.esphome.wake_word_menu import WakeWordMenu
+from nookvox.satellite.links.offers import Offers
 from nookvox.satellite.links.wyoming.info import Info, satellite_info
 from nookvox.satellite.links.wyoming.link import WyomingLink
-from nookvox.satellite.playback.speaker import ProgramSpeaker, Speaker
+from nookvox.satellite.playback.speaker import MixingSpeaker, Speaker
 from nookvox.satellite.service_directory import ServiceDirectory
 from nookvox.satellite.state_store import StateStore
 from nookvox.satellite.turn.runtime import Parts, Runtime
 from nookvox.satellite.wakeword.monitor import OWN_VOICE_THRESHOLD, Detectors
-from nookvox.satellite.wakeword.thresholds import WakeWords
+from nookvox.satellite.wakeword.service_words import ServiceWords
+from nookvox.satellite.wakeword.words import WakeWords
 from nookvox.satellite.wakeword.wyoming_detector import WyomingDetector
 
 _log = logging.getLogger(__name__)
@@ -73,18 +77,22 @@ class SatelliteService(Service):
         self._local_services = local_services
         self._name = ours.name or socket.gethostname()
         self._directory = ServiceDirectory(store)
-        self._wyoming = WyomingLink()
         self._microphone = microphone or ProgramMicrophone(microphone_command(ours), ours.mic_channel_index)
         language = None if ours.language == "auto" else ours.language
         asr, tts = self._connector("asr", ours.asr_uri), self._connector("tts", ours.tts_uri)
-        direct = DirectLink(asr, self._handler(), tts, language)
-        wake_words = WakeWords(settings.wake, store, wakes_on_device(ours))
+        home_language = language if "language" in ours.model_fields_set else None
+        direct = DirectLink(asr, self._handler(), tts, language, home_language)
+        on_device = wakes_on_device(ours)
+        wake_words = WakeWords(settings.wake, store, on_device, partial(_installed, settings) if on_device else None)
+        self._wyoming = WyomingLink(is_allowed=ours.home_assistant_link != "esphome")
+        self._esphome = self._esphome_link(wake_words, direct)
+        self._offers = Offers(settings, store, self._wyoming, self._esphome)
         parts = Parts(
             microphone=self._microphone,
-            speaker=speaker or ProgramSpeaker(speaker_command(ours)),
+            speaker=speaker or MixingSpeaker(speaker_command(ours)),
             detectors=self._detectors(wake_words, asr, language),
             wake_words=wake_words,
-            links=(self._wyoming, direct),
+            links=[link for link in (self._esphome, self._wyoming, direct) if link],
             voice=direct,
             store=store,
         )
@@ -99,16 +107,26 @@ class SatelliteService(Service):
         if ours.event_uri:
             outlets.append(EventService(ours.event_uri))
         reporter = TurnReporter(partial(reports.send, self._settings.data_dir))
-        for subscriber in (log_step, reporter.follow, *(outlet.follow for outlet in outlets)):
+        for subscriber in (log_step, reporter.follow, self._offers.follow, *(outlet.follow for outlet in outlets)):
             self._started.enter_context(self.runtime.subscribe(subscriber))
         for outlet in outlets:
             background.start(outlet.run())
         for part in (self._control_server, self.runtime):
             self._started.push_async_callback(part.stop)
             await part.start()
+        background.start(self._advertise_esphome())
 
     async def usable(self) -> None:
         await self.runtime.has_heard.wait()
+
+    async def offered(self) -> None:
+        await self._offers.until(self._offers.offers_wyoming)
+
+    async def withdrawn(self) -> None:
+        await self._offers.until(lambda: not self._offers.offers_wyoming())
+
+    def has_been_added(self) -> bool:
+        return self._offers.was_added_over_wyoming
 
     async def stop(self) -> None:
         await self._started.aclose()
@@ -119,26 +137,39 @@ class SatelliteService(Service):
 
     def health(self) -> Health:
         status = self.runtime.status()
-        return Health(not status.problem, status.problem or status.phase.value + ", muted" * status.muted)
+        problem = status.hearing_problem
+        return Health(not problem, problem or status.phase.value + ", muted" * status.muted)
 
     def info(self) -> Info:
-        return satellite_info(self._name, self._settings)
+        return satellite_info(self._name, self._settings, self.runtime.wake_words.active)
 
     async def serve(self, client: Client) -> None:
         await self._wyoming.serve(client)
+
+    async def _advertise_esphome(self) -> None:
+        await self.usable()
+        await self._offers.advertise_esphome()
+
+    def _esphome_link(self, wake_words: WakeWords, direct: DirectLink) -> EsphomeLink | None:
+        settings, ours = self._settings, self._settings.satellite
+        if ours.home_assistant_link == "wyoming" or ours.wake_on == "home-assistant":
+            return None
+        folder = home_assistant_folder(settings.data_dir) if wakes_on_device(ours) else None
+        menu = WakeWordMenu(wake_words, ServiceWords(self._connector("wake", ours.wake_uri)), folder)
+        return EsphomeLink(settings, self._name, menu, direct.transcribe)
 
     def _detectors(self, wake_words: WakeWords, asr: Connector, language: str | None) -> Detectors:
         settings, ours = self._settings, self._settings.satellite
         if ours.wake_on == "home-assistant":
             return Detectors(self._wyoming)
-        wake, words = self._connector("wake", ours.wake_uri), settings.wake.wake_word_name
+        wake = self._connector("wake", ours.wake_uri)
         stop = _stop_models(settings) if wakes_on_device(ours) else []
         # Before the wake word, the room's sound may go to a speech-to-text service only if that is on this host.
         asr_is_local = _is_on_this_host(ours.asr_uri) if ours.asr_uri else "asr" in self._local_services
         return Detectors(
-            WyomingDetector(wake, words, wake_words),
-            WyomingDetector(wake, [*words, *stop], wake_words, OWN_VOICE_THRESHOLD),
-            WyomingDetector(wake, stop, wake_words) if stop else None,
+            WyomingDetector(wake, lambda: wake_words.active, wake_words),
+            WyomingDetector(wake, lambda: [*wake_words.active, *stop], wake_words, OWN_VOICE_THRESHOLD),
+            WyomingDetector(wake, lambda: stop, wake_words) if stop else None,
             partial(_transcribe_clip, asr, language) if asr_is_local else None,
         )
 
@@ -171,9 +202,12 @@ async def _transcribe_clip(asr: Connector, language: str | None, clip: Samples) 
         return str((await client.transcribe_recording(connection, audio(), language, STOP_TRANSCRIPT_S)).data["text"])
 
 
+def _installed(settings: Settings) -> dict[str, WakeWord]:
+    return installed_words(settings.data_dir, settings.wake.custom_model_dir, settings.wake.engine)
+
+
 def _stop_models(settings: Settings) -> list[str]:
-    words = installed_words(settings.data_dir, settings.wake.custom_model_dir, settings.wake.engine)
-    return [name for name, word in words.items() if word.phrase == "Stop"][:1]
+    return [name for name, word in _installed(settings).items() if word.phrase == "Stop"][:1]
 
 
 def _is_on_this_host(uri: str) -> bool:
@@ -185,5 +219,7 @@ def _refuse_contradictions(ours: SatelliteSettings) -> None:
     for one, other in (("mic_device", "mic_command"), ("snd_device", "snd_command")):
         if getattr(ours, one) and getattr(ours, other):
             raise SettingsError(f"satellite: both {one} and {other} are set. Keep one.")
+    if ours.home_assistant_link == "esphome" and ours.wake_on == "home-assistant":
+        raise SettingsError("satellite: wake_on = home-assistant needs home_assistant_link = wyoming. Change one.")
     if ours.wake_uri and ours.wake_on == "home-assistant":
         raise SettingsError("satellite: wake_uri is set, but wake_on is home-assistant. Keep one.")

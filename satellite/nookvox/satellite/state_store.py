@@ -3,14 +3,29 @@
 import asyncio
 import logging
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
 from nookvox.core.settings.schema import Threshold
 from nookvox.core.stored import Stored
 from nookvox.core.warn_once import WarnOnce
+from nookvox.satellite.subscribers import Subscribers
 
 _log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class Choice(BaseModel, Generic[T]):
+    """A value that the user chose in place of a setting. It lapses if the setting is changed, as that is then newer."""
+
+    value: T
+    setting: T
+
+
+def chosen(choice: Choice[T] | None, setting: T) -> T:
+    return choice.value if choice and choice.setting == setting else setting
 
 
 class StoredTimer(BaseModel):
@@ -38,7 +53,13 @@ class StoredState(Stored):
     services: dict[str, str] = {}  # zeroconf name by kind
     muted_here: bool = False
     muted_by_home_assistant: bool = False
-    volume_percent: int = 100
+    volume_percent: int = 100  # of the voice
+    music_volume_percent: int = 50
+    music_muted: bool = False
+    wake_sound: Choice[bool] | None = None
+    end_silence_s: Choice[float] | None = None
+    wake_words: Choice[list[str]] | None = None
+    added_over_wyoming: bool = False
     thresholds: dict[str, Threshold] = {}  # by wake word; they go before the settings
     timers: dict[str, StoredTimer] = {}
     rung_timers: list[str] = []  # those that must not ring if Home Assistant reports their end
@@ -55,6 +76,7 @@ class StateStore:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.current = self._written = StoredState.load(path) or StoredState()
+        self.changes: Subscribers[None] = Subscribers()
         self._writer: asyncio.Task[None] | None = None
         self._warning = WarnOnce(_log)
 
@@ -63,6 +85,7 @@ class StateStore:
         self.current = self.current.model_copy(update=changes)
         if self._writer is None and self.current != self._written:
             self._writer = asyncio.create_task(self._write())
+        self.changes.tell(None)
 
     async def flush(self) -> None:
         """Wait until every change so far is on the disk, or has failed to get there."""

@@ -51,8 +51,7 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
         case "ctl", _:
             from nookvox.cli.ctl import control
 
-            details = {name: getattr(arguments, name, None) for name in ("percent", "timer", "all")}
-            return control(settings, arguments.uri, arguments.action, details)
+            return control(settings, arguments)
         case "doctor", _:
             from nookvox.doctor.report import doctor
 

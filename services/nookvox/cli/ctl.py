@@ -1,5 +1,6 @@
 """`nookvox ctl`: sends one command to the control socket of the satellite on this host."""
 
+import argparse
 import json
 import socket
 
@@ -8,15 +9,31 @@ from nookvox.core.ipc.control_socket import satellite_folder, socket_address
 from nookvox.core.settings.schema import Settings
 
 ANSWER_S = 5
-PRINTED_KEYS = {"volume": "volume", "timers": "timer_details"}
+# The commands that print one key of the state. Given no value, they only ask for it.
+PRINTED_KEYS = {
+    "volume": "volume",
+    "music-volume": "music_volume",
+    "sensitivity": "sensitivity",
+    "wake-sound": "wake_sound",
+    "end-silence": "end_silence_seconds",
+    "timers": "timer_details",
+}
 
 
-def control(settings: Settings, uri: str | None, action: str, details: dict[str, object]) -> int:
-    if uri:
+def _request(arguments: argparse.Namespace) -> dict[str, object]:
+    given = vars(arguments)
+    fields = {name: given.get(name) for name in ("percent", "seconds", "timer", "all")}
+    fields |= {"action": given.get("music_action"), "on": {"on": True, "off": False}.get(given.get("switch", ""))}
+    details = {name: value for name, value in fields.items() if value is not None}
+    only_asks = arguments.action in PRINTED_KEYS and not details
+    return {"command": "state" if only_asks else arguments.action, **details}
+
+
+def control(settings: Settings, arguments: argparse.Namespace) -> int:
+    action, request = arguments.action, _request(arguments)
+    if uri := arguments.uri:
         settings = settings.model_copy(update={"satellite": settings.satellite.model_copy(update={"uri": uri})})
     folder = satellite_folder(settings)
-    only_asks = action == "timers" or (action == "volume" and details["percent"] is None)
-    request = {"command": "state"} if only_asks else {"command": action, **details}
     with socket.socket(socket.AF_UNIX) as channel:
         try:
             channel.settimeout(ANSWER_S)

@@ -13,10 +13,16 @@ SERVICES = ("wake", "asr", "tts")
 ENGINE_SETTINGS = (*COMMON_SETTINGS, "device")
 CONTROLS = {
     "trigger": "Start listening, as the wake word does.",
-    "stop": "End the turn, the reply or the ringing.",
+    "stop": "End the turn, the reply or the ringing; or else the music.",
     "mute": "Stop listening, until unmuted.",
     "unmute": "Listen again.",
-    "volume": "Set or show the volume.",
+    "volume": "Set or show the volume of the voice.",
+    "music-volume": "Set or show the volume of the music.",
+    "music": "Pause, resume, stop or mute the music.",
+    "sensitivity": "Set or show how readily the wake words are heard.",
+    "wake-sound": "Set or show whether the wake sound is played.",
+    "end-silence": "Set or show the silence that ends a command.",
+    "forget-key": "Forget the ESPHome link's encryption key, so that Home Assistant can set a new one.",
     "timers": "List the timers as JSON.",
     "cancel-timer": "Cancel a timer.",
     "state": "Print the state as JSON.",
@@ -108,8 +114,14 @@ def build_parser() -> argparse.ArgumentParser:
     actions = ctl.add_subparsers(dest="action", required=True, metavar="ACTION")
     for action, summary in CONTROLS.items():
         each = command(action, summary, actions)
-        if action == "volume":
-            each.add_argument("percent", nargs="?", type=int, metavar="0..100")
+        if action in ("volume", "music-volume", "sensitivity"):
+            each.add_argument("percent", nargs="?", type=int, metavar="0..99" if action == "sensitivity" else "0..100")
+        if action == "music":
+            each.add_argument("music_action", choices=("pause", "resume", "stop", "mute", "unmute"))
+        if action == "wake-sound":
+            each.add_argument("switch", nargs="?", choices=("on", "off"))
+        if action == "end-silence":
+            each.add_argument("seconds", nargs="?", type=float, metavar="SECONDS")
         if action == "cancel-timer":
             which = each.add_mutually_exclusive_group()
             which.add_argument("timer", nargs="?", metavar="ID_OR_NAME", help="Not needed if there is only one.")

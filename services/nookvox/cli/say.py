@@ -35,12 +35,9 @@ async def _save(chunks: AsyncIterator[tuple[PcmFormat, bytes]], output: Path) ->
 
 async def _play(settings: Settings, chunks: AsyncIterator[tuple[PcmFormat, bytes]]) -> None:
     from nookvox.satellite.devices.sound_program import speaker_command
-    from nookvox.satellite.playback.speaker import ProgramSpeaker
+    from nookvox.satellite.playback.speaker import play_once
 
-    speaker = ProgramSpeaker(speaker_command(settings.satellite))
     try:
-        await speaker.play(chunks)
+        await play_once(speaker_command(settings.satellite), chunks)
     except SoundError as error:
         raise SoundError(f"{error} Or write a file with --output.") from None
-    finally:
-        await speaker.stop()

@@ -31,7 +31,7 @@ async def transcribe(settings: Settings, files: Sequence[Path], uri: str | None)
             for file in readable:
                 with await connector() as connection:
                     try:
-                        text = await client.transcribe(connection, audio(file), language, ANSWER_S)
+                        text, _ = await client.transcribe(connection, audio(file), language, ANSWER_S)
                     except NookvoxError as error:
                         print(
                             f"error: {error if isinstance(error, SoundError) else f'{file}: {error}'}", file=sys.stderr

@@ -10,8 +10,11 @@ from pydantic import BaseModel, ValidationError
 from nookvox.core.errors import NookvoxError
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace a file so that a crash or a power cut leaves either the old content or the new."""
+def write_atomically(path: Path, content: bytes, *, secret: bool = False) -> None:
+    """Replace a file so that a crash or a power cut leaves either the old content or the new.
+
+    Only this account can read a `secret` one.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
         draft = Path(folder, path.name)
@@ -19,6 +22,8 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())  # people switch a satellite off by pulling its plug
+        if secret:
+            draft.chmod(0o600)
         draft.replace(path)
 
 
@@ -50,5 +55,5 @@ class Stored(BaseModel):
             cause = error.errors()[0]["msg"]
             raise DamagedFileError(f"{path}: damaged ({cause}). Restore it, or delete it to start afresh.") from None
 
-    def save(self, path: Path) -> None:
-        write_atomically(path, self.model_dump_json(indent=2).encode() + b"\n")
+    def save(self, path: Path, *, secret: bool = False) -> None:
+        write_atomically(path, self.model_dump_json(indent=2).encode() + b"\n", secret=secret)

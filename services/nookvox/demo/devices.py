@@ -2,12 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterable, Callable
+from collections.abc import Callable
 from itertools import count
 
 import numpy as np
 
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, PcmFormat, Samples
+from nookvox.satellite.playback.mixer import Channel
+from nookvox.satellite.playback.speaker import Chunks, Speaker
 
 CHUNK_SAMPLES = 640
 
@@ -29,15 +31,11 @@ class RecordedMicrophone:
             deliver(np.pad(chunk, (0, CHUNK_SAMPLES - len(chunk))))
 
 
-class RecordingSpeaker:
+class RecordingSpeaker(Speaker):
     """A speaker that keeps the latest sound."""
 
     def __init__(self) -> None:
         self.chunks: list[tuple[PcmFormat, bytes]] = []
 
-    async def start(self) -> None: ...
-
-    async def stop(self) -> None: ...
-
-    async def play(self, chunks: AsyncIterable[tuple[PcmFormat, bytes]]) -> None:
+    async def play(self, chunks: Chunks, channel: Channel = Channel.VOICE, *, cancel_echo: bool = True) -> None:
         self.chunks = [chunk async for chunk in chunks]

@@ -70,7 +70,9 @@ async def demo(settings: Settings, source: Path | None, output: Path | None) -> 
         print(f"Playing {source or 'a synthetic question'} into the satellite.\n", flush=True)
         microphone, speaker, observer = RecordedMicrophone(audio), RecordingSpeaker(), _Observer()
         # Of the user's satellite settings none apply: a demo must not reach their home.
-        satellite = SatelliteSettings.model_validate(uris | {"chime": False, "duck_volume": 1})
+        satellite = SatelliteSettings.model_validate(
+            uris | {"chime": False, "duck_volume": 1, "home_assistant_link": "wyoming"}
+        )
         await _turn(settings.model_copy(update={"satellite": satellite}), microphone, speaker, observer)
     _check(observer, settings)
     _show_times(observer.times, microphone)

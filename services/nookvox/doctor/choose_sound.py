@@ -19,7 +19,7 @@ from nookvox.core.terminal import printable
 from nookvox.doctor.checks import CLIPPING_DB, record
 from nookvox.hosting.entry_point import exit_status
 from nookvox.satellite.devices.sound_program import list_devices, speaker_command
-from nookvox.satellite.playback.speaker import ProgramSpeaker
+from nookvox.satellite.playback.speaker import play_once
 
 RECORD_S = 4
 FAINT_DB = -40
@@ -96,11 +96,7 @@ async def _record_and_play_back(satellite: SatelliteSettings) -> None:
     advice = "Lower its gain in alsamixer." if level_db > CLIPPING_DB else "That is good."
     print(f"It peaked at {level_db:.0f} dB. {'Raise its gain in alsamixer.' if level_db < FAINT_DB else advice}")
     print("Playing it back.", flush=True)
-    speaker = ProgramSpeaker(speaker_command(satellite))
-    try:
-        await speaker.play(_chunks(heard))
-    finally:
-        await speaker.stop()
+    await play_once(speaker_command(satellite), _chunks(heard))
 
 
 async def _chunks(samples: Samples) -> AsyncIterator[tuple[PcmFormat, bytes]]:

@@ -5,6 +5,7 @@ import asyncio
 import os
 import pwd
 import sys
+from functools import partial
 from pathlib import Path
 
 from nookvox.core.errors import SettingsError
@@ -15,7 +16,6 @@ OPTIONS = "options.json"
 
 def start() -> int:
     """Read the add-on's options, give up root, and run its roles until a signal arrives."""
-    from nookvox.core.tasks import first_of
     from nookvox.hosting.addon_settings import ROLES, addon_settings, read_options
     from nookvox.hosting.addon_supervisor import announce
     from nookvox.hosting.serve import serve
@@ -36,9 +36,8 @@ def start() -> int:
         _switch_user(arguments.user, arguments.data)
     settings = addon_settings(arguments.addon, options, arguments.data, arguments.share, supervisor, token)
     set_up_logging(debug=settings.debug, timestamps=True)
-    roles = ROLES[arguments.addon]
-    uri = getattr(settings, roles[0]).uri
-    return asyncio.run(first_of(serve(settings, roles, forget=False), announce(uri, supervisor, token)))
+    announcer = partial(announce, supervisor, token)
+    return asyncio.run(serve(settings, ROLES[arguments.addon], forget=False, announce=announcer))
 
 
 def _switch_user(user: str, data_dir: Path) -> None:

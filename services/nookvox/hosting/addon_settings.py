@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from nookvox.core.errors import SettingsError
+from nookvox.core.net.addresses import is_own_address
 from nookvox.core.settings.loader import Layer, load_settings
 from nookvox.core.settings.schema import Settings
 
 ROLES = {"services": ("wake", "asr", "tts", "web"), "satellite": ("satellite", "web")}
 SERVICES_PORT = 10300
+SUPERVISOR_NETWORK, SUPERVISOR_GATEWAY = "172.30.32.0/23", "172.30.32.1"
 
 # An option has the name of the setting that it fills, in the section given here. learn_home is no setting.
 OPTION_SECTIONS = {
@@ -29,6 +31,7 @@ OPTION_SECTIONS = {
         "snd_volume_multiplier": "satellite",
         "chime": "satellite",
         "follow_up": "satellite",
+        "home_assistant_link": "satellite",
     },
 }
 # The folders in /share that each setting reads: ours first, then those of the official add-ons.
@@ -61,7 +64,7 @@ def addon_settings(
     everywhere = f"tcp://0.0.0.0:{SERVICES_PORT}"
     layer: Layer = {
         "data_dir": data_dir,
-        "zeroconf": False,  # or Home Assistant would offer it twice
+        "zeroconf": addon == "satellite",  # for its ESPHome link; the Supervisor announces what speaks Wyoming
         "debug": options.get("debug", False),
         **{role: {"uri": everywhere} for role in ("wake", "asr", "tts")},
         "satellite": {"uri": "tcp://0.0.0.0:10700"},
@@ -76,6 +79,9 @@ def addon_settings(
     if addon == "services" and options.get("learn_home", True):
         layer["asr"] |= {"hass_api": f"{supervisor}/core", "hass_token": token}
     if addon == "satellite":
+        # It shares the host's network in order to be found, but only Home Assistant on this host needs to reach it.
+        if "allow_from" not in own.model_fields_set and is_own_address(SUPERVISOR_GATEWAY):
+            layer["allow_from"] = [SUPERVISOR_NETWORK]
         # While Home Assistant restarts, the other add-on of the same repository can still hear and speak.
         sibling = f"tcp://{socket.gethostname().removesuffix('-satellite')}:{SERVICES_PORT}"
         layer["satellite"] |= {name: getattr(own.satellite, name) or sibling for name in ("asr_uri", "tts_uri")}

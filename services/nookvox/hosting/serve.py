@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import logging
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
+from typing import Any
 
 from nookvox.core.net.addresses import is_loopback
 from nookvox.core.net.uri import Tcp
 from nookvox.core.settings.schema import Settings
-from nookvox.core.tasks import all_of
+from nookvox.core.tasks import all_of, first_of
 from nookvox.core.wyoming.server import Drain, Server, Service
 from nookvox.core.wyoming.shared_endpoint import SharedEndpoint, members
 from nookvox.hosting import systemd
@@ -20,10 +21,15 @@ _log = logging.getLogger(__name__)
 
 QUICK_DRAIN_S = 0.1
 
+Announce = Callable[[Server], Coroutine[Any, Any, None]]
 
-async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> int:
-    """Run the roles. The first signal lets the requests in progress finish, and a second one does not wait."""
-    serving = asyncio.create_task(_serve(settings, roles, forget))
+
+async def serve(settings: Settings, roles: Sequence[str], *, forget: bool, announce: Announce | None = None) -> int:
+    """Run the roles. The first signal lets the requests in progress finish, and a second one does not wait.
+
+    `announce` makes each Wyoming endpoint known, in place of zeroconf.
+    """
+    serving = asyncio.create_task(_serve(settings, roles, forget, announce or partial(_advertise, settings)))
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
     with contextlib.suppress(asyncio.CancelledError):
@@ -31,7 +37,7 @@ async def serve(settings: Settings, roles: Sequence[str], *, forget: bool) -> in
     return 0
 
 
-async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> None:
+async def _serve(settings: Settings, roles: Sequence[str], forget: bool, announce: Announce) -> None:
     servers = await _build(settings, roles, forget)
     shared, uris = _share_endpoint(settings, servers, {role: getattr(settings, role).uri for role in roles})
     async with web_beside(settings, roles, servers) as drain_web, hosted(servers + shared, uris):
@@ -39,7 +45,7 @@ async def _serve(settings: Settings, roles: Sequence[str], forget: bool) -> None
         try:
             await all_of(
                 systemd.report(services, partial(_audio_flows, services)),
-                *(_advertise(settings, server) for server in servers + shared),
+                *(announce(server) for server in servers + shared),
             )
         finally:
             if drain_web:
@@ -104,6 +110,9 @@ async def _advertise(settings: Settings, server: Server) -> None:
 
     chosen = (getattr(settings, service.role).zeroconf_name for service in members(server.service))
     name = next(filter(None, chosen), None) or instance_name(settings.data_dir, server.service.role, address.port)
+    host = str(settings.zeroconf_host or "") or server.bound_ipv4
     # A satellite on a server with no microphone should not be offered to Home Assistant.
     await server.service.usable()
-    await advertise(name, address.port, str(settings.zeroconf_host or "") or server.bound_ipv4)
+    while True:
+        await server.service.offered()
+        await first_of(advertise(name, address.port, host), server.service.withdrawn())

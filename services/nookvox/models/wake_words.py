@@ -68,7 +68,7 @@ def phrase_of(name: str) -> str:
     return re.sub(r"^Ok\b", "Okay", re.sub(r"[_-]+", " ", _VERSION.sub("", name)).title())
 
 
-def _key(name: str) -> str:
+def word_key(name: str) -> str:
     """The form in which names are compared. It is the same for "okay_nabu", "ok_nabu_v0.1" and "Okay Nabu"."""
     words = re.findall(r"[^\W_]+", _VERSION.sub("", re.sub(r"\.(tflite|onnx)$", "", name.strip().casefold())))
     return "".join("okay" if word == "ok" else word for word in words)
@@ -87,9 +87,14 @@ def bundled_folder() -> Path:
     return package_folder("pyopen_wakeword", "wake") / "models"
 
 
+def home_assistant_folder(data_dir: Path) -> Path:
+    """The folder of the models that were fetched from Home Assistant's custom_wake_words."""
+    return data_dir / "wake-words" / "home-assistant"
+
+
 def installed_words(data_dir: Path, folders: Iterable[Path], engine: str = "streaming") -> dict[str, WakeWord]:
     """The user's words and the bundled ones, by name. A user's file replaces a bundled word of its name."""
-    sources = [(folder, False) for folder in [*folders, data_dir / "wake-words"]]
+    sources = [(folder, False) for folder in [*folders, data_dir / "wake-words", home_assistant_folder(data_dir)]]
     if engine == "openwakeword":
         sources.append((package_folder("openwakeword", "openwakeword") / "resources" / "models", True))
     sources.append((bundled_folder(), True))
@@ -106,7 +111,7 @@ def installed_words(data_dir: Path, folders: Iterable[Path], engine: str = "stre
             words.setdefault(path.stem, WakeWord(path.stem, path, bundled, None, manifest.wake_word, cutoff))
         for path in sorted(folder.glob("[!.]*")):
             is_model = path.suffix.lower() in (".onnx", ".tflite") and path.name not in micro_files
-            if is_model and _key(path.stem) not in NOT_WORDS:
+            if is_model and word_key(path.stem) not in NOT_WORDS:
                 name = _VERSION.sub("", path.stem) if bundled else path.stem
                 words.setdefault(name, WakeWord(name, path, bundled))
     return words
@@ -117,6 +122,6 @@ def find_word(name: str, words: Mapping[str, WakeWord]) -> WakeWord:
     if name in words:
         return words[name]
     for word in words.values():
-        if _key(word.name) == _key(name[:200]):
+        if word_key(word.name) == word_key(name[:200]):
             return word
     raise ModelError(f'no wake word is called "{name[:100]}". Choose from: {", ".join(sorted(words))}.')

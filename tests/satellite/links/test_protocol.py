@@ -8,11 +8,12 @@ from nookvox.core.audio.pcm import SPEECH_FORMAT, to_pcm
 from nookvox.core.settings.schema import Settings
 from nookvox.satellite.links.protocol import Link
 from nookvox.satellite.playback.reply import Reply
+from nookvox.satellite.playback.speaker import Speaker
 from nookvox.satellite.state_store import StateStore
 from nookvox.satellite.turn import events as on
 from nookvox.satellite.turn.runtime import Parts, Runtime
 from nookvox.satellite.wakeword.monitor import Detectors
-from nookvox.satellite.wakeword.thresholds import WakeWords
+from nookvox.satellite.wakeword.words import WakeWords
 from support.speech import RATE, speak
 
 
@@ -48,12 +49,9 @@ class ParrotLink(Link):
 
 
 class Devices:
-    """A microphone that the test speaks into, a speaker that counts seconds, and a detector that hears nothing."""
+    """A microphone that the test speaks into, and a detector that hears nothing."""
 
     problem = None
-
-    def __init__(self):
-        self.played_s = []
 
     async def run(self, deliver):
         self.deliver = deliver
@@ -62,16 +60,17 @@ class Devices:
         for at in range(0, len(samples), 1280):
             self.deliver(samples[at : at + 1280])
 
-    async def start(self): ...
-
-    async def stop(self): ...
-
-    async def play(self, chunks):
-        self.played_s.append(sum([len(pcm) / audio_format.bytes_per_second async for audio_format, pcm in chunks]))
-
     async def wait_for_word(self, audio):
         async for _ in audio:
             pass
+
+
+class CountingSpeaker(Speaker):
+    def __init__(self):
+        self.played_s = []
+
+    async def play(self, chunks, *, cancel_echo):
+        self.played_s.append(sum([len(pcm) / audio_format.bytes_per_second async for audio_format, pcm in chunks]))
 
 
 async def test_a_new_link_starts_a_conversation_and_runs_its_turn(models, tmp_path):
@@ -79,7 +78,8 @@ async def test_a_new_link_starts_a_conversation_and_runs_its_turn(models, tmp_pa
     store, devices, steps = StateStore(tmp_path / "memory.json"), Devices(), asyncio.Queue()
     away, parrot, later = links = ParrotLink(is_ready=False), ParrotLink(), ParrotLink()
     wake_words = WakeWords(settings.wake, store, on_device=True)
-    runtime = Runtime(settings, Parts(devices, devices, Detectors(devices), wake_words, links, None, store))
+    speaker = CountingSpeaker()
+    runtime = Runtime(settings, Parts(devices, speaker, Detectors(devices), wake_words, links, None, store))
 
     async def until_played():
         async with asyncio.timeout(10):
@@ -96,6 +96,6 @@ async def test_a_new_link_starts_a_conversation_and_runs_its_turn(models, tmp_pa
         await runtime.stop()
 
     (command,) = parrot.commands
-    assert np.allclose(devices.played_s, [0.5, len(command) / RATE], atol=0.01)
+    assert np.allclose(speaker.played_s, [0.5, len(command) / RATE], atol=0.01)
     assert len(command) > len(speak("In the kitchen."))
     assert away.commands == later.commands == []

@@ -15,6 +15,7 @@ from nookvox.core.settings.schema import Settings
 from nookvox.satellite.capture import command as recorder
 from nookvox.satellite.links.wyoming.link import WyomingLink
 from nookvox.satellite.playback import ducking
+from nookvox.satellite.playback.speaker import Speaker
 from nookvox.satellite.state_store import StateStore, StoredState
 from nookvox.satellite.turn import effects as do
 from nookvox.satellite.turn import events as on
@@ -22,7 +23,7 @@ from nookvox.satellite.turn.machine import Phase
 from nookvox.satellite.turn.runtime import Parts, Runtime
 from nookvox.satellite.wakeword.detector import Detection
 from nookvox.satellite.wakeword.monitor import Detectors
-from nookvox.satellite.wakeword.thresholds import WakeWords
+from nookvox.satellite.wakeword.words import WakeWords
 from support.model_hass import CHUNK_MS, CHUNKS, MAX_DELAY_S, WAKE_WORD_LEVEL, ModelHass, now
 from support.virtual_time import VirtualTimeLoop
 
@@ -61,13 +62,12 @@ class Voice:
 
 
 class Household:
-    """The person, the microphone, the wake word detector and the speaker."""
+    """The person, the microphone and the wake word detector."""
 
     problem = None
 
     def __init__(self):
         self.level = 0
-        self.played_s = Counter()
 
     async def run(self, deliver):
         while True:
@@ -85,11 +85,12 @@ class Household:
                 return Detection("okay_nabu")
         return None
 
-    async def start(self): ...
 
-    async def stop(self): ...
+class CountingSpeaker(Speaker):
+    def __init__(self):
+        self.played_s = Counter()
 
-    async def play(self, chunks):
+    async def play(self, chunks, *, cancel_echo):
         async for audio_format, pcm in chunks:
             samples = np.frombuffer(pcm, "<i2")
             await asyncio.sleep(len(samples) / audio_format.rate)
@@ -103,12 +104,13 @@ class Run:
     def __init__(self, seed, folder):
         self.chance = chance = random.Random(seed)
         self.home, self.voice, link = Household(), Voice(), WyomingLink()
+        self.speaker = CountingSpeaker()
         self.hass = ModelHass(link, chance, loss=chance.choice([0, 0, 0.03]))
         settings = Settings(satellite={"chime": False, "echo_cancellation": "off", "timer_ring_seconds": 5})
         store = StateStore(folder / "memory.json")
         detectors = Detectors(link) if seed % 4 == 0 else Detectors(self.home, NoOwnVoice())
         words = WakeWords(settings.wake, store, on_device=True)
-        self.runtime = Runtime(settings, Parts(self.home, self.home, detectors, words, [link], self.voice, store))
+        self.runtime = Runtime(settings, Parts(self.home, self.speaker, detectors, words, [link], self.voice, store))
         self.steps = []
         self.commands, self.announcements = count(FIRST_COMMAND), count(FIRST_ANNOUNCEMENT)
         self.listeners = defaultdict(list)  # by command: the turn that was listening, at each moment of it
@@ -213,7 +215,7 @@ class Run:
         for level, (is_reply, began_at) in self.hass.record.sent_whole.items():
             if (
                 self.hass.lost_between(began_at - 2, began_at + 2)
-                or self.home.played_s[level] >= CHUNKS * CHUNK_MS / 1000 - 0.01
+                or self.speaker.played_s[level] >= CHUNKS * CHUNK_MS / 1000 - 0.01
             ):
                 continue
             ends = self.ends_of(level) if is_reply else []

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from aioesphomeapi import ZERO_NOISE_PSK, MediaPlayerState
 from playwright.sync_api import expect
 
 from hardware import machines
@@ -13,9 +14,11 @@ from rig.tools import MODELS
 from rig.waiting import wait_until
 from support.browser import chromium, visit
 from support.client import Client
-from support.command import VOICE
+from support.command import VOICE, free_port
+from support.esphome_client import KEY, EsphomeClient
 from support.hub import Hub
 from support.ingress import PREFIX, Ingress
+from support.radio import Radio
 from support.satellite import ctl
 from support.scripted_room import Dialler, PipedMicrophone, Room
 from support.speech import RATE, save, speak
@@ -117,7 +120,7 @@ def test_a_spoken_turn_appears_with_its_score_reply_and_times(page, home):
 
 def test_markup_in_a_transcript_its_repair_and_the_reply_shows_as_text(page, home):
     hass = Dialler(home)
-    expect(page.locator("#satellite-link")).to_have_text("Home Assistant is connected")
+    expect(page.locator("#satellite-link")).to_have_text("Home Assistant is connected over Wyoming")
     page.get_by_role("button", name="Listen now").click()
     hass.expect("run-pipeline")
     reports.send(home.folder, reports.Transcribed("the client", MARKUP, f"first {MARKUP}", 1, 0.1, True))
@@ -180,12 +183,49 @@ def test_it_works_below_a_prefix_in_the_dark_on_a_phone_and_by_keyboard(browser,
         while "mute" not in reached[-1:] and len(reached) < 10:
             page.keyboard.press("Tab")
             reached.append(page.evaluate("document.activeElement.id || document.activeElement.ariaLabel"))
-        assert reached == ["Threshold for Okay Nabu", "volume", "trigger", "stop", "mute"]
+        sliders = ["Threshold for Okay Nabu", "volume", "music-volume", "end-silence"]
+        assert reached == [*sliders, "trigger", "stop", "mute"]
         for muted in (True, False):
             page.keyboard.press("Space")
             expect(page.locator("#phase")).to_have_text("Muted" if muted else "Standing by")
             assert state(home)["muted"] is muted
             expect(page.locator("#level-text")).to_contain_text("muted" if muted else "dB")
+
+
+def test_the_page_and_the_esphome_entities_follow_each_other(browser, data_dir, tmp_path):
+    port = free_port()
+    with closing(Room(tmp_path, data_dir)) as room, Web(data_dir) as web, closing(Radio()) as radio:
+        room.start("--esphome-uri", f"127.0.0.1:{port}")
+        with EsphomeClient(port, ZERO_NOISE_PSK) as first:
+            first.call("noise_encryption_set_key", KEY.encode())
+        with visit(browser, web.url) as page:
+            with EsphomeClient(port, KEY, as_assistant=True) as hass:
+                expect(page.locator("#satellite-link")).to_have_text("Home Assistant is connected over ESPHome")
+                for label, name, ours, theirs in [
+                    ("Volume", "Voice volume", 40, 65),
+                    ("End of speech", "End of speech wait", 1.5, 2),
+                ]:
+                    page.get_by_label(label).fill(str(ours))
+                    hass.wait_for(name, state=ours)
+                    page.get_by_label(label).blur()
+                    hass.command("number", name, theirs)
+                    expect(page.get_by_label(label)).to_have_value(str(theirs))
+                for label, state in (("Wake sound", False), ("Mute", True)):
+                    page.get_by_label(label).set_checked(state)
+                    hass.wait_for(label, state=state)
+                    hass.command("switch", label, not state)
+                    expect(page.get_by_label(label)).to_be_checked(checked=not state)
+
+                hass.music(media_url=f"{radio.url}/live", volume=0.25)
+                expect(page.get_by_label("Music")).to_have_value("25")
+                page.get_by_role("button", name="Pause music").click()
+                hass.wait_for("Media player", state=MediaPlayerState.PAUSED)
+                page.screenshot(path="/tmp/page.png", full_page=True)
+                hass.music(media_url=f"{radio.url}/missing")
+                expect(page.locator("#satellite-problem")).to_contain_text("answered with status 404")
+            page.once("dialog", lambda dialog: dialog.accept())
+            page.get_by_role("button", name="Forget the key").click()
+            room.remote.wait_for_state(has_key=False)
 
 
 def test_a_held_arrow_key_loses_no_step(page, home):

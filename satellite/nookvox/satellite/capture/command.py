@@ -3,6 +3,9 @@
 Nothing is passed on until somebody speaks, because a speech-to-text engine would make a command of the wake word's last
 syllable, or of the end of a reply. So the recorder finds the end of the wake word, passes over whatever sound belongs
 to that or to the reply's echo, and starts a little before the first speech after it.
+
+A speech-to-text service may end the command at a pause of its own choosing. If the user wants a longer one, the
+recorder shortens each pause that it passes on, so that the service never hears one long enough.
 """
 
 from collections.abc import Callable
@@ -22,6 +25,8 @@ WORD_TAIL_S = 0.35  # speech that ends this soon after the wake word is the rest
 REPLY_TAIL_S = 0.3  # the same for a reply, in a turn with no wake word
 GAP_FRAMES = 8  # speech after a pause this long is no longer part of such a tail
 LEAD_FRAMES = 22  # sent from before the speech, which the voice detector is late to notice
+# What is kept of each end of a shortened pause. The start is enough for a service to answer a complete command at once.
+PAUSE_START_S, PAUSE_END_S = 0.3, 0.2
 ECHO_SHARE = 10 ** (-15 / 10)  # a frame of which cancelling leaves less than this is the reply's echo
 
 
@@ -34,11 +39,15 @@ class Progress(Enum):
 class CommandRecorder:
     """Fills `audio` with the command. `end_silence_s` gives the pause that ends it."""
 
-    def __init__(self, history: AudioHistory, woke: Woke, end_silence_s: Callable[[], float]) -> None:
+    def __init__(
+        self, history: AudioHistory, woke: Woke, end_silence_s: Callable[[], float], *, shortens_pauses: bool = False
+    ) -> None:
         self.audio: ReplayableFeed[Samples] = ReplayableFeed()
         self._history = history
         self._woke = woke
         self._end_silence_s = end_silence_s
+        self._shortens_pauses = shortens_pauses
+        self._sent_until = 0
         self._detector = VoiceDetector()
         self._speech = SpeechTracker(opening_s=REPLY_TAIL_S)
         # Where the search for speech starts in the microphone's stream. After a wake word, that is not known yet.
@@ -50,8 +59,10 @@ class CommandRecorder:
         if self.audio.ended:
             return None
         if self._speech.has_spoken:
-            self.audio.put(frame.room)
+            pause_before_s = self._speech.pause_s
             self._speech.add(self._detector.hear(frame.room, under_way=True))
+            if not self._shortens_pauses or min(pause_before_s, self._speech.pause_s) < PAUSE_START_S:
+                self._send(max(self._sent_until, frame.position - round(PAUSE_END_S * SPEECH_RATE_HZ)), frame.end)
             return Progress.ENDED if self._speech.pause_s >= self._end_silence_s() else None
         position = frame.position
         if self._start is None:
@@ -61,9 +72,13 @@ class CommandRecorder:
         for each in self._history.frames(position, frame.end):
             self._look_for_speech(each, max(0, position - each.position))
         if self._speech.has_spoken:
-            self.audio.put(self._history.samples(self._start + self._first_frame * FRAME_SAMPLES, frame.end))
+            self._send(self._start + self._first_frame * FRAME_SAMPLES, frame.end)
             return Progress.BEGAN
         return Progress.NO_SPEECH if self._speech.seconds >= NO_SPEECH_S else None
+
+    def _send(self, start: int, end: int) -> None:
+        self.audio.put(self._history.samples(start, end))
+        self._sent_until = end
 
     def _find_start(self) -> int | None:
         """The end of the wake word, once enough audio has followed its detection."""

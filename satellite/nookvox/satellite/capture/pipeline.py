@@ -1,7 +1,8 @@
 """Prepares the microphone's audio: gain, echo cancellation and noise suppression.
 
-The result is one unbroken stream. The echo canceller runs from the start of a reply or a ring until its echo has died
-away, which may be well into the next command.
+The result is one unbroken stream. The echo canceller runs from the start of a reply, a ring or music until its echo has
+died away, which may be well into the next command. Its reference is the mixer's output. A device's mixer reports that
+as it plays, so the microphone's audio waits a moment for it.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,9 +15,11 @@ from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, Samples
 from nookvox.core.settings.schema import SatelliteSettings
 from nookvox.satellite.capture.echo import STEP_SAMPLES, EchoFilter
 from nookvox.satellite.capture.history import AudioHistory, MicFrame
+from nookvox.satellite.playback.outputs.protocol import EchoReference
 
 TAIL_STEPS = 12  # past the end of a sound, its echo can be on its way for this long
 MAX_AHEAD_SAMPLES = 60 * SPEECH_RATE_HZ
+MAX_WAIT_STEPS = 4  # for the reference
 
 
 class Canceller(Protocol):
@@ -43,7 +46,7 @@ def _canceller_maker(kind: str) -> Callable[[], Canceller]:
     return EchoFilter if kind == "linear" else _NoCanceller
 
 
-class CapturePipeline:
+class CapturePipeline(EchoReference):
     """Turns the microphone's samples into frames, and keeps the latest in `history`."""
 
     def __init__(self, settings: SatelliteSettings) -> None:
@@ -67,22 +70,30 @@ class CapturePipeline:
         self._to_play = np.concatenate([self._to_play, samples])[-MAX_AHEAD_SAMPLES:]
         self._tail_steps = None
 
-    def finished_playing(self) -> None:
-        """Note that the speaker has stopped, at the sound's end or before it."""
+    def finished_playing(self, *, all_heard: bool = False) -> None:
         if self._canceller and self._tail_steps is None:
-            self._to_play = NO_SAMPLES
+            self._to_play = self._to_play if all_heard else NO_SAMPLES
             self._tail_steps = TAIL_STEPS
+
+    def microphone_was_away(self) -> None:
+        """Drop what was played meanwhile, whose echo the microphone will never deliver."""
+        self._to_play = NO_SAMPLES
 
     def process(self, samples: Samples) -> Iterator[MicFrame]:
         self._unprocessed = np.concatenate([self._unprocessed, samples * self._gain])
-        while self._canceller and self._tail_steps != 0 and len(self._unprocessed) >= STEP_SAMPLES:
+        while self._canceller and self._tail_steps != 0 and len(self._unprocessed) >= self._needed_samples():
             yield self._cancel_step(self._canceller)
         if self._tail_steps == 0:
             self._unprocessed = np.concatenate([self._in_canceller, self._unprocessed])
-            self._canceller, self._in_canceller, self._tail_steps = None, NO_SAMPLES, None
+            self._canceller, self._tail_steps = None, None
+            self._in_canceller = self._to_play = NO_SAMPLES
         if self._canceller is None:
             raw, self._unprocessed = self._unprocessed, NO_SAMPLES
             yield self._frame(raw)
+
+    def _needed_samples(self) -> int:
+        is_reference_late = self._tail_steps is None and len(self._to_play) < STEP_SAMPLES
+        return STEP_SAMPLES * (MAX_WAIT_STEPS if is_reference_late else 1)
 
     def _cancel_step(self, canceller: Canceller) -> MicFrame:
         heard, self._unprocessed = np.split(self._unprocessed, [STEP_SAMPLES])

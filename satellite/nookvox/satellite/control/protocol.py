@@ -5,11 +5,13 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from nookvox.satellite.playback.media.player import MediaPlayer
 from nookvox.satellite.playback.reply import Reply
+from nookvox.satellite.preferences import Preferences
 from nookvox.satellite.turn.events import ConnectionChanged, LinkFailed, TurnId
 from nookvox.satellite.turn.machine import Phase, Transition
 from nookvox.satellite.turn.timers import Timers
-from nookvox.satellite.wakeword.thresholds import WakeWords
+from nookvox.satellite.wakeword.words import WakeWords
 
 Subscriber = Callable[[Transition], None]
 
@@ -21,9 +23,10 @@ class Status:
     phase: Phase
     turn: TurnId | None
     muted: bool
-    volume_percent: int
-    home_assistant: bool  # whether Home Assistant would run the next turn
-    problem: str | None  # why the satellite cannot hear
+    integration: str | None  # of Home Assistant, if one would run the next turn
+    has_key: bool  # whether a link holds an encryption key
+    hearing_problem: str | None  # why the satellite cannot hear
+    problem: str | None  # that, or why the speaker or the music has failed
 
 
 class Control(Protocol):
@@ -35,13 +38,19 @@ class Control(Protocol):
     @property
     def wake_words(self) -> WakeWords: ...
 
+    @property
+    def preferences(self) -> Preferences: ...
+
+    @property
+    def music(self) -> MediaPlayer: ...
+
     def status(self) -> Status: ...
 
     def trigger(self) -> None:
         """Start a turn, as the wake word does."""
 
     def stop_turn(self) -> None:
-        """End the turn, the announcement or the ringing."""
+        """End the turn, the announcement or the ringing; or else the music."""
 
     def announce(self, reply: Reply, *, then_listen: bool = False) -> None:
         """Play this once no turn is under way, and then perhaps listen for an answer."""
@@ -52,7 +61,8 @@ class Control(Protocol):
     def set_muted_by_assistant(self, muted: bool) -> None:
         """Follow the assistant's mute switch. That never undoes the device's own."""
 
-    def set_volume(self, percent: int) -> None: ...
+    def forget_key(self) -> None:
+        """Forget the links' encryption keys, so that the satellite can be added anew."""
 
     def report(self, event: ConnectionChanged | LinkFailed) -> None:
         """Tell the subscribers what has happened to a link."""
@@ -62,6 +72,9 @@ class Control(Protocol):
 
     def subscribe(self, subscriber: Subscriber) -> AbstractContextManager[None]:
         """Be told of each step of the state machine, while the context lasts."""
+
+    def watch_changes(self, watcher: Callable[[None], None]) -> AbstractContextManager[None]:
+        """Be told after each change of anything here but a problem, while the context lasts."""
 
     def watch_level(self, watcher: Callable[[float], None]) -> AbstractContextManager[None]:
         """Be told the microphone's peak level in decibels, every 80 ms unless muted, while the context lasts."""

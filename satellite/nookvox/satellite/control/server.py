@@ -19,7 +19,7 @@ from nookvox.satellite.turn.machine import Transition
 from nookvox.satellite.turn.timers import Timer
 
 MAX_WAITING_NOTICES = 200
-STORED_COMMANDS = ("mute", "unmute", "volume", "threshold", "cancel-timer")  # answered once the change is on the disk
+UNSTORED_COMMANDS = ("trigger", "stop", "state")  # the others are answered once their change is on the disk
 
 
 class ControlServer:
@@ -65,7 +65,7 @@ class ControlServer:
                         return
                     self._obey(request)
                     status = status_json(self._control)
-                    if request.get("command") in STORED_COMMANDS:
+                    if request.get("command") not in UNSTORED_COMMANDS:
                         await self._control.flush()
                     await _send(writer, status)
             except (ValueError, RecursionError):
@@ -83,10 +83,19 @@ class ControlServer:
             case "mute" | "unmute" as command:
                 control.set_muted(command == "mute")
             case "volume":
-                percent = request.get("percent")
-                if type(percent) is not int:
-                    raise RequestError(f"the volume cannot be {percent!r:.20}. Give a whole number from 0 to 100.")
-                control.set_volume(percent)
+                control.preferences.set_volume(request.get("percent"))
+            case "music-volume":
+                control.preferences.set_music_volume(request.get("percent"))
+            case "music":
+                _obey_music(control, request.get("action"))
+            case "wake-sound":
+                control.preferences.set_wake_sound(request.get("on"))
+            case "end-silence":
+                control.preferences.set_end_silence(request.get("seconds"))
+            case "sensitivity":
+                control.wake_words.set_sensitivity(request.get("percent"))
+            case "forget-key":
+                control.forget_key()
             case "threshold":
                 threshold = request.get("threshold")
                 if threshold is not None and type(threshold) not in (int, float):
@@ -113,6 +122,20 @@ class ControlServer:
         with self._control.subscribe(queue):
             async for notice in waiting:
                 await _send(writer, {"type": notice.type, **notice.data})
+
+
+def _obey_music(control: Control, action: object) -> None:
+    match action:
+        case "pause":
+            control.music.pause()
+        case "resume":
+            control.music.resume()
+        case "stop":
+            control.music.stop()
+        case "mute" | "unmute":
+            control.preferences.set_music_muted(action == "mute")
+        case _:
+            raise RequestError(f"the music cannot {action!r:.40}. Give pause, resume, stop, mute or unmute.")
 
 
 def _chosen_timers(timers: list[Timer], request: dict[str, Any]) -> list[Timer]:

@@ -6,7 +6,7 @@ from nookvox.satellite.control.protocol import Control
 
 
 def status_json(control: Control) -> dict[str, Any]:
-    status = control.status()
+    status, preferences = control.status(), control.preferences
     timers = [
         {
             "id": timer.id,
@@ -21,9 +21,19 @@ def status_json(control: Control) -> dict[str, Any]:
         "phase": status.phase.value,
         "turn": status.turn,
         "muted": status.muted,
-        "volume": status.volume_percent,
-        "home_assistant": status.home_assistant,
+        "volume": preferences.volume_percent,
+        "music": control.music.state.value,
+        "music_volume": preferences.music_volume_percent,
+        "music_muted": preferences.music_muted,
+        "wake_words": control.wake_words.active,
+        "sensitivity": control.wake_words.sensitivity_percent,
+        "wake_sound": preferences.wake_sound,
+        "end_silence_seconds": preferences.end_silence_s,
+        "home_assistant": status.integration is not None,
+        "link": status.integration,
+        "has_key": status.has_key,
         "timers": [timer["seconds_left"] for timer in timers if not timer["paused"]],
         "timer_details": timers,
         "problem": status.problem,
+        "can_hear": status.hearing_problem is None,
     }

@@ -1,17 +1,16 @@
-"""The helper program that records or plays through PyAudio.
+"""Recording and playing through PyAudio, in helper processes only: PortAudio hangs for as long as the sound server.
 
-It is a process of its own, because PortAudio hangs for as long as the sound server does.
-
-`record DEVICE CHANNELS` and `play DEVICE` first print one line of JSON, with the format or an error, and then pass
-16-bit audio through standard output or input. `list` prints the devices.
+As a program, `record DEVICE CHANNELS` prints one line of JSON, with the format or an error, and then writes 16-bit
+audio to standard output. `list` prints the devices. The mixer's helper plays through `OutputStream`.
 """
 
 import json
 import sys
 from typing import Any, NoReturn
 
-CHUNK_S = {"input": 0.08, "output": 0.04}  # the microphone never rests, and each chunk wakes three processes
-PREFERRED_RATES_HZ = {"input": 16000, "output": 22050}
+# The microphone never rests, and each chunk wakes three processes. The speaker's buffer holds a few chunks.
+CHUNK_S = {"input": 0.08, "output": 0.02}
+PREFERRED_RATES_HZ = {"input": 16000, "output": 48000}
 NOUNS = {"input": "microphone", "output": "speaker"}
 
 
@@ -63,7 +62,8 @@ def choose_format(audio: Any, direction: str, wanted: str, min_channels: int = 1
             index = next(iter(names))
     info = audio.get_device_info_by_index(index)
     for rate in (PREFERRED_RATES_HZ[direction], int(info["defaultSampleRate"]), 48000):
-        for channels in range(min_channels, min(16, info[f"max{direction.title()}Channels"]) + 1):
+        counts = range(min_channels, min(16, info[f"max{direction.title()}Channels"]) + 1)
+        for channels in sorted(counts, key=lambda count: direction == "output" and count != 2):
             wish = {"device": index, "channels": channels, "format": pyaudio.paInt16}
             try:
                 audio.is_format_supported(rate, **{f"{direction}_{key}": value for key, value in wish.items()})
@@ -84,27 +84,37 @@ def record(audio: Any, wanted: str, min_channels: int) -> None:
         sys.stdout.buffer.flush()
 
 
-def play(audio: Any, wanted: str) -> None:
-    """Play standard input. The program starts ahead of need, so it opens the device only when audio comes."""
-    arguments, name = choose_format(audio, "output", wanted)
-    print_json(rate=arguments["rate"], channels=arguments["channels"], name=name)
-    chunk_bytes = 2 * arguments["channels"] * arguments["frames_per_buffer"]
-    if chunk := sys.stdin.buffer.read(chunk_bytes):
-        try:
-            stream = audio.open(**arguments)
-        except OSError:
-            # It may have been plugged in again while we waited, and PortAudio lists devices only as it starts.
-            audio.terminate()
-            audio = pyaudio.PyAudio()
-            index = choose_format(audio, "output", wanted)[0]["output_device_index"]
-            stream = audio.open(**arguments | {"output_device_index": index})
-        while chunk:
-            stream.write(chunk)
-            chunk = sys.stdin.buffer.read(chunk_bytes)
-        # Stopping does not wait for the last buffers with every driver.
-        for _ in range(round(stream.get_output_latency() / CHUNK_S["output"]) + 1):
-            stream.write(bytes(chunk_bytes))
-        stream.stop_stream()
+class OutputStream:
+    """A stream to the speaker, in stereo where the device has that. It announces its format, as `record` does."""
+
+    def __init__(self, wanted: str) -> None:
+        self._wanted = wanted
+        self._audio = pyaudio.PyAudio()
+        self._arguments, name = choose_format(self._audio, "output", wanted)
+        self._stream = self._audio.open(**self._arguments)
+        self.rate_hz: int = self._arguments["rate"]
+        self.channels: int = self._arguments["channels"]
+        self.block_frames: int = self._arguments["frames_per_buffer"]
+        self.is_exclusive = "(hw:" in name  # a card itself, with no sound server or dmix to share it
+        print_json(rate=self.rate_hz, channels=self.channels, name=name, latency_s=self._stream.get_output_latency())
+
+    def write(self, pcm: bytes) -> None:
+        """Play 16-bit audio, and return when the device has room for it."""
+        if self._stream is None:
+            try:
+                self._stream = self._audio.open(**self._arguments)
+            except OSError:
+                # It may have been plugged in again meanwhile, and PortAudio lists devices only as it starts.
+                self._audio.terminate()
+                self._audio = pyaudio.PyAudio()
+                index = choose_format(self._audio, "output", self._wanted)[0]["output_device_index"]
+                self._stream = self._audio.open(**self._arguments | {"output_device_index": index})
+        self._stream.write(pcm)
+
+    def close(self) -> None:
+        """Free the device until the next `write`."""
+        self._stream.close()
+        self._stream = None
 
 
 def main(action: str, wanted: str = "", min_channels: str = "1") -> None:
@@ -112,10 +122,8 @@ def main(action: str, wanted: str = "", min_channels: str = "1") -> None:
         audio = pyaudio.PyAudio()
         if action == "list":
             print_json(**{noun: devices(audio, direction) for direction, noun in NOUNS.items()})
-        elif action == "record":
-            record(audio, wanted.strip(), int(min_channels))
         else:
-            play(audio, wanted.strip())
+            record(audio, wanted.strip(), int(min_channels))
     except OSError as error:
         sys.exit(f"PortAudio: {error.strerror or error}")
 

@@ -1,4 +1,4 @@
-"""A child process that records or plays: our PyAudio helper, or the user's own command."""
+"""A child process that records or plays: one of our PyAudio helpers, or the user's own command."""
 
 import asyncio
 import contextlib
@@ -18,6 +18,7 @@ from nookvox.core.settings.schema import SatelliteSettings
 _log = logging.getLogger(__name__)
 
 START_S = 8
+MIXER_HELPER = "nookvox.satellite.playback.outputs.device_process"
 
 # Marks our streams in PulseAudio and PipeWire, so that ducking leaves them alone.
 OWN_STREAM = "nookvox.own"
@@ -30,7 +31,7 @@ class SoundCommand:
 
     noun: str  # "microphone" or "speaker", for messages
     arguments: tuple[str, ...]
-    audio_format: PcmFormat | None  # None for the PyAudio helper, which announces its own
+    audio_format: PcmFormat | None  # None for a PyAudio helper, which announces its own
 
 
 def helper_arguments(*arguments: str) -> tuple[str, ...]:
@@ -49,7 +50,7 @@ def speaker_command(settings: SatelliteSettings) -> SoundCommand:
     if settings.snd_command:
         audio_format = PcmFormat(settings.snd_command_rate, settings.snd_command_width, settings.snd_command_channels)
         return SoundCommand("speaker", tuple(shlex.split(settings.snd_command)), audio_format)
-    return SoundCommand("speaker", helper_arguments("play", settings.snd_device or ""), None)
+    return SoundCommand("speaker", (sys.executable, "-P", "-m", MIXER_HELPER, settings.snd_device or ""), None)
 
 
 async def list_devices() -> dict[str, dict[str, str]]:
@@ -68,6 +69,7 @@ class SoundProgram:
     """A running sound program. Raw audio passes through `input` and `output`."""
 
     audio_format: PcmFormat
+    latency_s = 0.0  # from a write to its sound, if the program says
 
     def __init__(self, command: SoundCommand, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
@@ -105,6 +107,9 @@ class SoundProgram:
     def error(self, cause: str) -> SoundError:
         return SoundError(f"{self._noun}: {cause}")
 
+    def stuck(self) -> SoundError:
+        return self.error(f'"{self.name}" is stuck. Check the device and the sound server.')
+
     async def wait(self) -> None:
         if await self._process.wait():
             raise await self.why_ended()
@@ -116,10 +121,13 @@ class SoundProgram:
             f'"{self.name}" stopped ({cause}). Check that the device is plugged in and the sound server is up.'
         )
 
-    async def stop(self) -> None:
+    def kill(self) -> None:
         if not self._reading_errors.done() or self._process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
+
+    async def stop(self) -> None:
+        self.kill()
         self.input.close()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(1):
@@ -140,7 +148,7 @@ class SoundProgram:
         message = json.loads(line)
         if "error" in message:
             raise self.error(message["error"])
-        self.name = message["name"]
+        self.name, self.latency_s = message["name"], message.get("latency_s", 0)
         return PcmFormat(message["rate"], 2, message["channels"])
 
     async def _read_errors(self) -> None:

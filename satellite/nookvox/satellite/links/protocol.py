@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import AsyncIterable, Callable
 from typing import Protocol
 
-from nookvox.core.audio.pcm import Samples
+from nookvox.core.audio.pcm import PcmFormat, Samples
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.turn import events as on
@@ -74,14 +74,22 @@ class Link(Protocol):
         return True
 
     @property
-    def is_home_assistant(self) -> bool:
-        """Whether Home Assistant's pipeline runs its turns."""
-        return False
+    def integration(self) -> str | None:
+        """The Home Assistant integration that runs its turns, if one does."""
+        return None
 
     @property
     def ends_speech(self) -> bool:
         """Whether its speech-to-text service decides when the person has finished."""
         return False
+
+    @property
+    def has_key(self) -> bool:
+        """Whether it holds a key that it shares with its assistant."""
+        return False
+
+    def forget_key(self) -> None:
+        return
 
     async def start(self, control: Control) -> None:
         """Begin to work. Between turns, a link drives the satellite through `control`."""
@@ -105,3 +113,6 @@ class Voice(Protocol):
 
     async def say(self, turn: Turn, text: str, language: str | None) -> None:
         """Play the text as this turn's reply. A failure raises NookvoxError."""
+
+    async def render(self, text: str) -> list[tuple[PcmFormat, bytes]]:
+        """The audio of a short text, in the home's language. A failure raises NookvoxError."""

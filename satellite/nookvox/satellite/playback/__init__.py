@@ -1,1 +1,1 @@
-"""Sound out: replies, the satellite's own sounds, and turning other programs down."""
+"""Sound out: the mixer, replies, the satellite's own sounds, music, and turning other programs down."""

@@ -8,6 +8,7 @@ from nookvox.core.errors import PeerError
 from nookvox.satellite.feed import Feed
 
 MAX_WAITING_BYTES = 48 * 1024 * 1024  # 18 minutes; Home Assistant sends an announcement all at once
+PLENTY_BYTES = 4 * 1024 * 1024
 STALL_S = 30  # a language model may pause in mid-reply; a failed voice sends no end
 
 
@@ -20,6 +21,7 @@ class Reply:
         self._waiting_bytes = 0
         self._when_closed = when_closed
         self._when_complete: Callable[[], None] = lambda: None
+        self._failure: str | None = None
         self.is_closed = False
 
     @property
@@ -37,6 +39,17 @@ class Reply:
         if not self.is_complete:
             self._chunks.end()
             self._when_complete()
+
+    def fail(self, cause: str) -> None:
+        """End the audio early, and fail its turn."""
+        if not self.is_complete:
+            self._failure = cause
+            self.end()
+
+    async def until_wanted(self) -> None:
+        """Wait while plenty is waiting to be played, for a link that can read at its own pace."""
+        while self._waiting_bytes > PLENTY_BYTES and not self.is_closed:
+            await asyncio.sleep(1)
 
     def when_complete(self, callback: Callable[[], None]) -> None:
         """Call this once all audio has arrived, which may be now."""
@@ -59,6 +72,8 @@ class Reply:
                     chunk = await anext(self._chunks, None)
             except TimeoutError:
                 raise PeerError("the reply broke off. Check the text-to-speech service's log.") from None
+            if chunk is None and self._failure:
+                raise PeerError(self._failure)
             if chunk is None:
                 return
             self._waiting_bytes -= len(chunk[1])

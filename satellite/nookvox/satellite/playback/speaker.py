@@ -1,112 +1,110 @@
-"""The speaker: its interface, and the one that plays through a sound program."""
+"""The speaker: its interface, and the one that plays through a mixer on a device or on the user's own program."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterable
+import itertools
+from collections.abc import AsyncIterable, AsyncIterator
 from typing import Protocol
 
-from nookvox.core.audio.pcm import NO_SAMPLES, Decoder, PcmFormat, Samples, to_pcm
-from nookvox.core.errors import SoundError
-from nookvox.core.tasks import cancel
-from nookvox.satellite.devices.sound_program import SoundCommand, SoundProgram
+import numpy as np
+import soxr
 
-_log = logging.getLogger(__name__)
+from nookvox.core.audio.pcm import PcmFormat, to_samples
+from nookvox.core.tasks import first_of
+from nookvox.satellite.devices.sound_program import SoundCommand
+from nookvox.satellite.playback.mixer import Add, Channel, Close, End, Frames, Open, SetLevel
+from nookvox.satellite.playback.outputs.command import CommandOutput
+from nookvox.satellite.playback.outputs.device import DeviceOutput
+from nookvox.satellite.playback.outputs.protocol import EchoReference, Output
 
 Chunks = AsyncIterable[tuple[PcmFormat, bytes]]
 
-LATE_S = 5  # how far a player may fall behind the clock before it counts as stuck
+AHEAD_S = 1  # what the mixer holds of each sound, to play on while this process is busy
 
 
 class Speaker(Protocol):
-    """Where the player sends its audio."""
+    """Where the satellite's sound goes. A class that derives from this needs only `play`."""
 
-    async def start(self) -> None: ...
+    async def run(self, echo: EchoReference) -> None:
+        """Be ready to play until cancelled, and give `echo` whatever is played."""
+        return
 
-    async def play(self, chunks: Chunks) -> None:
-        """Play the audio, and return when the last of it has been heard.
+    async def play(self, chunks: Chunks, channel: Channel = Channel.VOICE, *, cancel_echo: bool = True) -> None:
+        """Play the audio, and return when the last of it has been heard. A failure raises SoundError.
 
-        Cancelling cuts it off. Calls take turns.
+        Cancelling cuts it off. Calls for one channel take turns.
         """
 
-    async def stop(self) -> None: ...
+    def set_level(self, level: SetLevel) -> None:
+        return
 
 
-class ProgramSpeaker:
-    """Plays each sound through a process of its own. Ending that is the one sure way to flush any player and driver."""
+class MixingSpeaker(Speaker):
+    """Converts each sound to the output's format, and feeds it to the output's mixer."""
 
     def __init__(self, command: SoundCommand) -> None:
-        self._command = command
-        self._turn = asyncio.Lock()
-        self._spare: asyncio.Task[SoundProgram | SoundError] | None = None
+        self._output: Output = DeviceOutput(command) if command.audio_format is None else CommandOutput(command)
+        self._turns = {channel: asyncio.Lock() for channel in Channel}
+        self._tracks = itertools.count()
 
-    async def start(self) -> None:
-        self._prepare()
-        if self._spare and isinstance(spare := await asyncio.shield(self._spare), SoundError):
-            _log.warning("%s", spare)
+    async def run(self, echo: EchoReference) -> None:
+        await self._output.run(echo)
 
-    async def stop(self) -> None:
-        await cancel(self._spare)
-        if self._spare and not self._spare.cancelled() and isinstance(spare := self._spare.result(), SoundProgram):
-            await spare.stop()
+    def set_level(self, level: SetLevel) -> None:
+        self._output.tell(level)
 
-    async def play(self, chunks: Chunks) -> None:
-        async with self._turn:
-            program = await self._take_spare() or await SoundProgram.start(self._command)
+    async def play(self, chunks: Chunks, channel: Channel = Channel.VOICE, *, cancel_echo: bool = True) -> None:
+        async with self._turns[channel]:
+            output, track, sent = self._output, next(self._tracks), 0
+            target = await output.ready()
             try:
-                await _Playback(program).play(chunks)
+                async for frames in _converted(chunks, target):
+                    if not sent:
+                        output.tell(Open(track, channel, cancel_echo))
+                    output.tell(Add(track, frames))
+                    sent += len(frames)
+                    await output.until_taken(track, sent - AHEAD_S * target.rate)
+                if sent:
+                    output.tell(End(track))
+                    await output.until_heard(track, sent)
             finally:
-                self._prepare()
-                await program.stop()
-
-    def _prepare(self) -> None:
-        """Start our PyAudio helper ahead of the next sound, as it is slow to start.
-
-        Users' commands are not, and would hold the device while they waited.
-        """
-
-        async def start() -> SoundProgram | SoundError:
-            try:
-                return await SoundProgram.start(self._command)
-            except SoundError as error:
-                return error
-
-        if self._command.audio_format is None and not self._spare:
-            self._spare = asyncio.create_task(start())
-
-    async def _take_spare(self) -> SoundProgram | None:
-        spare = await asyncio.shield(self._spare) if self._spare else None
-        self._spare = None
-        return spare if isinstance(spare, SoundProgram) else None
+                if sent:
+                    output.tell(Close(track))
 
 
-class _Playback:
-    """Writes one sound to a program, and notices if that falls behind."""
+async def play_once(command: SoundCommand, chunks: Chunks) -> None:
+    """Open the speaker for one sound, in a program that has no satellite."""
+    speaker = MixingSpeaker(command)
+    await first_of(speaker.run(EchoReference()), speaker.play(chunks))
 
-    def __init__(self, program: SoundProgram) -> None:
-        self._program = program
-        self._ends_at = 0.0
 
-    async def play(self, chunks: Chunks) -> None:
-        program = self._program
-        decoder: Decoder | None = None
-        try:
-            async for source, pcm in chunks:
-                if decoder is None or decoder.source != source:
-                    decoder = Decoder(source, program.audio_format.rate)
-                for samples in decoder.decode_by_seconds(pcm):
-                    await self._write(samples)
-            await self._write(decoder.finish() if decoder else NO_SAMPLES)
-            program.input.close()
-            async with asyncio.timeout_at(self._ends_at + LATE_S):
-                await program.wait()
-        except TimeoutError:
-            raise program.error(f'"{program.name}" is stuck. Check the device and the sound server.') from None
-        except ConnectionError:
-            raise await program.why_ended() from None
+class _Converter:
+    """Turns one stream of PCM chunks, cut anywhere, into frames. Stereo stays stereo if the output has it."""
 
-    async def _write(self, samples: Samples) -> None:
-        target = self._program.audio_format
-        self._ends_at = max(self._ends_at, asyncio.get_running_loop().time()) + len(samples) / target.rate
-        self._program.input.write(to_pcm(samples, target.width, target.channels))
-        async with asyncio.timeout_at(self._ends_at + LATE_S):
-            await self._program.input.drain()
+    def __init__(self, source: PcmFormat, target: PcmFormat) -> None:
+        self.source = source
+        self._columns = 2 if source.channels == target.channels == 2 else 1
+        self._partial_frame = b""
+        self._resampler = soxr.ResampleStream(source.rate, target.rate, self._columns)
+        self._resamples = source.rate != target.rate
+
+    def convert(self, pcm: bytes, *, last: bool = False) -> Frames:
+        source, pcm = self.source, self._partial_frame + pcm
+        whole = len(pcm) - len(pcm) % source.frame_bytes
+        self._partial_frame = pcm[whole:]
+        frames = to_samples(pcm[:whole], source.width, source.channels // self._columns).reshape(-1, self._columns)
+        return np.asarray(self._resampler.resample_chunk(frames, last)) if self._resamples else frames
+
+
+async def _converted(chunks: Chunks, target: PcmFormat) -> AsyncIterator[Frames]:
+    """The chunks as frames, in pieces that are never empty and at most a second long."""
+    converter: _Converter | None = None
+    async for source, pcm in chunks:
+        if converter and converter.source != source and len(rest := converter.convert(b"", last=True)):
+            yield rest
+        if converter is None or converter.source != source:
+            converter = _Converter(source, target)
+        for start in range(0, len(pcm), source.bytes_per_second):
+            if len(frames := converter.convert(pcm[start : start + source.bytes_per_second])):
+                yield frames
+    if converter and len(rest := converter.convert(b"", last=True)):
+        yield rest

@@ -10,6 +10,7 @@ from nookvox.core.tasks import Background
 from nookvox.satellite.capture.command import CommandRecorder, Progress
 from nookvox.satellite.capture.history import AudioHistory, MicFrame
 from nookvox.satellite.links.protocol import Link, Turn, Voice
+from nookvox.satellite.preferences import Preferences
 from nookvox.satellite.turn import events as on
 from nookvox.satellite.turn.effects import Outcome, StartTurn
 from nookvox.satellite.turn.failures import cause_of
@@ -33,7 +34,7 @@ class TurnContext:
     history: AudioHistory
     timers: Timers
     voice: Voice
-    end_silence_s: float
+    preferences: Preferences
     background: Background
     link_lock: asyncio.Lock  # a cancelled link must finish tidying up before the next turn reaches one
 
@@ -45,7 +46,10 @@ class ActiveTurn:
         self._link = link
         self._context = context
         self._over_ring = start.over_ring
-        self._recorder = CommandRecorder(context.history, start.woke, self._end_silence_s)
+        self._rules_the_end = context.preferences.overrides_end_silence
+        self._recorder = CommandRecorder(
+            context.history, start.woke, self._end_silence_s, shortens_pauses=self._rules_the_end
+        )
         needs_approval = start.over_ring or not context.timers.assistant_knows_all
         self._turn = Turn(
             start.turn, start.woke.word, self._recorder.audio, context.post, needs_approval=needs_approval
@@ -74,7 +78,8 @@ class ActiveTurn:
             self._review_task.cancel()
 
     def _end_silence_s(self) -> float:
-        return max(self._context.end_silence_s, FALLBACK_SILENCE_S if self._link.ends_speech else 0)
+        leaves_it_to_the_link = self._link.ends_speech and not self._rules_the_end
+        return max(self._context.preferences.end_silence_s, FALLBACK_SILENCE_S if leaves_it_to_the_link else 0)
 
     def _start(self, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
         """Run the work in the background. Whatever it raises fails the turn."""

@@ -57,6 +57,7 @@ class EndTurn:
 @dataclass(frozen=True)
 class PlaySound:
     sound: Sound
+    names: tuple[str, ...] = ()  # of the timers that it rings for
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ DEADLINES_S = {
 }
 FIRST_SOUND_S = 60  # from the reply's text to its audio; a voice is downloaded at its first use
 MAX_WAITING_ANNOUNCEMENTS = 5
+MAX_RING_NAMES = 5
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class State:
     listen_next: bool = False  # this turn's reply expects an answer
     reply_arrived: bool = False  # all of its audio
     ring: Ring = Ring.NO
+    ring_names: tuple[str, ...] = ()  # of the timers that are ringing, or waiting to
     announcements: tuple[on.Announced, ...] = ()  # waiting to be played
     turns_begun: int = 0
     policy: Policy = Policy()
@@ -170,10 +172,10 @@ def _outside_step(state: State, event: Event) -> Step | None:
         case _, on.Announced() as announcement:
             return replace(state, announcements=(*state.announcements, announcement)), []
 
-        case Phase.IDLE | Phase.RINGING, on.TimerChanged(TimerChange.FINISHED):
-            return _next(replace(state, ring=Ring.WAITING), do.StopSpeaker())
-        case _, on.TimerChanged(TimerChange.FINISHED):
-            return replace(state, ring=Ring.WAITING), []
+        case Phase.IDLE | Phase.RINGING, on.TimerChanged(TimerChange.FINISHED, name=name):
+            return _next(_with_ring(state, name), do.StopSpeaker())
+        case _, on.TimerChanged(TimerChange.FINISHED, name=name):
+            return _with_ring(state, name), []
 
         # These concern only subscribers.
         case _, on.TimerChanged() | on.Started() | on.ConnectionChanged() | on.LinkFailed():
@@ -209,8 +211,15 @@ def _next(state: State, *effects: Effect) -> Step:
         return _enter(state, Phase.SPEAKING, *effects, do.PlayReply(turn, first.reply))
     rested = replace(state, turn=None, answered=False, listen_next=False, reply_arrived=False, ring=Ring.NO)
     if state.ring is not Ring.NO:
-        return _enter(rested, Phase.RINGING, *effects, do.PlaySound(Sound.TIMER))
+        return _enter(rested, Phase.RINGING, *effects, do.PlaySound(Sound.TIMER, state.ring_names))
     return _enter(rested, Phase.IDLE, *effects)
+
+
+def _with_ring(state: State, name: str | None) -> State:
+    """Note a timer that has ended. It rings together with any that have not been stopped yet."""
+    others = state.ring_names if state.phase is Phase.RINGING or state.ring is not Ring.NO else ()
+    names = tuple(dict.fromkeys((*others, name) if name else others))
+    return replace(state, ring=Ring.WAITING, ring_names=names[-MAX_RING_NAMES:])
 
 
 def _with_new_turn(state: State) -> tuple[State, TurnId]:

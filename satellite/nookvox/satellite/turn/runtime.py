@@ -4,14 +4,15 @@ The runtime knows an ordered list of links, and no protocol. It is also the sate
 
 The path of the audio: the microphone delivers 16 kHz samples, and the capture pipeline takes the satellite's own voice
 out of them. Between commands they go to the wake monitor. During one they go to the turn's recorder, which passes the
-command on to the link. The link's reply goes to the player, which gives a copy to the capture pipeline to cancel.
+command on to the link. The link's reply goes to the player, and from there to the speaker's mixer, as music
+does. The capture pipeline gets a copy of the mixer's output, to cancel.
 """
 
 import asyncio
 import logging
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import assert_never
 
@@ -25,9 +26,12 @@ from nookvox.satellite.capture.pipeline import CapturePipeline
 from nookvox.satellite.control.protocol import Control, Status, Subscriber
 from nookvox.satellite.links.protocol import Link, Voice
 from nookvox.satellite.playback.ducking import Ducker
+from nookvox.satellite.playback.media.player import MediaPlayer
 from nookvox.satellite.playback.player import Player
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.playback.speaker import Speaker
+from nookvox.satellite.playback.volume import Volume
+from nookvox.satellite.preferences import Preferences
 from nookvox.satellite.serial_queue import SerialQueue
 from nookvox.satellite.state_store import StateStore
 from nookvox.satellite.subscribers import Subscribers
@@ -38,9 +42,11 @@ from nookvox.satellite.turn.failures import cause_of
 from nookvox.satellite.turn.machine import Phase, Policy, State, Transition, step
 from nookvox.satellite.turn.timers import Timers
 from nookvox.satellite.wakeword.monitor import Detectors, WakeMonitor
-from nookvox.satellite.wakeword.thresholds import WakeWords
+from nookvox.satellite.wakeword.words import WakeWords
 
 _log = logging.getLogger(__name__)
+
+MICROPHONE_AWAY_S = 1
 
 
 @dataclass(frozen=True)
@@ -76,22 +82,30 @@ class Runtime(Control):
         self._monitor = WakeMonitor(
             parts.detectors, history, settings.wake.refractory_seconds, self._post, self._background
         )
-        self._player = Player(ours, parts.speaker, self._capture, self._amplitude, self._post, self._background)
+        self._changes = parts.store.changes
+        self._preferences = Preferences(ours, parts.store)
+        self._has_done_sound = ours.chime
+        self._volume = volume = Volume(ours, parts.store, parts.speaker)
+        self._player = Player(ours, parts.speaker, volume, parts.voice, self._post, self._background)
+        self._music = MediaPlayer(parts.speaker, volume, self._changes, self._post, self._background)
         self._ducker = Ducker(ours.duck_volume, parts.store)
         self._context = TurnContext(
-            self._post, history, self._timers, parts.voice, ours.end_silence_seconds, self._background, asyncio.Lock()
+            self._post, history, self._timers, parts.voice, self._preferences, self._background, asyncio.Lock()
         )
         self._turn: ActiveTurn | None = None
         self._deadline: asyncio.TimerHandle | None = None
+        self._heard_at = 0.0
+        self._subscriptions = ExitStack()
         self._stopped = False
 
     async def start(self) -> None:
         if self.state.muted:
             _log.warning("Still muted. Unmute it in Home Assistant, or with `nookvox ctl unmute`.")
+        self._subscriptions.enter_context(self._changes.subscribe(lambda _: self._volume.update()))
         self._post(on.Started())
         for link in self._parts.links:
             await link.start(self)
-        self._background.start(self._parts.speaker.start())
+        self._background.start(self._parts.speaker.run(self._capture))
         self._background.start(self._parts.microphone.run(self._hear))
         self._background.start(self._timers.run())
         self._background.start(self._ducker.run())
@@ -101,7 +115,7 @@ class Runtime(Control):
         await self._background.stop()
         for link in self._parts.links:
             await link.stop()
-        await self._parts.speaker.stop()
+        self._subscriptions.close()
         await self._ducker.restore()
         await self._store.flush()
 
@@ -115,11 +129,20 @@ class Runtime(Control):
     def wake_words(self) -> WakeWords:
         return self._parts.wake_words
 
+    @property
+    def preferences(self) -> Preferences:
+        return self._preferences
+
+    @property
+    def music(self) -> MediaPlayer:
+        return self._music
+
     def status(self) -> Status:
         state, link = self.state, self._ready_link()
-        problem = self._parts.microphone.problem or self._monitor.problem
-        home_assistant = link is not None and link.is_home_assistant
-        return Status(state.phase, state.turn, state.muted, self._store.current.volume_percent, home_assistant, problem)
+        deafness = self._parts.microphone.problem or self._monitor.problem
+        problem = deafness or self._player.problem or self._music.problem
+        integration, has_key = link.integration if link else None, any(each.has_key for each in self._parts.links)
+        return Status(state.phase, state.turn, state.muted, integration, has_key, deafness, problem)
 
     def trigger(self) -> None:
         if self.state.muted:
@@ -127,6 +150,8 @@ class Runtime(Control):
         self._post(on.Woke())
 
     def stop_turn(self) -> None:
+        if self.state.phase is Phase.IDLE:
+            self._music.stop()
         self._post(on.Stopped())
 
     def announce(self, reply: Reply, *, then_listen: bool = False) -> None:
@@ -141,10 +166,10 @@ class Runtime(Control):
         if self._store.current.muted != self.state.muted:
             self._post(on.MuteChanged(self._store.current.muted))
 
-    def set_volume(self, percent: int) -> None:
-        if not 0 <= percent <= 100:
-            raise RequestError(f"the volume cannot be {percent!r:.20}. Give a whole number from 0 to 100.")
-        self._store.update(volume_percent=percent)
+    def forget_key(self) -> None:
+        for link in self._parts.links:
+            link.forget_key()
+        self._changes.tell(None)
 
     def report(self, event: on.ConnectionChanged | on.LinkFailed) -> None:
         self._post(event)
@@ -154,6 +179,9 @@ class Runtime(Control):
 
     def subscribe(self, subscriber: Subscriber) -> AbstractContextManager[None]:
         return self._subscribers.subscribe(subscriber)
+
+    def watch_changes(self, watcher: Callable[[None], None]) -> AbstractContextManager[None]:
+        return self._changes.subscribe(watcher)
 
     def watch_level(self, watcher: Callable[[float], None]) -> AbstractContextManager[None]:
         return self._level.watchers.subscribe(watcher)
@@ -167,6 +195,7 @@ class Runtime(Control):
     def _handle(self, event: on.Event) -> None:
         before = self.state
         self.state, effects = step(before, event)
+        self._volume.follow(self.state.phase)
         if do.Ignore() in effects:
             _log.debug("Ignored %s while %s", type(event).__name__, before.phase.value)
         else:
@@ -180,9 +209,13 @@ class Runtime(Control):
                 self._perform(effect)
             except Exception as error:
                 self._fail_turn(error)
+        self._changes.tell(None)
 
     def _hear(self, samples: Samples) -> None:
         self.has_heard.set()
+        before, self._heard_at = self._heard_at, asyncio.get_running_loop().time()
+        if self._heard_at - before > MICROPHONE_AWAY_S:
+            self._capture.microphone_was_away()
         try:
             for frame in self._capture.process(samples):
                 if not self.state.muted:
@@ -212,8 +245,12 @@ class Runtime(Control):
                 turn, self._turn = self._turn, None
                 if turn:
                     turn.close(outcome)
+            case do.PlaySound(do.Sound.TIMER, names):
+                self._player.ring(names)
             case do.PlaySound(sound):
-                self._player.play_sound(sound)
+                wanted = {do.Sound.WAKE: self._preferences.wake_sound, do.Sound.DONE: self._has_done_sound}
+                if wanted.get(sound, True):
+                    self._player.play_sound(sound)
             case do.PlayReply(turn_id, reply):
                 assert isinstance(reply, Reply)
                 self._player.play_reply(turn_id, reply)
@@ -243,6 +280,3 @@ class Runtime(Control):
 
     def _ready_link(self) -> Link | None:
         return next((link for link in self._parts.links if link.is_ready), None)
-
-    def _amplitude(self) -> float:
-        return (self._store.current.volume_percent / 100) ** 2  # so that equal steps sound about equal

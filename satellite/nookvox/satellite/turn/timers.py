@@ -9,7 +9,7 @@ import logging
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nookvox.satellite.state_store import StateStore, StoredTimer
@@ -36,7 +36,11 @@ class Timer:
     name: str | None
     length_s: int | None  # as it was first set
     left_s: float
-    is_active: bool  # False while it is paused
+    ends_at: float | None  # Unix time; None while it is paused
+
+    @property
+    def is_active(self) -> bool:
+        return self.ends_at is not None
 
 
 class Timers:
@@ -54,7 +58,7 @@ class Timers:
     def all(self) -> list[Timer]:
         """Every timer, the soonest first."""
         timers = [
-            Timer(key, timer.name, timer.length_s, self._left_s(timer), timer.ends_at is not None)
+            Timer(key, timer.name, timer.length_s, self._left_s(timer), timer.ends_at)
             for key, timer in self._store.current.timers.items()
         ]
         return sorted(timers, key=lambda timer: timer.left_s)
@@ -84,6 +88,10 @@ class Timers:
             return
         self._known_to_assistant.add(key)
         self._apply(event)
+
+    def keep_alone(self, timer_id: str) -> None:
+        """Go on counting a timer that the assistant has wrongly cancelled."""
+        self._known_to_assistant.discard(timer_id[:MAX_TEXT_CHARACTERS])
 
     def assistant_left(self) -> None:
         """Note that the assistant has gone away. It may come back without these timers."""
@@ -115,7 +123,7 @@ class Timers:
         self._store.update(timers=timers, rung_timers=rung)
         self._known_to_assistant &= timers.keys()
         self._changed.set()
-        self._post(event)
+        self._post(replace(event, name=earlier.name) if earlier and event.change is TimerChange.FINISHED else event)
 
     def _stored(self, event: TimerChanged, earlier: StoredTimer | None) -> StoredTimer:
         seconds = max(0, min(event.total_seconds or 0, MAX_SECONDS))

@@ -1,7 +1,7 @@
 """Wake word detection by a Wyoming wake service, in this process or on another host."""
 
 import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from contextlib import AbstractContextManager
 from typing import NoReturn
 
@@ -16,7 +16,7 @@ from nookvox.core.wyoming.client import Connector, expect, send_audio
 from nookvox.core.wyoming.extensions import DetectFields, DetectionFields, Scores, Tune
 from nookvox.core.wyoming.wire import Connection
 from nookvox.satellite.wakeword.detector import Detection
-from nookvox.satellite.wakeword.thresholds import WakeWords
+from nookvox.satellite.wakeword.words import WakeWords
 
 CHUNK_SAMPLES = 1280  # the models step by this much; smaller chunks only cost more
 # A frozen service looks like a quiet room for minutes, until the network's buffers are full. Not all answer `ping`.
@@ -25,21 +25,42 @@ SILENT_S = 25
 
 
 class WyomingDetector:
-    """Asks a wake service for these words. `threshold` lowers theirs, where the service is ours."""
+    """Asks a wake service for the words that `words` gives. `threshold` lowers theirs, where the service is ours."""
 
     def __init__(
-        self, connector: Connector, words: Sequence[str], wake_words: WakeWords, threshold: float | None = None
+        self,
+        connector: Connector,
+        words: Callable[[], list[str]],
+        wake_words: WakeWords,
+        threshold: float | None = None,
     ) -> None:
         self._connector = connector
-        self._words = list(words)
+        self._words = words
         self._wake_words = wake_words
         self._threshold = threshold
 
     async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detection | None:
+        """A change of the words ends the wait, and the next one listens for the new ones."""
+        words = self._words()
+        return await first_of(self._detect(words, audio), self._until_replaced(words))
+
+    async def _until_replaced(self, words: list[str]) -> None:
+        changed = asyncio.Event()
+        with self._wake_words.changes.subscribe(lambda _: changed.set()):
+            while self._words() == words:
+                await changed.wait()
+                changed.clear()
+
+    async def _detect(self, words: list[str], audio: AsyncIterable[Samples]) -> Detection | None:
+        if not words:  # the service would take that for its own usual words
+            async for _ in audio:
+                pass
+            return None
         with await self._connector() as connection:
-            await connection.send(DetectFields(threshold=self._threshold).add_to(Detect(self._words)))
+            await connection.send(DetectFields(threshold=self._threshold).add_to(Detect(words)))
             with self._sending_thresholds(connection):
-                return await first_of(self._verdict(connection), _upload(connection, audio), _keep_asking(connection))
+                verdict = self._verdict(connection, words)
+                return await first_of(verdict, _upload(connection, audio), _keep_asking(connection))
 
     def _sending_thresholds(self, connection: Connection) -> AbstractContextManager[None]:
         """Tell the service the page's thresholds, now and at each change."""
@@ -54,14 +75,14 @@ class WyomingDetector:
         send(None)
         return self._wake_words.changes.subscribe(send)
 
-    async def _verdict(self, connection: Connection) -> Detection | None:
+    async def _verdict(self, connection: Connection, asked: list[str]) -> Detection | None:
         while True:
             event = await expect(connection, "detection", "not-detected", "info", Scores.TYPE, limit_s=SILENT_S)
             if event.type == "not-detected":
                 return None
             if event.type == "detection":
                 at_ms = event.data.get("timestamp")
-                word = fields.optional(event, "name", str) or self._words[0]
+                word = fields.optional(event, "name", str) or asked[0]
                 at_s = at_ms / 1000 if type(at_ms) is int else None
                 return Detection(word, at_s, DetectionFields.read(event.data).score)
             if event.type == Scores.TYPE:

@@ -42,21 +42,29 @@ def decode_audio(
     try:
         # Given a name, FFmpeg would take "a:b.wav" for a URL; and a playlist must not make it open anything else.
         with av.open(file, "r", options={"protocol_whitelist": "none", **options}, **lenient_tags) as container:
-            if not container.streams.audio:
-                raise SoundError(f"{name}: it holds no sound. Give a WAV, FLAC, MP3 or Ogg recording.")
-            # Files that were joined can change their format midway.
-            runs = groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name))
-            for (source_rate_hz, *_), frames in runs:
-                if source_rate_hz < LOWEST_RATE_HZ:
-                    raise SoundError(
-                        f"{name}: a rate of {source_rate_hz} Hz is too low for speech. Record at 16000 Hz."
-                    )
-                resampler = av.AudioResampler("fltp", rate=rate_hz)
-                for frame in chain(frames, [None]):
-                    yield from (part.to_ndarray().mean(axis=0, dtype=np.float32) for part in resampler.resample(frame))
+            for frame in resampled_frames(container, name, "fltp", None, rate_hz):
+                yield frame.to_ndarray().mean(axis=0, dtype=np.float32)
     except (av.FFmpegError, OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise SoundError(f"{name}: {cause}. {FORMAT_HINT}") from None
+
+
+def resampled_frames(
+    container: "InputContainer", name: str, sample_format: str, layout: str | None, rate_hz: int
+) -> Iterator["AudioFrame"]:
+    """Decode the first audio stream to one format, in FFmpeg's terms. With no `layout`, its channels are kept."""
+    import av
+
+    if not container.streams.audio:
+        raise SoundError(f"{name}: it holds no sound. Give a WAV, FLAC, MP3 or Ogg recording.")
+    # Files that were joined can change their format midway.
+    runs = groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name))
+    for (source_rate_hz, *_), frames in runs:
+        if source_rate_hz < LOWEST_RATE_HZ:
+            raise SoundError(f"{name}: a rate of {source_rate_hz} Hz is too low for speech. Record at 16000 Hz.")
+        resampler = av.AudioResampler(sample_format, layout, rate_hz)
+        for frame in chain(frames, [None]):
+            yield from resampler.resample(frame)
 
 
 def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:

@@ -44,8 +44,12 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def is_own_address(host: str) -> bool:
+    return any(str(interface.ip) == host for _, interface in _interfaces())
+
+
 def may_connect(peer: str, allow_from: Sequence[str]) -> bool:
-    """Whether the setting `allow_from` lets this address in. Loopback is always allowed."""
+    """Whether the setting `allow_from` lets this address in. This host's own are always allowed."""
     address: IPv4Address | IPv6Address = ip_address(peer.partition("%")[0])
     if isinstance(address, IPv6Address) and address.ipv4_mapped:
         address = address.ipv4_mapped
@@ -54,4 +58,4 @@ def may_connect(peer: str, allow_from: Sequence[str]) -> bool:
     networks = [ip_network(rule) for rule in allow_from if rule != "private"]
     if "private" in allow_from:
         networks += PRIVATE + [interface.network for _, interface in _interfaces()]
-    return any(address in network for network in networks)
+    return any(address in network for network in networks) or is_own_address(str(address))

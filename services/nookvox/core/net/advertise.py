@@ -25,7 +25,7 @@ class Identity(Stored):
     id: str
 
 
-def instance_name(data_dir: Path, role: str, port: int) -> str:
+def instance_name(data_dir: Path, role: str, port: int | str) -> str:
     """The default zeroconf name of a role.
 
     Home Assistant knows a service by this name, so it must last. It is made from a stored id, because host names and
@@ -40,7 +40,9 @@ def instance_name(data_dir: Path, role: str, port: int) -> str:
     return f"nookvox-{role}-{identity.id}-{port}"
 
 
-async def advertise(name: str, port: int, address: str | None) -> None:
+async def advertise(
+    name: str, port: int, address: str | None, kind: str = SERVICE_TYPE, properties: dict[str, str] | None = None
+) -> None:
     """Announce a service until cancelled, then withdraw it. With no `address`, follow this host's as they change."""
     warning = WarnOnce(_log)
     while True:
@@ -50,7 +52,7 @@ async def advertise(name: str, port: int, address: str | None) -> None:
                 raise OSError("this host has no network address yet")
             # Closing withdraws the announcement. The next round opens sockets on the interfaces as they then are.
             async with AsyncZeroconf(ip_version=IPVersion.V4Only) as zeroconf:
-                await _register(zeroconf, name, port, [address] if address else addresses)
+                await _register(zeroconf, name, port, [address] if address else addresses, kind, properties or {})
                 warning.resolve()
                 while reachable_addresses() == addresses:
                     await asyncio.sleep(ADDRESS_CHECK_S)
@@ -59,10 +61,14 @@ async def advertise(name: str, port: int, address: str | None) -> None:
             await asyncio.sleep(ADDRESS_CHECK_S)
 
 
-async def _register(zeroconf: AsyncZeroconf, name: str, port: int, addresses: list[str]) -> None:
+async def _register(
+    zeroconf: AsyncZeroconf, name: str, port: int, addresses: list[str], kind: str, properties: dict[str, str]
+) -> None:
     # The host name is random: the machine's own belongs to its mDNS daemon, and a stored one could be copied.
     server = f"nookvox-{secrets.token_hex(4)}.local."
-    info = AsyncServiceInfo(SERVICE_TYPE, f"{name}.{SERVICE_TYPE}", port, parsed_addresses=addresses, server=server)
+    info = AsyncServiceInfo(
+        kind, f"{name}.{kind}", port, properties=properties, parsed_addresses=addresses, server=server
+    )
     await zeroconf.async_register_service(info, allow_name_change=True)
     if info.get_name() != name:
         _log.warning(

@@ -13,6 +13,7 @@ from nookvox.core.settings.types import (
     File,
     Folder,
     Folders,
+    Hours,
     Language,
     Lowercased,
     NameOrNumber,
@@ -27,6 +28,7 @@ from nookvox.core.settings.types import (
 )
 
 DEFAULT_VOICE = "en_US-ljspeech-medium"
+MIN_END_SILENCE_S, MAX_END_SILENCE_S = 0.2, 5
 
 Threshold = Annotated[float, Field(gt=0, le=1)]
 Rate = Annotated[int, Field(ge=8000, le=192000)]
@@ -152,7 +154,11 @@ class SatelliteSettings(Role):
     """The device with the microphone and the speaker."""
 
     uri: Uri = "tcp://0.0.0.0:10700"
-    """Where Home Assistant reaches the satellite."""
+    """Where Home Assistant's Wyoming integration reaches the satellite. Health checks use it too."""
+    home_assistant_link: Annotated[Literal["both", "esphome", "wyoming"], Lowercased] = "both"
+    """How Home Assistant may add it. ESPHome has more features; both offers each until one is added."""
+    esphome_uri: Uri | None = None
+    """Where the ESPHome integration reaches it. Unset, port 6053 at the host of uri, or any free port if taken."""
     name: str | None = Field(default=None, min_length=1, max_length=100)
     """Name in Home Assistant. Unset, the host name."""
     area: str | None = Field(default=None, max_length=100)
@@ -188,11 +194,17 @@ class SatelliteSettings(Role):
     echo_cancellation: Annotated[Literal["linear", "webrtc", "off"], Lowercased] = "linear"
     """How the satellite's own voice is taken out of the microphone, so that a reply can be interrupted."""
     snd_volume_multiplier: float = Field(default=1.0, ge=0, le=10)
-    """Fixed gain for the speaker, on top of `nookvox ctl volume`."""
+    """Fixed gain for the speaker, on top of the volumes."""
     snd_lead_in_seconds: float = Field(default=0, ge=0, le=3)
     """Quiet played before each sound, for speakers that swallow the start."""
     duck_volume: float = Field(default=0.2, ge=0, le=1)
     """Loudness of other programs during a turn, with PulseAudio or PipeWire; 1 leaves them alone."""
+    music_duck_volume: float = Field(default=0.2, ge=0, le=1)
+    """Loudness of the satellite's own music during a turn, an announcement or a timer's ring."""
+    quiet_hours: Hours | None = None
+    """When the voice is lowered, such as 22:00-07:00, by this host's clock. Timers still ring at the usual volume."""
+    quiet_volume: int = Field(default=40, ge=0, le=100)
+    """The highest volume of the voice in the quiet hours, in percent."""
     chime: bool = True
     """Play the wake sound, and the done sound if the reply keeps you waiting."""
     awake_wav: File | None = None
@@ -211,7 +223,7 @@ class SatelliteSettings(Role):
     """Where the wake word is detected. All but device send the room's sound there all the time."""
     wake_uri: Uri | None = None
     """Wake service to use; implies wake_on = service, which otherwise finds one over zeroconf."""
-    end_silence_seconds: float = Field(default=0.7, ge=0.2, le=5)
+    end_silence_seconds: float = Field(default=0.7, ge=MIN_END_SILENCE_S, le=MAX_END_SILENCE_S)
     """Silence that ends a command, unless the speech-to-text service decides that itself."""
     language: Language = "en"
     """Language of commands while Home Assistant is not connected."""

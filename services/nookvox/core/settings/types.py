@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from datetime import time
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import NoDecode
 
 from nookvox.core.net.uri import parse_uri
+
+DAY_MINUTES = 24 * 60
 
 
 def _lowercased(value: Any) -> Any:
@@ -118,6 +121,22 @@ def _network(text: str) -> str:
     return text if text in ("any", "private") else str(ip_network(text, strict=False))
 
 
+def _hours(text: str) -> str:
+    """Write a span of the day as HH:MM-HH:MM."""
+    match = re.fullmatch(r"(\d\d?)(?:[:.](\d\d))?\s*(?:[-\u2013\u2014]|to)\s*(\d\d?)(?:[:.](\d\d))?", text.strip())
+    numbers = [int(part or 0) for part in match.groups()] if match else []
+    ends = [60 * hours + minutes for hours, minutes in zip(numbers[::2], numbers[1::2], strict=True) if minutes < 60]
+    if len(ends) != 2 or max(ends) > DAY_MINUTES or (ends[0] - ends[1]) % DAY_MINUTES == 0:
+        raise ValueError("write two different times of the 24-hour clock, such as 22:00-07:00")
+    return "-".join(f"{minutes // 60 % 24:02}:{minutes % 60:02}" for minutes in ends)
+
+
+def is_within(hours: str, now: time) -> bool:
+    """Whether this time of day is in a span of the type `Hours`, which may run past midnight."""
+    start, end = map(time.fromisoformat, hours.split("-"))
+    return start <= now < end if start < end else not end <= now < start
+
+
 def _as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
@@ -143,5 +162,6 @@ Pronunciations = Annotated[
 Device = Annotated[str, Lowercased, AfterValidator(_device)]
 Language = Annotated[str, Lowercased, AfterValidator(_language)]
 Command = Annotated[str, AfterValidator(_command)]
+Hours = Annotated[str, AfterValidator(_hours)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]

@@ -93,10 +93,11 @@ async def answer_to_audio(connection: Connection, audio: AsyncIterable[Samples],
 
 async def transcribe(
     connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float, turn: str | None = None
-) -> str:
-    """Send speech, and return its text. `turn` is the id of the satellite's turn, for the page."""
+) -> tuple[str, str | None]:
+    """Send speech, and return its text and language. `turn` is the id of the satellite's turn, for the page."""
     connection.post(TranscribeFields(turn=turn).add_to(Transcribe(language=language)))
-    return fields.required(await answer_to_audio(connection, audio, "transcript", limit_s), "text", str).strip()
+    transcript = await answer_to_audio(connection, audio, "transcript", limit_s)
+    return fields.required(transcript, "text", str).strip(), language or fields.optional(transcript, "language", str)
 
 
 async def transcribe_recording(

@@ -24,7 +24,7 @@ from nookvox.core.health import Health
 from nookvox.core.net.addresses import may_connect
 from nookvox.core.net.listening import cannot_listen, refuse_live_socket
 from nookvox.core.net.uri import Tcp, Unix, parse_uri
-from nookvox.core.tasks import Background
+from nookvox.core.tasks import Background, forever
 from nookvox.core.warn_once import WarnOnce
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import InfoFields
@@ -48,6 +48,18 @@ class Service(Protocol):
     async def usable(self) -> None:
         """Return once the service should be advertised, which may be later than its start."""
         return
+
+    async def offered(self) -> None:
+        """Return once Home Assistant should be offered this endpoint."""
+        return
+
+    async def withdrawn(self) -> None:
+        """Return once it no longer should."""
+        await forever()
+
+    def has_been_added(self) -> bool:
+        """Whether Home Assistant may have an entry for this endpoint."""
+        return True
 
     async def stop(self) -> None: ...
 

@@ -29,8 +29,14 @@ FILES = {
 class _Command(BaseModel):
     """A command for the satellite, which checks the values itself."""
 
-    command: Literal["trigger", "stop", "mute", "unmute", "volume", "threshold"]
+    command: Literal[
+        "trigger", "stop", "mute", "unmute", "volume", "threshold", "music", "music-volume", "wake-sound",
+        "end-silence", "forget-key",
+    ]  # fmt: skip
     percent: int | None = None
+    action: str | None = Field(default=None, max_length=20)
+    on: bool | None = None
+    seconds: float | None = None
     word: str | None = Field(default=None, max_length=200)
     threshold: float | None = None
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 
+from nookvox.core.audio.pcm import PcmFormat
 from nookvox.core.tasks import cancel
 from nookvox.core.wyoming import client
 from nookvox.core.wyoming.client import Connector, VoiceChoice
@@ -20,11 +21,15 @@ DESCRIBE_S = 0.5  # some services cannot answer while they work
 class DirectLink(Link):
     """Speech to text, then a handler, then text to speech. It is also the `Voice` for the satellite's own answers."""
 
-    def __init__(self, asr: Connector, handler: Handler, tts: Connector, language: str | None) -> None:
+    def __init__(
+        self, asr: Connector, handler: Handler, tts: Connector, language: str | None, home_language: str | None
+    ) -> None:
+        """`home_language` is for work beside Home Assistant. None leaves the choice to the services."""
         self._asr = asr
         self._handler = handler
         self._tts = tts
         self._language = language
+        self._home_language = home_language
         self._ends_speech = False
 
     @property
@@ -40,7 +45,7 @@ class DirectLink(Link):
         try:
             with await self._asr() as connection:
                 await self._ask_who_ends_speech(connection)
-                command = await client.transcribe(connection, turn.audio, self._language, SERVICE_S, turn.id)
+                command, _ = await client.transcribe(connection, turn.audio, self._language, SERVICE_S, turn.id)
             turn.transcribed(command, self._language)
             await turn.approved()
             answer = await self._handler.answer(command, self._language)
@@ -59,6 +64,16 @@ class DirectLink(Link):
     async def say(self, turn: Turn, text: str, language: str | None) -> None:
         with await self._tts() as connection:
             await _speak(connection, turn, text, language)
+
+    async def render(self, text: str) -> list[tuple[PcmFormat, bytes]]:
+        with await self._tts() as connection:
+            voice = VoiceChoice(language=self._home_language)
+            return [chunk async for chunk in client.synthesize(connection, text, voice, SERVICE_S)]
+
+    async def transcribe(self, turn: Turn) -> None:
+        """Report a turn's transcript, and no more."""
+        with await self._asr() as connection:
+            turn.transcribed(*await client.transcribe(connection, turn.audio, self._home_language, SERVICE_S, turn.id))
 
     async def _ask_who_ends_speech(self, connection: Connection) -> None:
         """Learn whether the service ends an utterance itself. If it is slow to say, its last answer stands."""

@@ -9,12 +9,9 @@ from nookvox.models.wake_words import phrase_of
 __all__ = ["Info", "satellite_info"]
 
 
-def satellite_info(name: str, settings: Settings) -> Info:
+def satellite_info(name: str, settings: Settings, wake_words: list[str]) -> Info:
     satellite = Satellite(**artifact(name, "nookvox satellite"), area=settings.satellite.area)
     # Home Assistant looks up the phrase here, to let only one satellite answer to it.
-    models = [
-        WakeModel(**artifact(word, phrase_of(word)), languages=[], phrase=phrase_of(word))
-        for word in settings.wake.wake_word_name
-    ]
+    models = [WakeModel(**artifact(word, phrase_of(word)), languages=[], phrase=phrase_of(word)) for word in wake_words]
     wake = WakeProgram(**artifact("nookvox-wake", "The satellite's wake words"), models=models)
     return Info(satellite=satellite, wake=[] if settings.satellite.wake_on == "home-assistant" else [wake])

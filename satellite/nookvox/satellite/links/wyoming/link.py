@@ -5,7 +5,7 @@ from collections.abc import AsyncIterable
 
 from nookvox.core import limits
 from nookvox.core.audio.pcm import Samples
-from nookvox.core.errors import PeerError
+from nookvox.core.errors import PeerError, RequestError
 from nookvox.core.wyoming.server import Client
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.links.protocol import Link, Turn
@@ -23,7 +23,8 @@ class WyomingLink(Link):
 
     _control: Control
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_allowed: bool = True) -> None:
+        self._is_allowed = is_allowed
         self._hass: HassConnection | None = None
         self._last_pause_at = 0.0
 
@@ -33,8 +34,12 @@ class WyomingLink(Link):
         return self._hass is not None and not self._hass.state.paused
 
     @property
-    def is_home_assistant(self) -> bool:
-        return True
+    def is_connected(self) -> bool:
+        return self._hass is not None
+
+    @property
+    def integration(self) -> str:
+        return "wyoming"
 
     @property
     def ends_speech(self) -> bool:
@@ -56,6 +61,8 @@ class WyomingLink(Link):
             event = await client.read(limits.IDLE_S)
         if event is None:
             return
+        if not self._is_allowed:
+            raise RequestError("home_assistant_link is esphome. Delete the satellite under Wyoming, in Home Assistant.")
         self._disconnect()
         hass = self._hass = HassConnection(client.connection, self._control)
         self._control.report(ConnectionChanged(connected=True))

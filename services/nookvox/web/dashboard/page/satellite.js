@@ -1,7 +1,7 @@
 // The satellite's state, its microphone, and its controls.
 
 import { request } from "./api.js";
-import { $, attempt, connectSlider, setText } from "./dom.js";
+import { $, attempt, connectSlider, sentence, setText } from "./dom.js";
 import { STEP_MS, Trace, WordPlot } from "./plot.js";
 import { showMicrophoneProblem, showMuted } from "./verdict.js";
 
@@ -9,6 +9,7 @@ const PHASES = {
   idle: "Standing by", listening: "Listening", transcribing: "Transcribing",
   thinking: "Thinking", speaking: "Speaking", ringing: "Timer ringing",
 };
+const LINKS = { esphome: "ESPHome", wyoming: "Wyoming" };
 const ANSWER_MS = 10000;
 const FLOOR_DB = -80;
 const ZEROS_DB = -100;
@@ -26,7 +27,12 @@ let sending = Promise.resolve();
 const command = (body) => request("page/satellite", body, AbortSignal.timeout(ANSWER_MS)).then((answer) => answer.json());
 // One at a time, so that the last step of a slider is also the last to arrive.
 const send = (body) => (sending = sending.then(() => attempt("satellite-error", () => command(body).catch(putBack))));
-const setVolume = connectSlider($("volume"), (percent) => send({ command: "volume", percent }));
+// Each slider has the id of its command. `key` is its value in the state, and `field` in the command.
+const sliders = [
+  { id: "volume", key: "volume", field: "percent", text: (value) => `${value}%` },
+  { id: "music-volume", key: "music_volume", field: "percent", text: (value) => (state?.music_muted ? "muted" : `${value}%`) },
+  { id: "end-silence", key: "end_silence_seconds", field: "seconds", text: (value) => `${value} s` },
+].map((each) => ({ ...each, set: connectSlider($(each.id), (value) => send({ command: each.id, [each.field]: value })) }));
 const share = (db) => Math.min(1, Math.max(0, 1 - db / FLOOR_DB));
 
 function putBack(error) {
@@ -39,18 +45,26 @@ export function show(now, force = false) {
   state = now;
   $("satellite").hidden = false;
   $("satellite-name").textContent = now.name;
-  const timers = now.timers.map((left) => `Timer ${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`);
-  $("satellite-link").textContent = [`Home Assistant is ${now.home_assistant ? "" : "not "}connected`, ...timers].join(" · ");
+  const timers = now.timer_details.filter((timer) => !timer.paused).map(({ name, seconds_left: left }) =>
+    `Timer ${name ? `${name} ` : ""}${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`);
+  const link = `Home Assistant is ${now.link ? `connected over ${LINKS[now.link]}` : "not connected"}`;
+  $("satellite-link").textContent = [link, ...timers].join(" · ");
   const idle = now.phase === "idle";
-  $("phase").textContent = idle && now.muted ? "Muted" : idle && now.problem ? "Cannot hear" : PHASES[now.phase];
-  $("phase").dataset.tone = !idle ? "busy" : now.muted ? "warn" : now.problem ? "bad" : "";
+  $("phase").textContent = idle && now.muted ? "Muted" : idle && !now.can_hear ? "Cannot hear" : PHASES[now.phase];
+  $("phase").dataset.tone = !idle ? "busy" : now.muted ? "warn" : !now.can_hear ? "bad" : "";
   $("trigger").disabled = now.muted;
   $("mute").checked = now.muted;
   showMuted(now.muted);
-  if (now.volume !== before?.volume) setVolume(now.volume, force);
-  showVolume();
+  $("wake-sound").checked = now.wake_sound;
+  $("music").hidden = now.music === "idle";
+  setText($("music"), now.music === "paused" ? "Resume music" : "Pause music");
+  $("forget-key").hidden = !now.has_key || now.link === "esphome";
+  // A problem with hearing is among the page's own problems already.
+  setText($("satellite-problem"), now.problem && now.can_hear ? sentence(now.problem) : "");
+  for (const { key, set } of sliders) if (now[key] !== before?.[key]) set(now[key], force);
+  showSliders();
   showWords(now.words, force);
-  if (now.muted || now.problem) forgetLevels();
+  if (now.muted || !now.can_hear) forgetLevels();
 }
 
 export function hide() {
@@ -60,9 +74,12 @@ export function hide() {
   forgetLevels();
 }
 
-function showVolume() {
-  $("volume-text").textContent = `${$("volume").value}%`;
-  $("volume").style.setProperty("--share", $("volume").value / 100);
+function showSliders() {
+  for (const { id, text } of sliders) {
+    const { value, min, max } = $(id);
+    $(`${id}-text`).textContent = text(value);
+    $(id).style.setProperty("--share", (value - min) / (max - min));
+  }
 }
 
 function showWords(words, force) {
@@ -113,4 +130,9 @@ setInterval(draw, STEP_MS);
 $("trigger").addEventListener("click", () => send({ command: "trigger" }));
 $("stop").addEventListener("click", () => send({ command: "stop" }));
 $("mute").addEventListener("change", () => send({ command: $("mute").checked ? "mute" : "unmute" }));
-$("volume").addEventListener("input", showVolume);
+$("wake-sound").addEventListener("change", () => send({ command: "wake-sound", on: $("wake-sound").checked }));
+$("music").addEventListener("click", () => send({ command: "music", action: state.music === "paused" ? "resume" : "pause" }));
+$("forget-key").addEventListener("click", () => {
+  if (confirm("Forget the encryption key? Home Assistant will ask you to confirm a new one.")) send({ command: "forget-key" });
+});
+for (const { id } of sliders) $(id).addEventListener("input", showSliders);

@@ -1,0 +1,201 @@
+"""One client of the ESPHome API: answers its requests, and tells it each change of an entity.
+
+Home Assistant keeps one connection open, and makes short ones beside it, to set the key among other things.
+"""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nookvox.core.errors import NookvoxError
+from nookvox.core.tasks import Background, first_of
+from nookvox.satellite.control.protocol import Control
+from nookvox.satellite.feed import Feed
+from nookvox.satellite.links.esphome.assistant import Assistant
+from nookvox.satellite.links.esphome.entities import ENTITIES
+from nookvox.satellite.links.esphome.identity import KeyStore
+from nookvox.satellite.links.esphome.messages import Message, api
+from nookvox.satellite.links.esphome.wake_word_menu import WakeWordMenu
+from nookvox.satellite.links.esphome.wire import ProtocolError, Wire
+from nookvox.satellite.turn.events import LinkFailed
+
+_log = logging.getLogger(__name__)
+
+API_VERSION = 1, 10
+GREETING_S = 10
+PING_AFTER_S, SILENT_S = 15, 30
+PROBLEM_POLL_S = 1
+MAX_WAITING_REQUESTS = 20
+# A connection from before the key is ended, and Home Assistant then comes back with it. Ended any sooner than its
+# subscription to the states, it would leave the device half set up.
+SET_UP_S, LAST_WORDS_S = 15, 0.3
+
+
+@dataclass(frozen=True)
+class Device:
+    """What all connections share."""
+
+    control: Control
+    info: Message  # the DeviceInfoResponse
+    keys: KeyStore
+    menu: WakeWordMenu
+    background: Background
+    key_changed: Callable[[], None]
+    subscribed: Callable[[Assistant, bool], None]  # a client has begun, or ceased, to be the voice assistant
+
+
+class ApiConnection:
+    """Serves one client. A breach of the rules raises ProtocolError."""
+
+    def __init__(self, wire: Wire, device: Device) -> None:
+        self._wire = wire
+        self._device = device
+        self._control = device.control
+        self._closing = asyncio.Event()
+        self._assistant = Assistant(wire.send, self._closing.set, device.control, device.background)
+        self._slow_requests: Feed[Message] = Feed(MAX_WAITING_REQUESTS)
+        self._sent_states: dict[int, Message] | None = None  # by entity; None until the client subscribes
+        self._changed = asyncio.Event()
+        self._heard_at = 0.0
+
+    async def greet(self) -> None:
+        if not isinstance(await self._wire.read(), api.HelloRequest):
+            raise ProtocolError("it did not begin with Hello")
+        major, minor = API_VERSION
+        name = self._device.info.name
+        self._wire.send(
+            api.HelloResponse(api_version_major=major, api_version_minor=minor, server_info="nookvox", name=name)
+        )
+
+    async def serve(self) -> None:
+        self._heard_at = asyncio.get_running_loop().time()
+        self.check_key()
+        try:
+            with (
+                self._control.subscribe(self._assistant.follow),
+                self._control.watch_changes(lambda _: self._changed.set()),
+            ):
+                await first_of(self._read(), self._keep_up(), self._answer_slow_requests(), self._until_closing())
+        finally:
+            self._assistant.close()
+            self._device.subscribed(self._assistant, False)
+
+    def check_key(self) -> None:
+        """Arrange to end the connection if it was not made with the present key."""
+        if self._wire.key != self._device.keys.key:
+            is_setting_up = self._wire.key is None and self._sent_states is None
+            asyncio.get_running_loop().call_later(SET_UP_S if is_setting_up else LAST_WORDS_S, self._closing.set)
+
+    async def _until_closing(self) -> None:
+        await self._closing.wait()
+
+    async def _read(self) -> None:
+        while not isinstance(message := await self._wire.read(), api.DisconnectRequest):
+            self._heard_at = asyncio.get_running_loop().time()
+            if message is not None:
+                await self._take(message)
+            await asyncio.sleep(0)  # a flood of messages must not hold up the microphone
+        self._wire.send(api.DisconnectResponse())
+
+    async def _take(self, message: Message) -> None:
+        send = self._wire.send
+        match message:
+            case api.HelloRequest():
+                raise ProtocolError("it said Hello twice")
+            case api.AuthenticationRequest():
+                send(api.AuthenticationResponse())
+            case api.PingRequest():
+                send(api.PingResponse())
+            case api.DeviceInfoRequest():
+                send(self._device.info)
+            case api.NoiseEncryptionSetKeyRequest():
+                send(api.NoiseEncryptionSetKeyResponse(success=await self._set_key(message.key)))
+            case api.ListEntitiesRequest():
+                for entity in ENTITIES:
+                    send(entity.listing())
+                send(api.ListEntitiesDoneResponse())
+            case api.SubscribeStatesRequest():
+                self._sent_states = {}
+                self._send_states()
+                self.check_key()
+            case api.SubscribeVoiceAssistantRequest():
+                self._device.subscribed(self._assistant, message.subscribe)
+            case api.VoiceAssistantEventResponse():
+                self._assistant.receive_event(message)
+            case api.VoiceAssistantTimerEventResponse():
+                self._assistant.receive_timer(message)
+            case api.VoiceAssistantAnnounceRequest():
+                self._assistant.announce(message)
+            case api.VoiceAssistantConfigurationRequest() | api.VoiceAssistantSetConfiguration():
+                self._slow_requests.put(message)
+            case _:
+                if isinstance(message, api.MediaPlayerCommandRequest) and message.announcement and message.media_url:
+                    self._assistant.announce_media(message.media_url)
+                self._obey(message)
+
+    def _obey(self, command: Message) -> None:
+        """Carry out a command to an entity, and answer with its state, changed or not."""
+        for entity in ENTITIES:
+            if entity.obey and entity.takes(command):
+                try:
+                    entity.obey(self._control, command)
+                except NookvoxError as error:
+                    self._control.report(LinkFailed(f"{entity.name}: {error}"))
+                if self._sent_states:
+                    self._sent_states.pop(entity.key, None)
+                self._send_states()
+
+    async def _set_key(self, text: bytes) -> bool:
+        keys = self._device.keys
+        try:
+            async with keys.lock:
+                if self._wire.key != keys.key:
+                    raise ProtocolError("it tried to replace a key that it does not have")
+                if text:
+                    await keys.set(text)
+                else:
+                    keys.forget()
+        except ProtocolError:
+            raise
+        except NookvoxError as error:
+            self._control.report(LinkFailed(f"ESPHome: {error}"))
+            return False
+        _log.info("Home Assistant has %s the encryption key", "set" if text else "withdrawn")
+        self._device.key_changed()
+        return True
+
+    async def _answer_slow_requests(self) -> None:
+        """Deal with the wake words, in order: Home Assistant sets them, and at once asks what they are."""
+        menu = self._device.menu
+        async for request in self._slow_requests:
+            try:
+                if isinstance(request, api.VoiceAssistantSetConfiguration):
+                    await menu.choose(request.active_wake_words)
+                else:
+                    self._wire.send(await menu.configuration(request))
+                    await menu.refresh()
+            except NookvoxError as error:
+                self._control.report(LinkFailed(f"The wake words stay as they were: {error}"))
+
+    async def _keep_up(self) -> None:
+        """Send the states as they change, and return once the client has stopped answering."""
+        now, has_pinged = asyncio.get_running_loop().time, False
+        while (silent_s := now() - self._heard_at) < SILENT_S:
+            if silent_s > PING_AFTER_S and not has_pinged:
+                self._wire.send(api.PingRequest())
+            has_pinged = silent_s > PING_AFTER_S
+            self._changed.clear()
+            self._send_states()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(PROBLEM_POLL_S):
+                    await self._changed.wait()
+
+    def _send_states(self) -> None:
+        if self._sent_states is None:
+            return
+        for entity in ENTITIES:
+            if (state := entity.state(self._control)) != self._sent_states.get(entity.key):
+                self._sent_states[entity.key] = state
+                self._wire.send(state)

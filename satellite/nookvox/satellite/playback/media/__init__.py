@@ -1,0 +1,1 @@
+"""Sound that comes by URL: music, radio, and the speech of the ESPHome link."""

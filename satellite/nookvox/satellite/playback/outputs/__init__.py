@@ -1,0 +1,1 @@
+"""Where the mixer's blocks go: to a sound device, or to the user's own program."""
