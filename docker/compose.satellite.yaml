@@ -19,11 +19,14 @@ services:
     volumes:
       - state:/data
       - /dev/snd:/dev/snd
+      - /etc/localtime:/etc/localtime:ro  # for quiet_hours
     device_cgroup_rules: ["c 116:* rw"]
     # 29 is the group audio on Debian, Ubuntu and Raspberry Pi OS.
     group_add: ["${AUDIO_GID:-29}"]
     environment:
       NOOKVOX_SATELLITE__NAME: ${NOOKVOX_SATELLITE__NAME:-}
+      NOOKVOX_SATELLITE__HOME_ASSISTANT_LINK: ${NOOKVOX_SATELLITE__HOME_ASSISTANT_LINK:-}
+      NOOKVOX_SATELLITE__QUIET_HOURS: ${NOOKVOX_SATELLITE__QUIET_HOURS:-}
       # Part of a name from: docker compose --file docker/compose.satellite.yaml run --rm satellite doctor satellite
       NOOKVOX_SATELLITE__MIC_DEVICE: ${NOOKVOX_SATELLITE__MIC_DEVICE:-}
       NOOKVOX_SATELLITE__SND_DEVICE: ${NOOKVOX_SATELLITE__SND_DEVICE:-}

@@ -5,6 +5,8 @@ description: Talk to Assist through this computer's microphone and speaker
 arch: [aarch64, amd64]
 discovery: [wyoming]
 audio: true
+# Home Assistant finds an ESPHome device over zeroconf alone, which does not leave the add-ons' own network.
+host_network: true
 ingress: true
 ingress_port: 10800
 ingress_stream: true
@@ -22,6 +24,7 @@ options:
   snd_volume_multiplier: 1.0
   chime: true
   follow_up: true
+  home_assistant_link: both
   debug: false
 schema:
   name: str
@@ -31,4 +34,5 @@ schema:
   snd_volume_multiplier: float(0,10)
   chime: bool
   follow_up: bool
+  home_assistant_link: list(both|esphome|wyoming)
   debug: bool

@@ -9,7 +9,7 @@ import pytest
 
 from rig.tools import MODELS, ROOT
 from slow.images import build, stop, user_of
-from slow.waking import assert_wakes
+from slow.waking import assert_plays_music, assert_wakes
 from support.client import Client
 from support.speech import speak, words
 from support.supervisor import Supervisor
@@ -87,6 +87,7 @@ def test_the_satellite_image_wakes_through_the_hosts_sound_server(network, sound
         running = host.start(container.start_command(volumes=volumes, env=env))
         assert_wakes(volume / "satellite/10700", sound_card)
         speaker.wait_for_sound()
+        host.call(assert_plays_music, 6053, sound_card)
         assert user_of(running) == NOT_ROOT
         host.run(container.health_command())
         assert stop(running) == 0
@@ -130,4 +131,5 @@ def test_the_satellite_addon(store, network, sound_card, volume, tmp_path):
         assert discovery == {"uri": "tcp://local-nookvox-satellite:10700", "open": True}
         assert_wakes(volume / "satellite/10700", sound_card)
         speaker.wait_for_sound()
+        host.call(assert_plays_music, 6053, sound_card)
         assert stop(running) == 0

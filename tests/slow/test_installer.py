@@ -7,7 +7,7 @@ from rig.tools import MODELS
 from rig.waiting import wait_until
 from slow.images import ARM_BASE, BASE, DEBIAN
 from slow.machine import CHECKOUT, Machine
-from slow.waking import assert_wakes
+from slow.waking import assert_plays_music, assert_wakes
 from support.client import Client
 from support.command import free_port, is_open
 from support.speech import speak, words
@@ -20,6 +20,8 @@ SETTINGS = "/etc/nookvox/nookvox.toml"
 def on_loopback(machine):
     ports = {role: free_port() for role in ("wake", "asr", "tts", "satellite", "web")}
     sections = "".join(f'[{role}]\nuri = "tcp://127.0.0.1:{port}"\n' for role, port in ports.items())
+    ports["esphome"] = free_port()
+    sections = sections.replace("[satellite]", f'[satellite]\nesphome_uri = "tcp://127.0.0.1:{ports["esphome"]}"')
     machine.write(SETTINGS, "zeroconf = false\ndebug = true\n" + sections.replace("[asr]", '[asr]\nmodel = "base"'))
     return ports
 
@@ -43,6 +45,8 @@ def test_the_life_of_an_installation(sound_card, models):
         assert machine.run("systemctl show -P User nookvox") == "nookvox\n"
         assert not list(machine.path("/opt/nookvox").glob("*/lib/*/site-packages/ctranslate2"))
         assert_wakes(satellite_folder, sound_card)
+        assert "as ESPHome" in output
+        assert_plays_music(ports["esphome"], sound_card)
         machine.run("nookvox ctl volume 40")
         settings = machine.path(SETTINGS).read_text()
 
@@ -89,7 +93,8 @@ def test_the_life_of_an_installation(sound_card, models):
 
 def test_the_satellite_installs_on_aarch64_and_hears_its_wake_word(sound_card, models, spawn):
     with Machine(ARM_BASE or DEBIAN, sound_card, "arm64") as machine:
-        satellite_folder = machine.path(f"/var/lib/nookvox/satellite/{on_loopback(machine)['satellite']}")
+        ports = on_loopback(machine)
+        satellite_folder = machine.path(f"/var/lib/nookvox/satellite/{ports['satellite']}")
         assert machine.run("uname -m") == "aarch64\n"
 
         machine.run(f"{INSTALL} satellite")
@@ -97,3 +102,4 @@ def test_the_satellite_installs_on_aarch64_and_hears_its_wake_word(sound_card, m
         assert machine.run("systemctl is-enabled nookvox") == "enabled\n"
         with spawn(machine.command("exec nookvox satellite")):
             assert_wakes(satellite_folder, sound_card, start_s=600, lead_s=3)  # emulation is slow
+            assert_plays_music(ports["esphome"], sound_card, start_s=600)

@@ -20,6 +20,9 @@ configuration:
   follow_up:
     name: Rückfragen
     description: Hört nach einer Antwort, die eine Frage stellt, ohne Aktivierungswort wieder zu.
+  home_assistant_link:
+    name: Verbindung zu Home Assistant
+    description: ESPHome bietet Musik, Lautstärke und die Wahl des Aktivierungsworts. Mit both werden beide angeboten, bis du eine hinzufügst.
   debug:
     name: Ausführliches Protokoll
     description: Protokolliert jeden Schritt, auch das Gehörte.

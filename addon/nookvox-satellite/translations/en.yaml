@@ -20,6 +20,9 @@ configuration:
   follow_up:
     name: Follow-up questions
     description: After a reply that asks a question, listens again without the wake word.
+  home_assistant_link:
+    name: Link to Home Assistant
+    description: ESPHome has music, volume and the choice of wake word. With both, each is offered until you add one.
   debug:
     name: Detailed log
     description: Logs every step, including what was heard.

@@ -20,6 +20,9 @@ configuration:
   follow_up:
     name: Questions de suivi
     description: Après une réponse qui pose une question, écoute de nouveau sans mot d'activation.
+  home_assistant_link:
+    name: Liaison avec Home Assistant
+    description: ESPHome offre la musique, le volume et le choix du mot d'activation. Avec both, les deux sont proposées jusqu'à ce que vous en ajoutiez une.
   debug:
     name: Journal détaillé
     description: Consigne chaque étape, y compris ce qui a été entendu.
