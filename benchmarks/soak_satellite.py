@@ -183,7 +183,7 @@ class Soak:
 
 def run(options: argparse.Namespace, folder: Path) -> bool:
     faults = [fault for fault in FAULTS if options.only in fault.name]
-    with open_home(folder) as home:
+    with open_home(folder, options.integration) as home:
         soak = Soak(home, random.Random(options.seed), faults)
         try:
             before = soak.settled_usage(options.warm_up)
@@ -206,6 +206,7 @@ def main() -> int:
     parser.add_argument("--fault-rate", type=float, default=1 / 6, help="Share of turns with a fault. [1/6]")
     parser.add_argument("--only", default="", metavar="TEXT", help="Use only the faults with this in their name.")
     parser.add_argument("--warm-up", type=int, default=12, metavar="TURNS", help="On each link, before measuring. [12]")
+    parser.add_argument("--integration", choices=("esphome", "wyoming"), default="esphome", help="[esphome]")
     parser.add_argument("--seed", type=int, default=0, help="[0]")
     options = parser.parse_args()
     if not any(options.only in fault.name for fault in FAULTS):

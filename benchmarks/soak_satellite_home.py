@@ -18,7 +18,7 @@ from support.satellite import ctl
 from support.speech import speak
 
 DIRECT, HOME_ASSISTANT = "direct", "Home Assistant"
-PORTS = {"asr": 10300, "tts": 10200, "satellite": 10700}
+PORTS = {"asr": 10300, "tts": 10200, "satellite": 10700, "esphome": 6053}
 WAKE_WORD, COMMAND = "Okay Nabu.", "What time is it?"
 ANSWERS = {DIRECT: "It is ", HOME_ASSISTANT: "Noon."}  # which also tell the links apart
 WOKE = "Woke to"
@@ -41,7 +41,7 @@ class Usage:
 
 
 class Home:
-    def __init__(self, folder: Path, network: Network, card: SoundCard) -> None:
+    def __init__(self, folder: Path, network: Network, card: SoundCard, integration: str) -> None:
         self.card = card
         self.server, self.kitchen = network.add_host("server"), network.add_host("kitchen")
         self.link = HOME_ASSISTANT
@@ -59,11 +59,14 @@ class Home:
         )
         self.hass = HomeAssistant(network.add_host("homeassistant"), folder / "home-assistant")
         self.satellite.wait_for_log("satellite: ready on")
-        for role, port in PORTS.items():
-            self.hass.add_service((self.kitchen if role == "satellite" else self.server).address, port)
+        for role in ("asr", "tts"):
+            self.hass.add_service(self.server.address, PORTS[role])
+        is_esphome = integration == "esphome"
+        self.hass.add_service(self.kitchen.address, PORTS["esphome" if is_esphome else "satellite"], integration)
+        self.satellite.wait_for_log("Home Assistant connected", count=1 + is_esphome)  # again, with the key
         self.hass.create_pipeline()
         self.hass.add_reply(COMMAND.rstrip("?"), ANSWERS[HOME_ASSISTANT])
-        entity = self.hass.entity("assist_satellite")
+        entity = self.hass.entity("assist_satellite", integration=integration)
         self._entry = self.hass.websocket("config/entity_registry/get", entity_id=entity)["config_entry_id"]
         self.wait_for_link()
 
@@ -161,7 +164,7 @@ def _memory_mb(pid: int) -> float:
 
 
 @contextmanager
-def open_home(folder: Path) -> Iterator[Home]:
+def open_home(folder: Path, integration: str) -> Iterator[Home]:
     """Afterwards, `folder/logs` holds the log of each process that wrote one."""
 
     def keep_logs() -> None:
@@ -174,4 +177,4 @@ def open_home(folder: Path) -> Iterator[Home]:
 
     with ExitStack() as stack:
         stack.callback(keep_logs)
-        yield Home(folder, stack.enter_context(Network()), stack.enter_context(SoundCard()))
+        yield Home(folder, stack.enter_context(Network()), stack.enter_context(SoundCard()), integration)

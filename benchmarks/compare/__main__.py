@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from compare import asr, home, idle, large_home, live, names, scale, tts, wake
+from compare import asr, home, idle, large_home, links, live, names, scale, tts, wake
 from compare.bench import Bench, progress, pull
 from compare.chart import draw
 from compare.corpus import make_corpus, read_corpus
@@ -22,6 +22,7 @@ PARTS = {
     "tts": tts,
     "wake": wake,
     "home": home,
+    "links": links,
     "names": names,
     "large-home": large_home,
     "scale": scale,

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from rig.waiting import wait_until
 from support.command import data_dir_with_models
 from support.speech import speak, words
 
-SATELLITE_PORT = 10700
+SATELLITE_PORT, ESPHOME_PORT = 10700, 6053
 # In Home Assistant's grammar these name a kind of device, so a room may follow.
 CAN_GO_ON = ("Open the garage door.", "Turn off the lamp.", "Close the kitchen window.")
 PAUSED = ("Turn on the lights", 0.5, "in the kitchen.")
@@ -38,7 +39,9 @@ class Room:
     pipeline_id: str
 
 
-def _room(bench: Bench, stack: ExitStack, network: Network, hass: HomeAssistant, side: str) -> Room:
+def open_room(
+    bench: Bench, stack: ExitStack, network: Network, hass: HomeAssistant, side: str, link: str = "wyoming"
+) -> Room:
     """The informed side is ours with Home Assistant's token."""
     host, card, engines = network.add_host(side), stack.enter_context(SoundCard()), {}
     flags = {"asr": ["--hass-api", hass.url, "--hass-token", hass.token] * (side == "informed"), "tts": []}
@@ -49,11 +52,13 @@ def _room(bench: Bench, stack: ExitStack, network: Network, hass: HomeAssistant,
         added = wait_until(lambda domain=domain, before=before: set(hass.entities(domain)) - before, "the new entity")
         engines[f"{domain}_engine"] = added.pop()
     argv = satellite_command(side, data_dir_with_models(bench.scratch / side), f"tcp://0.0.0.0:{SATELLITE_PORT}")
-    satellite = stack.enter_context(host.start([*argv, "--no-chime", "--debug", *SATELLITE_FLAGS[side]], env=card.env))
+    satellite = stack.enter_context(
+        host.start([*argv, "--no-chime", "--debug", *SATELLITE_FLAGS.get(side, [])], env=card.env)
+    )
     satellite.wait_for_log("Listening on")
     host.wait_for_port(SATELLITE_PORT)
-    hass.add_service(host.address, SATELLITE_PORT)
-    satellite.wait_for_log("Home Assistant connected")
+    hass.add_service(host.address, ESPHOME_PORT if link == "esphome" else SATELLITE_PORT, link)
+    satellite.wait_for_log("Home Assistant connected", count=2 if link == "esphome" else 1)  # again, with the key
     return Room(card, satellite, hass.create_pipeline(name=side, **engines))
 
 
@@ -71,20 +76,24 @@ def _audible(recording: Recording) -> np.ndarray:
     return np.flatnonzero(np.abs(recording.samples.astype(np.int32)) > AUDIBLE) / recording.rate
 
 
-def _ask(hass: HomeAssistant, room: Room, reply: str, *parts: str | float) -> Result:
+def ask(hass: HomeAssistant, room: Room, reply: str, *parts: str | float) -> Result:
     hass.websocket("assist_pipeline/pipeline/set_preferred", pipeline_id=room.pipeline_id)
     hass.call_service("tts.clear_cache")
     speech, played = speak("Okay Nabu.", 0.5, *parts), room.satellite.log.count("Played: now")
     with room.card.record("room") as microphone, room.card.record() as speaker:
         room.card.say(speech)
         room.satellite.wait_for_log("Played: now", count=played + 1)
-        offset = _start_of(speaker) - _start_of(microphone)
-    seconds = float(offset + _audible(speaker)[0] - _audible(microphone)[-1])
+        speaker_began, microphone_began = _start_of(speaker), _start_of(microphone)
+    sound_at = float(speaker_began + _audible(speaker)[0])
+    seconds = sound_at - float(microphone_began + _audible(microphone)[-1])
     run = hass.pipeline_runs()[-1]
+    stamps = [datetime.fromisoformat(each["timestamp"]) for each in run.events if each["type"] == "stt-end"]
+    after_transcript = sound_at + time.time() - time.monotonic() - stamps[0].timestamp() if stamps else None
     command = " ".join(part for part in parts if isinstance(part, str))
     understood = words(run.transcript or "") == words(command) and run.reply == reply
     # The apology for a misheard command is another text, and may come from a cache.
-    return {"transcript": run.transcript, "reply": run.reply, "seconds": seconds if understood else None}
+    times = {"seconds": seconds if understood else None, "after_transcript_seconds": after_transcript}
+    return {"transcript": run.transcript, "reply": run.reply, **times}
 
 
 def run(bench: Bench) -> Result:
@@ -95,13 +104,13 @@ def run(bench: Bench) -> Result:
         hass = HomeAssistant(network.add_host("homeassistant"), bench.scratch / "home-assistant")
         for turn in turns:
             hass.add_reply(words(turn["command"]), turn["reply"])
-        rooms = {side: _room(bench, stack, network, hass, side) for side in SATELLITE_FLAGS}
+        rooms = {side: open_room(bench, stack, network, hass, side) for side in SATELLITE_FLAGS}
         for index, turn in enumerate(turns):
             progress(turn["command"])
             for side in [*in_turn(index), "informed"]:
                 time.sleep(1)
-                turn[side] = _ask(hass, rooms[side], turn["reply"], turn["command"])
-        paused = _ask(hass, rooms["informed"], "", *PAUSED)["transcript"]
+                turn[side] = ask(hass, rooms[side], turn["reply"], turn["command"])
+        paused = ask(hass, rooms["informed"], "", *PAUSED)["transcript"]
     return {"warm_up": turns[0], "turns": turns[1:], "paused": paused}
 
 

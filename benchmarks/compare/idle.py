@@ -1,9 +1,11 @@
-"""The cost of waiting: a satellite that listens for its word, and services with no client."""
+"""The cost of waiting: a connected satellite that listens for its word, and services with no client."""
 
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+
+from aioesphomeapi import ZERO_NOISE_PSK
 
 from compare.bench import Bench, progress
 from compare.report import Result, Row
@@ -12,12 +14,23 @@ from compare.signals import generated_noise
 from compare.usage import cpu_seconds, family, resident_mb
 from rig.process import Process
 from rig.sound_card import SoundCard
-from support.command import data_dir_with_models
+from support.command import data_dir_with_models, free_port
+from support.esphome_client import KEY, EsphomeClient
+from support.radio import Radio, encoded, tone
 
 SETTLE_S, WATCH_S = 3, 30
 FAINT = 0.1  # of generated noise, which makes -50 dBFS
-SATELLITE_PERCENT, SATELLITE_MB, SERVICE_PERCENT = 3, 200, 0.1
+SATELLITE_PERCENT, SATELLITE_MB, SERVICE_PERCENT = 3, 220, 0.1
 ROLES = ("wake", "asr", "tts")
+
+
+def _use_once(stack: ExitStack, port: int) -> None:
+    """Connect with a key and stay connected, as Home Assistant does, and play an announcement."""
+    with EsphomeClient(port, ZERO_NOISE_PSK) as first:
+        first.call("noise_encryption_set_key", KEY.encode())
+    client = stack.enter_context(EsphomeClient(port, KEY, as_assistant=True))
+    with closing(Radio()) as radio:
+        client.call("send_voice_assistant_announcement_await_response", radio.add("/tone", encoded(tone(1))), 10)
 
 
 def run(bench: Bench) -> Result:
@@ -26,9 +39,11 @@ def run(bench: Bench) -> Result:
         pids = {role: stack.enter_context(serve(bench, role, "ours")).process.pid for role in ROLES}
         card = stack.enter_context(SoundCard())
         argv = satellite_command("Idle", data_dir_with_models(bench.scratch / "idle"), f"tcp://{LOOPBACK}:0")
-        satellite = stack.enter_context(Process(argv, env=card.env))
+        port = free_port()
+        satellite = stack.enter_context(Process([*argv, "--esphome-uri", f"{LOOPBACK}:{port}"], env=card.env))
         satellite.wait_for_log("Listening on")
         satellite.wait_for_log("satellite: ready on")
+        _use_once(stack, port)
         pids["satellite"] = satellite.pid
         progress(f"watching for {watch_s} s")
         noise = FAINT * generated_noise(SETTLE_S + watch_s + 1, colour=0.5)
