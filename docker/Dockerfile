@@ -27,7 +27,8 @@ ENV PATH=/opt/nookvox/bin:$PATH \
 USER 1000:1000
 WORKDIR /data
 VOLUME /data
-EXPOSE 6053 10700
+EXPOSE 6053
+EXPOSE 10700
 HEALTHCHECK --timeout=30s --start-period=2m CMD ["sh", "-c", "exec nookvox health \"$NOOKVOX_SATELLITE__URI\""]
 ENTRYPOINT ["tini", "-s", "--", "nookvox"]
 CMD ["run", "satellite", "web"]

@@ -44,7 +44,7 @@ def test_it_moves_from_wyoming_to_esphome_and_comes_back_after_each_restart_and_
     wait_for_offers(home)
     delete(home, "wyoming")
     home.remote.expect("satellite-disconnected")
-    wait_for_offers(home, "esphome", timeout=45)
+    wait_for_offers(home, "esphome", "wyoming", timeout=45)
     (found,) = home.hass.accept_discoveries(1, integration="esphome")
     assert found.name.startswith("Kitchen")
     home.wait_until_encrypted()

@@ -62,7 +62,7 @@ def choose(home, select, option):
 
 
 def ask_question(home):
-    answers = [{"id": "yes", "sentences": ["yes [please]"]}, {"id": "no", "sentences": ["no [thanks]"]}]
+    answers = [{"id": "yes", "sentences": ["yes", "of course"]}, {"id": "no", "sentences": ["no [thanks]"]}]
     question = {"entity_id": home.entity, "question": "Shall I lock the door?", "answers": answers}
     return home.hass.rest("POST", "/api/services/assist_satellite/ask_question?return_response", question)
 
@@ -108,7 +108,7 @@ def test_a_command_that_an_announcement_cuts_into_is_still_carried_out_once(home
 def test_a_question_gets_its_answer(home, meanwhile):
     asking = meanwhile(ask_question, home)
     home.remote.expect("detection", name=None)
-    home.say(speak(0.5, "Yes please."))
+    home.say(speak(0.5, "Of course."))
     assert asking.result()["service_response"]["id"] == "yes"
 
 
@@ -248,4 +248,4 @@ def test_the_other_entities_reach_the_satellite_and_follow_it(home):
     media = {"media_content_id": f"{home.radio.url}/missing", "media_content_type": "music"}
     home.hass.call_service("media_player.play_media", entity_id=PLAYER, **media)
     home.hass.wait_for_state("binary_sensor.kitchen_problem", "on", timeout=10)
-    home.hass.wait_for_state("sensor.kitchen_problem_cause", home.remote.state["problem"], timeout=5)
+    home.hass.wait_for_state("sensor.kitchen_problem_cause", home.remote.state["playback_problem"], timeout=5)

@@ -48,6 +48,7 @@ class Radio(ThreadingHTTPServer):
         self.files, self.redirects, self.cuts, self.requests = {}, {}, [], Counter()
         self.live = encoded(tone(1, pitch_hz))
         self.takes_ranges = self.gives_length = self.is_up = True
+        self.password = None  # as the Authorization header must give it
         self.url = f"http://{address}:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
@@ -68,6 +69,10 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             if not radio.is_up:
                 self.send_error(503)
+            elif self.headers.get("Authorization") != radio.password:
+                self._begin(401, WWW_Authenticate='Basic realm="radio"')
+            elif path.startswith("/raw"):  # the file is the whole answer, headers and all
+                self.wfile.write(radio.files[path])
             elif path in radio.redirects:
                 self._begin(302, Location=radio.redirects[path])
             elif path == "/live":

@@ -86,6 +86,8 @@ class SatelliteService(Service):
         wake_words = WakeWords(settings.wake, store, on_device, partial(_installed, settings) if on_device else None)
         self._wyoming = WyomingLink(is_allowed=ours.home_assistant_link != "esphome")
         self._esphome = self._esphome_link(wake_words, direct)
+        if self._esphome is None:
+            wake_words.ensure_one_is_active()
         self._offers = Offers(settings, store, self._wyoming, self._esphome)
         parts = Parts(
             microphone=self._microphone,

@@ -84,6 +84,16 @@ def test_the_echo_is_gone_again_soon_after_a_busy_host_has_made_its_delay_jump(m
     assert decibels(cleaned[soon]) < decibels(echo[soon]) - 20
 
 
+def test_music_is_still_cancelled_after_the_microphone_has_lost_more_than_the_echo_is_late():
+    music = np.convolve(np.random.default_rng(0).normal(0, 0.01, 16 * RATE), np.hanning(16), "same").astype(np.float32)
+    echo, pipeline, cleaned = echo_of(music, 0.1), CapturePipeline(SatelliteSettings()), []
+    for step, at in enumerate(range(0, len(music), 1280)):
+        pipeline.playing(music[at : at + 1280], by_the_clock=True)
+        if not 40 <= step < 44:
+            cleaned += [frame.room for frame in pipeline.process(echo[at : at + 1280])]
+    assert decibels(np.concatenate(cleaned)[-2 * RATE :]) < decibels(echo) - 20
+
+
 @pytest.mark.parametrize("unplayed_s", [0, 0.2])
 def test_the_end_of_a_reply_that_is_cut_off_is_cancelled_and_what_was_never_played_is_not_added(models, unplayed_s):
     reply, pipeline, cut_at = speak(FORECAST), CapturePipeline(SatelliteSettings()), 42 * 1280

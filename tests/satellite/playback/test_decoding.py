@@ -1,6 +1,7 @@
 """Sound by URL: formats, and servers that fail."""
 
-from contextlib import aclosing, closing
+import base64
+from contextlib import aclosing, closing, suppress
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from nookvox.core.audio.pcm import PcmFormat
 from nookvox.core.errors import NookvoxError, PeerError
-from nookvox.satellite.playback.media import decoder_process
+from nookvox.satellite.playback.media import decoder_process, playlists
 from nookvox.satellite.playback.media.fetch import decoded, speech, wav_audio
 from support.radio import RATE, Radio, encoded, levels, tone
 
@@ -58,6 +59,83 @@ def test_a_playlist_of_parts_is_played_and_a_missing_part_is_reported(radio, tmp
     radio.files = {path: content for path, content in radio.files.items() if path.endswith("m3u8")}
     with pytest.raises(PeerError, match="status 404"):
         stream(f"{radio.url}/listen.m3u8")
+
+
+def test_one_variant_of_a_playlist_is_fetched_wherever_it_is_redirected_and_whatever_it_is_called(radio, tmp_path):
+    encoded(tone(6), "hls", "aac", path=tmp_path / "list.m3u8", hls_time="2", hls_list_size="0")
+    for file in tmp_path.iterdir():
+        radio.add(f"/elsewhere/{file.name}", file.read_bytes())
+    radio.redirects |= {"/first": "/elsewhere/list.m3u8", "/second": "/elsewhere/list.m3u8"}
+    master = "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=2\nfirst\n#EXT-X-STREAM-INF:BANDWIDTH=1\nsecond\n"
+    assert abs(len(stream(radio.add("/listen", master.encode()))) / RATE - 6) < 0.1
+    assert radio.requests["/second"] == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#EXTM3U\n#EXTINF:1,Café\ngone\nsong\n{url}/song\n",
+        "\ufeff{url}/gone\r\n\r\n{url}/song \r\n{url}/song",
+        "[playlist]\r\nNumberOfEntries=3\r\nFile1=gone\r\nTitle1=x\r\nFile2={url}/song\r\nfile3 = song\r\n",
+    ],
+    ids=["m3u", "bare", "pls"],
+)
+def test_a_plain_playlist_is_played_in_order_past_a_missing_entry(radio, text):
+    radio.add("/song", encoded(tone(1)))
+    assert len(stream(radio.add("/list", text.format(url=radio.url).encode()))) == 2 * RATE
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"#EXTM3U\n", "is empty"), (b"#EXTM3U\nlist", "leads to another"), (b"#EXTM3U\n" * 300_000, "over 2 MB")],
+    ids=["empty", "itself", "huge"],
+)
+def test_a_playlist_that_leads_to_no_sound_says_so(radio, content, cause):
+    with pytest.raises(PeerError, match=cause):
+        stream(radio.add("/list", content))
+
+
+@given(st.lists(st.sampled_from([b"#EXTM3U", b"[playlist]", b"File1=", b'#URI="', b"//[", b"\n"]) | st.binary()))
+def test_any_playlist_can_be_read(parts):
+    content = b"".join(parts)
+    assert all(playlists.entries(content, "http://radio/list"))
+    assert playlists.for_ffmpeg(content, "http://radio/list").read().count(b"#EXT-X-STREAM-INF") <= 1
+
+
+def test_a_station_that_is_joined_in_the_middle_of_a_frame_plays(radio):
+    noise = np.random.default_rng(0).normal(0, 0.1, 3 * RATE).astype(np.float32)
+    content = encoded(noise, "adts", "aac")
+    for start in range(1000, 1400, 10):
+        assert len(stream(radio.add("/station.aac", content[start:]))) > 2.5 * RATE
+
+
+def test_a_title_that_is_not_utf_8_and_a_password_in_the_address_are_taken(radio):
+    wav = encoded(tone(1))
+    radio.password = "Basic " + base64.b64encode(b"me:p@ss").decode()
+    url = radio.add("/song", wav.replace(b"Lavf", b"Caf\xe9"))
+    assert len(stream(url.replace("//", "//me:p%40ss@"))) == RATE
+    with pytest.raises(PeerError, match="status 401"):
+        stream(url.replace("//", "//me:wrong@"))
+
+
+@pytest.mark.parametrize(
+    ("head", "requests"),
+    [
+        ("ICY 200 OK\r\nicy-name: Tone", 6),
+        ("HTTP/1.1 200 OK\r\nicy-name: Tone\r\nTransfer-Encoding: chunked", 6),
+        ("HTTP/1.1 200 OK\r\nicy-name: Tone\r\nTransfer-Encoding: chunked\r\nServer: Music Assistant", 1),
+        ("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked", 1),
+    ],
+    ids=["SHOUTcast", "a station behind a proxy", "Music Assistant", "a file"],
+)
+def test_only_a_station_is_dialled_again_after_a_tidy_end(radio, head, requests):
+    wav = encoded(tone(1))
+    body = b"%x\r\n%s\r\n0\r\n\r\n" % (len(wav), wav) if "chunked" in head else wav
+    played = bytearray()
+    with suppress(PeerError):
+        for pcm in decoder_process.stream(radio.add("/raw", f"{head}\r\n\r\n".encode() + body)):
+            played += pcm
+    assert (radio.requests["/raw"], len(played)) == (requests, requests * 4 * RATE)
 
 
 @pytest.mark.parametrize("takes_ranges", [True, False])

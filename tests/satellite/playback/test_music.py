@@ -107,7 +107,17 @@ def test_all_sound_shares_one_stereo_stream_and_a_file_ends_by_itself(kitchen):
 
     (after,) = kitchen.streams()
     assert (after["index"], after["sample_specification"]) == (before["index"], "s16le 2ch 48000Hz")
-    assert kitchen.remote.state["problem"] is None
+    assert kitchen.remote.state["playback_problem"] is None
+
+
+def test_a_long_pause_does_not_pass_for_a_stuck_speaker(kitchen):
+    kitchen.start().play_radio()
+    (before,) = kitchen.streams()
+    kitchen.hass.music(command=MediaPlayerCommand.PAUSE)
+    kitchen.card.say(speak(12))  # by then the speaker has also looked whether it keeps others out
+    kitchen.hass.music(command=MediaPlayerCommand.PLAY)
+    kitchen.wait_for_level(FULL)
+    assert [stream["index"] for stream in kitchen.streams()] == [before["index"]]
 
 
 def test_music_comes_back_on_every_way_out(kitchen):
@@ -170,7 +180,7 @@ def test_a_broken_stream_is_retried_and_then_reported_and_the_voice_goes_on(kitc
     hass.music(media_url=f"{radio.url}/live")
     wait_until(lambda: radio.requests["/live"] == 2, "another try")
     kitchen.wait_for_level(FULL)
-    assert kitchen.remote.state["problem"] is None
+    assert kitchen.remote.state["playback_problem"] is None
 
     radio.is_up = False
     with closing(Radio()) as other:
@@ -178,7 +188,7 @@ def test_a_broken_stream_is_retried_and_then_reported_and_the_voice_goes_on(kitc
         kitchen.announce(speech)
         assert "status 503, and 5 more tries failed" in kitchen.remote.expect("error", 30)["text"]
         hass.wait_for("Problem", state=True)
-        hass.wait_for("Problem cause", state=kitchen.remote.state["problem"])
+        hass.wait_for("Problem cause", state=kitchen.remote.state["playback_problem"])
         assert hass.states["Media player"].state is MediaPlayerState.IDLE
 
         hass.music(media_url=f"{other.url}/live")

@@ -20,6 +20,8 @@ from nookvox.satellite.playback.outputs.protocol import EchoReference
 TAIL_STEPS = 12  # past the end of a sound, its echo can be on its way for this long
 MAX_AHEAD_SAMPLES = 60 * SPEECH_RATE_HZ
 MAX_WAIT_STEPS = 4  # for the reference
+LEAD_STEPS = 25  # over which the reference's least lead is taken
+MAX_LEAD_GROWTH_SAMPLES = 800
 
 
 class Canceller(Protocol):
@@ -46,6 +48,26 @@ def _canceller_maker(kind: str) -> Callable[[], Canceller]:
     return EchoFilter if kind == "linear" else _NoCanceller
 
 
+class _LeadWatch:
+    """Notices when the reference stays further ahead of the microphone than it did at first.
+
+    That happens when the microphone loses samples or runs slow. In hours of music, the reference would come to be used
+    only after its echo.
+    """
+
+    def __init__(self) -> None:
+        self._leads: list[int] = []
+        self._usual: int | None = None
+
+    def excess_samples(self, lead_samples: int) -> int:
+        self._leads.append(lead_samples)
+        if len(self._leads) < LEAD_STEPS:
+            return 0
+        least, self._leads = max(0, min(self._leads)), []
+        self._usual = least if self._usual is None else min(self._usual, least)
+        return least - self._usual if least - self._usual > MAX_LEAD_GROWTH_SAMPLES else 0
+
+
 class CapturePipeline(EchoReference):
     """Turns the microphone's samples into frames, and keeps the latest in `history`."""
 
@@ -60,20 +82,22 @@ class CapturePipeline(EchoReference):
             self._enhance = Enhancer(settings.mic_noise_suppression, settings.mic_auto_gain).process
         self._canceller: Canceller | None = None
         self._to_play = NO_SAMPLES
+        self._lead: _LeadWatch | None = None  # while the reference comes by the clock
         self._unprocessed = NO_SAMPLES
         self._in_canceller = NO_SAMPLES  # raw samples whose cleaned version the canceller still holds
         self._tail_steps: int | None = None  # None while the speaker plays
 
-    def playing(self, samples: Samples) -> None:
+    def playing(self, samples: Samples, *, by_the_clock: bool = False) -> None:
         """Take samples that have just gone to the speaker. They are used up at the microphone's pace."""
         self._canceller = self._canceller or self._new_canceller()
         self._to_play = np.concatenate([self._to_play, samples])[-MAX_AHEAD_SAMPLES:]
+        self._lead = (self._lead or _LeadWatch()) if by_the_clock else None
         self._tail_steps = None
 
     def finished_playing(self, *, all_heard: bool = False) -> None:
         if self._canceller and self._tail_steps is None:
             self._to_play = self._to_play if all_heard else NO_SAMPLES
-            self._tail_steps = TAIL_STEPS
+            self._tail_steps, self._lead = TAIL_STEPS, None
 
     def microphone_was_away(self) -> None:
         """Drop what was played meanwhile, whose echo the microphone will never deliver."""
@@ -96,6 +120,8 @@ class CapturePipeline(EchoReference):
         return STEP_SAMPLES * (MAX_WAIT_STEPS if is_reference_late else 1)
 
     def _cancel_step(self, canceller: Canceller) -> MicFrame:
+        if self._lead:
+            self._to_play = self._to_play[self._lead.excess_samples(len(self._to_play) - len(self._unprocessed)) :]
         heard, self._unprocessed = np.split(self._unprocessed, [STEP_SAMPLES])
         played, self._to_play = np.split(self._to_play, [STEP_SAMPLES])
         played = np.pad(played, (0, STEP_SAMPLES - len(played)))

@@ -26,7 +26,11 @@ class Status:
     integration: str | None  # of Home Assistant, if one would run the next turn
     has_key: bool  # whether a link holds an encryption key
     hearing_problem: str | None  # why the satellite cannot hear
-    problem: str | None  # that, or why the speaker or the music has failed
+    playback_problem: str | None  # why the speaker or the music has failed
+
+    @property
+    def problem(self) -> str | None:
+        return self.hearing_problem or self.playback_problem
 
 
 class Control(Protocol):

@@ -34,6 +34,6 @@ def status_json(control: Control) -> dict[str, Any]:
         "has_key": status.has_key,
         "timers": [timer["seconds_left"] for timer in timers if not timer["paused"]],
         "timer_details": timers,
-        "problem": status.problem,
-        "can_hear": status.hearing_problem is None,
+        "problem": status.hearing_problem,
+        "playback_problem": status.playback_problem,
     }

@@ -6,6 +6,7 @@ audio to standard output. `list` prints the devices. The mixer's helper plays th
 
 import json
 import sys
+from functools import cached_property
 from typing import Any, NoReturn
 
 # The microphone never rests, and each chunk wakes three processes. The speaker's buffer holds a few chunks.
@@ -95,8 +96,18 @@ class OutputStream:
         self.rate_hz: int = self._arguments["rate"]
         self.channels: int = self._arguments["channels"]
         self.block_frames: int = self._arguments["frames_per_buffer"]
-        self.is_exclusive = "(hw:" in name  # a card itself, with no sound server or dmix to share it
         print_json(rate=self.rate_hz, channels=self.channels, name=name, latency_s=self._stream.get_output_latency())
+
+    @cached_property
+    def is_exclusive(self) -> bool:
+        """Whether our stream keeps other programs from the device. Finding that it does takes PortAudio a second."""
+        device = self._arguments["output_device_index"]
+        try:
+            return not self._audio.is_format_supported(
+                self.rate_hz, output_device=device, output_channels=self.channels, output_format=pyaudio.paInt16
+            )
+        except ValueError:
+            return True
 
     def write(self, pcm: bytes) -> None:
         """Play 16-bit audio, and return when the device has room for it."""

@@ -22,7 +22,6 @@ MIXER_HELPER = "nookvox.satellite.playback.outputs.device_process"
 
 # Marks our streams in PulseAudio and PipeWire, so that ducking leaves them alone.
 OWN_STREAM = "nookvox.own"
-ENVIRONMENT = {"PULSE_PROP": f"{OWN_STREAM}=1", "PIPEWIRE_PROPS": f"{{ {OWN_STREAM} = 1 }}"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,14 @@ class SoundCommand:
     noun: str  # "microphone" or "speaker", for messages
     arguments: tuple[str, ...]
     audio_format: PcmFormat | None  # None for a PyAudio helper, which announces its own
+
+
+def _marked_environment() -> dict[str, str]:
+    """Our environment, with the mark added to any stream properties that the user has set."""
+    pulse, pipewire = os.environ.get("PULSE_PROP", ""), os.environ.get("PIPEWIRE_PROPS", "")
+    pipewire = pipewire.strip().removeprefix("{").removesuffix("}")
+    marks = {"PULSE_PROP": f"{OWN_STREAM}=1 {pulse}", "PIPEWIRE_PROPS": f"{{ {OWN_STREAM} = 1 {pipewire} }}"}
+    return dict(os.environ) | marks
 
 
 def helper_arguments(*arguments: str) -> tuple[str, ...]:
@@ -90,7 +97,7 @@ class SoundProgram:
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
-                env=ENVIRONMENT | dict(os.environ),
+                env=_marked_environment(),
                 start_new_session=True,
             )
         except OSError as error:

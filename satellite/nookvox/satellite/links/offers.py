@@ -23,7 +23,7 @@ ESPHOME_TYPE = "_esphomelib._tcp.local."
 WYOMING_AWAY_S = 30
 RECHECK_S = 5
 # Home Assistant ignores our new address for as long as it believes in its old connection, and does not look again.
-REPEAT_S = 20
+REPEAT_S, REPEAT_FOR_S = 20, 300
 
 
 class Offers:
@@ -37,6 +37,7 @@ class Offers:
         self._wyoming = wyoming
         self._esphome = esphome
         self._has_wyoming = settings.satellite.home_assistant_link != "esphome"
+        self._esphome_seen_at = _now()
         self._wyoming_added_until = _now() + WYOMING_AWAY_S * store.current.added_over_wyoming
 
     def offers_wyoming(self) -> bool:
@@ -85,12 +86,13 @@ class Offers:
         return self._esphome is not None and (self._esphome.has_key or self._esphome.is_ready)
 
     async def _until_outdated(self, link: EsphomeLink) -> None:
-        had_key, connected_at = link.has_key, _now()
+        had_key, began = link.has_key, _now()
 
         def is_outdated() -> bool:
-            nonlocal connected_at
-            connected_at = _now() if link.is_ready or not link.has_key else connected_at
-            return not self.offers_esphome() or link.has_key != had_key or _now() - connected_at > REPEAT_S
+            if link.is_ready or not link.has_key:
+                self._esphome_seen_at = _now()
+            repeats = max(began, self._esphome_seen_at) + REPEAT_S < _now() < self._esphome_seen_at + REPEAT_FOR_S
+            return repeats or not self.offers_esphome() or link.has_key != had_key
 
         await self.until(is_outdated)
 

@@ -7,7 +7,7 @@ speaking. Each turn gets an id, and an event that names any other turn is ignore
 
 Every phase but idle has a deadline, and every turn ends in `_end_turn`. Nothing interrupts a turn except the user.
 Announcements and timers wait for its end, and then come in this order: the announcements, the ringing, idle. A reply
-that asks a question is followed by a new turn first, unless a timer is waiting to ring.
+that asks a question is followed by a new turn first, unless a timer or another question is waiting.
 
 Muting is a flag beside the phase. It stops a command that is being said, and keeps new ones from starting.
 """
@@ -126,7 +126,7 @@ def _turn_step(state: State, event: on.TurnEvent) -> Step | None:
             return replace(state, reply_arrived=True), []
         case Phase.SPEAKING, on.Finished():
             return state, []
-        case Phase.SPEAKING, on.Played(turn) if state.listen_next and not state.muted and state.ring is Ring.NO:
+        case Phase.SPEAKING, on.Played(turn) if _may_follow_up(state):
             return _listen(state, on.Woke(), do.EndTurn(turn, Outcome.DONE))
         case (Phase.SPEAKING, on.Played()) | (_, on.Finished()):
             return _end_turn(state, Outcome.DONE)
@@ -181,6 +181,12 @@ def _outside_step(state: State, event: Event) -> Step | None:
         case _, on.TimerChanged() | on.Started() | on.ConnectionChanged() | on.LinkFailed():
             return state, []
     return None
+
+
+def _may_follow_up(state: State) -> bool:
+    # Whoever sent a question takes the next words for its answer, even if it has not been played yet.
+    has_question = any(each.then_listen for each in state.announcements)
+    return state.listen_next and not state.muted and state.ring is Ring.NO and not has_question
 
 
 def _listen(state: State, woke: on.Woke, *effects: Effect) -> Step:

@@ -140,9 +140,9 @@ class Runtime(Control):
     def status(self) -> Status:
         state, link = self.state, self._ready_link()
         deafness = self._parts.microphone.problem or self._monitor.problem
-        problem = deafness or self._player.problem or self._music.problem
+        playback = self._player.problem or self._music.problem
         integration, has_key = link.integration if link else None, any(each.has_key for each in self._parts.links)
-        return Status(state.phase, state.turn, state.muted, integration, has_key, deafness, problem)
+        return Status(state.phase, state.turn, state.muted, integration, has_key, deafness, playback)
 
     def trigger(self) -> None:
         if self.state.muted:

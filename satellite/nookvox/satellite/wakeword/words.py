@@ -66,6 +66,11 @@ class WakeWords:
         self._read_models()
         self.changes.tell(None)
 
+    def ensure_one_is_active(self) -> None:
+        """Go back to the settings from "no wake word", which only the device page could otherwise undo."""
+        if not self.active:
+            self.set_active(self._settings.wake_word_name)
+
     def _read_models(self) -> None:
         """Learn the thresholds that come with the chosen models, and whether one of those has been deleted."""
         self._missing = set()

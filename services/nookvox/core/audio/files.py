@@ -37,11 +37,8 @@ def decode_audio(
         import av
     except ImportError as error:
         raise SoundError(f"{name}: {missing_module(error, 'asr')}") from None
-    # Before release 19, which dropped the argument, a title that is not UTF-8 stops PyAV.
-    lenient_tags: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
     try:
-        # Given a name, FFmpeg would take "a:b.wav" for a URL; and a playlist must not make it open anything else.
-        with av.open(file, "r", options={"protocol_whitelist": "none", **options}, **lenient_tags) as container:
+        with open_container(file, options) as container:
             for frame in resampled_frames(container, name, "fltp", None, rate_hz):
                 yield frame.to_ndarray().mean(axis=0, dtype=np.float32)
     except (av.FFmpegError, OSError, ValueError) as error:
@@ -49,16 +46,32 @@ def decode_audio(
         raise SoundError(f"{name}: {cause}. {FORMAT_HINT}") from None
 
 
+def open_container(file: BinaryIO | io.IOBase, options: dict[str, str], **arguments: Any) -> "InputContainer":
+    """Hand an open file to FFmpeg. `arguments` go to `av.open`."""
+    import av
+
+    # Before release 19, which dropped the argument, a title that is not UTF-8 stops PyAV.
+    arguments |= {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+    # Given a name, FFmpeg would take "a:b.wav" for a URL; and a playlist must not make it open anything else.
+    container: InputContainer = av.open(file, "r", options={"protocol_whitelist": "none", **options}, **arguments)
+    return container
+
+
 def resampled_frames(
-    container: "InputContainer", name: str, sample_format: str, layout: str | None, rate_hz: int
+    container: "InputContainer", name: str, sample_format: str, layout: str | None, rate_hz: int, may_skip: int = 0
 ) -> Iterator["AudioFrame"]:
-    """Decode the first audio stream to one format, in FFmpeg's terms. With no `layout`, its channels are kept."""
+    """Decode the first audio stream to one format, in FFmpeg's terms. With no `layout`, its channels are kept.
+
+    Up to `may_skip` damaged packets in a row are passed over.
+    """
     import av
 
     if not container.streams.audio:
         raise SoundError(f"{name}: it holds no sound. Give a WAV, FLAC, MP3 or Ogg recording.")
     # Files that were joined can change their format midway.
-    runs = groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name))
+    runs = groupby(
+        _frames(container, may_skip), lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name)
+    )
     for (source_rate_hz, *_), frames in runs:
         if source_rate_hz < LOWEST_RATE_HZ:
             raise SoundError(f"{name}: a rate of {source_rate_hz} Hz is too low for speech. Record at 16000 Hz.")
@@ -67,17 +80,18 @@ def resampled_frames(
             yield from resampler.resample(frame)
 
 
-def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
+def _frames(container: "InputContainer", may_skip: int) -> Iterator["AudioFrame"]:
     """Decode the first audio stream. Like any player, skip the tags and padding between an MP3 file's frames."""
     import av
 
-    stream, has_begun = container.streams.audio[0], False
+    stream, has_begun, damaged = container.streams.audio[0], False, 0
     for packet in container.demux(stream):
         try:
             yield from stream.decode(packet)
-            has_begun = True
-        except av.InvalidDataError:
-            if not (has_begun and stream.codec_context.name.startswith("mp3")):
+            has_begun, damaged = True, 0
+        except av.FFmpegError as error:
+            is_mp3 = has_begun and stream.codec_context.name.startswith("mp3")
+            if (damaged := damaged + 1) > may_skip and not (is_mp3 and isinstance(error, av.InvalidDataError)):
                 raise
 
 

@@ -158,7 +158,7 @@ class SatelliteSettings(Role):
     home_assistant_link: Annotated[Literal["both", "esphome", "wyoming"], Lowercased] = "both"
     """How Home Assistant may add it. ESPHome has more features; both offers each until one is added."""
     esphome_uri: Uri | None = None
-    """Where the ESPHome integration reaches it. Unset, port 6053 at the host of uri, or any free port if taken."""
+    """Where the ESPHome integration reaches it. Unset, port 6053 at uri's host; if taken, uri's port plus 10000."""
     name: str | None = Field(default=None, min_length=1, max_length=100)
     """Name in Home Assistant. Unset, the host name."""
     area: str | None = Field(default=None, max_length=100)

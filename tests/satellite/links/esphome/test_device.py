@@ -17,7 +17,7 @@ from aioesphomeapi import (
 )
 
 from nookvox.models.wake_words import bundled_folder, package_folder
-from support.command import Service, nookvox
+from support.command import Service, free_port, nookvox
 from support.esphome_client import KEY
 from support.radio import Radio
 from support.satellite import PATIENCE_S
@@ -175,7 +175,12 @@ def test_custom_words_of_both_kinds_are_fetched_and_one_that_cannot_be_used_chan
         for name, cause in (("swapped", "checksum"), ("junk", "cannot load"), ("nobody", "no wake word is called")):
             assert choose(name).active_wake_words == ["okay_nabu"]
             assert cause in device.remote.expect("error")["text"]
+        assert list(Path(device.data_dir).rglob("junk.*")) == []
         assert choose("mine", "tiny").active_wake_words == ["mine", "tiny"]
+        good, words[0] = words[0], custom_word(server, "mine", "Computer", "openWakeWord", b"replaced by junk")
+        hass.call("get_voice_assistant_configuration", PATIENCE_S, words)
+        assert "cannot load" in device.remote.expect("error")["text"]
+        words[0] = good
 
         for said, phrase in (("Alexa.", "Computer"), ("Hey Mycroft.", "Hey Tiny")):
             device.microphone.say(speak(0.5, said, 0.3))
@@ -192,6 +197,26 @@ def test_custom_words_of_both_kinds_are_fetched_and_one_that_cannot_be_used_chan
     next(Path(device.data_dir).rglob("mine.tflite")).unlink()
     device.begin()
     assert device.remote.state["wake_words"] == ["okay_nabu"]
+
+
+def test_no_wake_word_lasts_only_as_long_as_a_device_page_can_undo_it(device):
+    for leave in (lambda: ctl(device, "forget-key"), lambda: device.begin("--home-assistant-link", "wyoming")):
+        device.begin()
+        device.connect().call("set_voice_assistant_configuration", [])
+        device.remote.wait_for_state(wake_words=[])
+        leave()
+        assert device.remote.state["wake_words"] == ["okay_nabu"]
+
+
+def test_home_assistant_is_made_to_ask_for_the_wake_words_again_once_their_service_is_up(device):
+    port = free_port()
+    flags = ["--esphome-uri", f"127.0.0.1:{device.port}", "--wake-uri", f"127.0.0.1:{port}"]
+    with Service("satellite", *flags, "--mic-command", "sleep 100", data_dir=device.folder):
+        hass = device.connect(as_assistant=True)
+        assert len(hass.call("get_voice_assistant_configuration", PATIENCE_S).available_wake_words) == 1
+        with Service("wake", data_dir=device.folder, port=port):
+            assert hass.is_gone.wait(15)
+            assert len(device.connect().call("get_voice_assistant_configuration", PATIENCE_S).available_wake_words) > 1
 
 
 def test_each_link_can_be_turned_off_and_a_port_in_use_is_named(device):

@@ -98,6 +98,67 @@ def test_with_no_speech_to_text_of_its_own_it_keeps_the_timer_that_home_assistan
     assert device.remote.all("synthesize") == []
 
 
+def ring(device, hass):
+    hass.call("send_voice_assistant_timer_event", Timer.VOICE_ASSISTANT_TIMER_FINISHED, "b", None, 5, 0, False)
+    device.remote.expect_phase("ringing")
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_command_over_a_ring_is_sent_late_so_the_wake_word_is_claimed_at_once(device, asr, is_first):
+    device.begin("--asr-uri", asr.uri)
+    hass = device.connect(as_assistant=True)
+    ring(device, hass)
+    device.microphone.say(speak(0.5, "Okay Nabu.", 0.5))
+    assert hass.next_request() == ("start", "Okay Nabu")
+    if is_first:
+        hass.events("RUN_START", "STT_START")
+    else:
+        hass.events("RUN_START", "ERROR", code="duplicate_wake_up_detected")
+    assert hass.next_request() == ("abort", None) and not hass.audio
+    hass.events("RUN_END")
+
+    device.microphone.say(speak("Turn on the lamp.", 1.5))
+
+    if is_first:
+        assert [hass.next_request(), hass.next_request()] == [("start", "Okay Nabu"), ("end", None)]
+    else:
+        assert hass.requests.empty() and device.remote.state["phase"] == "idle"
+
+
+def answer(hass, url, text):
+    hass.events("STT_END", text="hello")
+    hass.events("INTENT_END", speech=text)
+    hass.events("TTS_START", "TTS_END", url=url)
+    hass.events("RUN_END")
+
+
+def test_a_follow_up_is_sent_again_if_another_room_has_just_used_its_wake_word(device, radio):
+    device.begin()
+    hass = device.connect(as_assistant=True)
+    start_turn(device, hass)
+    answer(hass, radio.add("/speech", encoded(tone(0.1))), "Which one?")
+    while hass.next_request()[0] != "start":
+        pass
+    hass.events("RUN_START", "ERROR", code="duplicate_wake_up_detected")
+    assert hass.next_request() == ("abort", None)
+    hass.events("RUN_END")
+    assert hass.next_request()[0] == "start"
+
+
+def test_a_question_that_waits_behind_a_reply_is_asked_before_anything_is_listened_to(device, radio):
+    device.begin("--no-chime", "--snd-command", f"sh -c 'cat >> {device.played}; sleep 1'")
+    hass, url = device.connect(as_assistant=True), radio.add("/speech", encoded(tone(0.5)))
+    start_turn(device, hass)
+    answer(hass, url, "Which one?")
+    device.remote.expect_phase("speaking")
+    device.remote.forget()
+
+    hass.call("send_voice_assistant_announcement_await_response", url, 10, start_conversation=True)
+
+    device.remote.expect("detection")
+    assert device.played_s == pytest.approx(1, abs=0.01) and device.remote.all("error") == []
+
+
 def test_a_longer_wait_keeps_a_pause_from_the_service_and_loses_no_speech(device):
     device.begin()
     hass = device.connect(as_assistant=True)

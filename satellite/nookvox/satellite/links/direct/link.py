@@ -70,10 +70,10 @@ class DirectLink(Link):
             voice = VoiceChoice(language=self._home_language)
             return [chunk async for chunk in client.synthesize(connection, text, voice, SERVICE_S)]
 
-    async def transcribe(self, turn: Turn) -> None:
-        """Report a turn's transcript, and no more."""
+    async def transcribe(self, turn: Turn) -> tuple[str, str | None]:
+        """A turn's text and its language, for another link."""
         with await self._asr() as connection:
-            turn.transcribed(*await client.transcribe(connection, turn.audio, self._home_language, SERVICE_S, turn.id))
+            return await client.transcribe(connection, turn.audio, self._home_language, SERVICE_S, turn.id)
 
     async def _ask_who_ends_speech(self, connection: Connection) -> None:
         """Learn whether the service ends an utterance itself. If it is slow to say, its last answer stands."""

@@ -1,11 +1,12 @@
 """Home Assistant's voice assistant on one connection: turns, announcements, questions and timers.
 
-Three of its habits shape this module:
+Four of its habits shape this module:
 
 - One message, AnnounceFinished, says both that a reply and that an announcement has been played. So a reply's is left
   out while an announcement waits, or that would count as played too.
 - After a question it waits for a run, without limit. If the satellite does not listen, it starts one and aborts it.
 - It cancels a run in order to announce. A command that it has not heard out yet is then sent again.
+- Of the runs that begin with one wake word within two seconds, it takes only the first, even if all are ours.
 """
 
 import asyncio
@@ -24,8 +25,8 @@ from nookvox.satellite.turn.events import TimerChange, TimerChanged
 from nookvox.satellite.turn.machine import Phase, Transition
 from nookvox.satellite.turn.phrases import asks_a_question
 
-QUIET_ERRORS = ("stt-no-text-recognized", "duplicate_wake_up_detected")
-SAME_PHRASE_AFTER_S = 2.1  # any sooner, and Home Assistant takes it for another satellite that heard the same word
+NO_SPEECH, SAME_PHRASE = "stt-no-text-recognized", "duplicate_wake_up_detected"
+SAME_PHRASE_AFTER_S = 2.1
 ANNOUNCEMENT_FOLLOWS_S = 0.3
 TIMER_CHANGES = {getattr(api, f"VOICE_ASSISTANT_TIMER_{change.name}"): change for change in TimerChange}
 AT_REST = (Phase.IDLE, Phase.RINGING, Phase.SPEAKING)
@@ -55,24 +56,28 @@ class Assistant:
         self._run: Run | None = None  # the latest
         self._review: _Review | None = None
         self._phrase = ""  # of the wake word that began this conversation; it chooses the assistant
+        self._last_phrase = "", 0.0  # that of the latest run, and when it may be used again
         self._announcements: list[Message] = []  # not yet reported as played
         self._owes_run = False
         self._owes_played = False
         self._is_closed = False
 
+    async def claim(self, turn: Turn, phrase: str) -> bool:
+        """Whether the wake word is ours to answer, for a command that is sent later. It takes a run with no audio."""
+        self._phrase = phrase
+        run = await self._next_run(turn)
+        try:
+            async for event in run.events:
+                if event.kind != api.VOICE_ASSISTANT_RUN_START:
+                    return event.data.get("code") != SAME_PHRASE
+        finally:
+            run.abort()
+        return not _has_run_its_course(run)
+
     async def run_turn(self, turn: Turn, phrase: str | None, *, is_approved: bool) -> None:
         self._phrase = phrase or self._phrase
-        now = asyncio.get_running_loop().time
-        while True:
-            if self._run:
-                await self._run.ended.wait()
-            began, run = now(), self._start_run()
-            turn.when_over(lambda _, run=run: run.abort())  # type: ignore[misc]
-            if await self._follow(run, turn, is_approved):
-                return
-            await asyncio.sleep(max(ANNOUNCEMENT_FOLLOWS_S, began + SAME_PHRASE_AFTER_S - now()))
-            if any(each.start_conversation for each in self._announcements):  # it would take ours for the answer
-                raise PeerError("Home Assistant interrupted the command with a question. Say it again afterwards.")
+        while not await self._follow(await self._next_run(turn), turn, is_approved):
+            await asyncio.sleep(ANNOUNCEMENT_FOLLOWS_S)
 
     def follow(self, step: Transition) -> None:
         """Take a step of the satellite's state machine."""
@@ -128,15 +133,29 @@ class Assistant:
             self._run.abort()
             self._run.end()
 
+    async def _next_run(self, turn: Turn) -> Run:
+        """Start a run for the turn, as soon as Home Assistant would take it."""
+        if self._run:
+            await self._run.ended.wait()
+        phrase, free_at = self._last_phrase
+        if phrase and phrase == self._phrase:
+            await asyncio.sleep(free_at - asyncio.get_running_loop().time())
+        if any(each.start_conversation for each in self._announcements):  # it would take the command for the answer
+            raise PeerError("Home Assistant interrupted the command with a question. Say it again afterwards.")
+        run = self._start_run()
+        turn.when_over(lambda _: run.abort())
+        return run
+
     def _start_run(self) -> Run:
         if self._is_closed:
             raise PeerError("Home Assistant disconnected during the turn.")
         self._owes_run = self._owes_played = False
+        self._last_phrase = self._phrase, asyncio.get_running_loop().time() + SAME_PHRASE_AFTER_S
         self._run = Run(self._send, self._hang_up, self._phrase)
         return self._run
 
     async def _follow(self, run: Run, turn: Turn, is_approved: bool) -> bool:
-        """Report the run's events to the turn. Return False if it was cancelled before it had heard the command."""
+        """Report the run's events to the turn. Return False if the command was not heard, and must be sent again."""
         upload = asyncio.create_task(run.send_audio(turn.audio))
         fetching: asyncio.Task[None] | None = None
         self._review = None if is_approved else _Review(run)
@@ -162,8 +181,10 @@ class Assistant:
                         pass
                     case api.VOICE_ASSISTANT_INTENT_PROGRESS | api.VOICE_ASSISTANT_TTS_END if url and not fetching:
                         fetching = asyncio.create_task(fetch_reply(url, turn))
-                    case api.VOICE_ASSISTANT_ERROR if event.data.get("code") in QUIET_ERRORS:
+                    case api.VOICE_ASSISTANT_ERROR if event.data.get("code") == NO_SPEECH:
                         return True
+                    case api.VOICE_ASSISTANT_ERROR if event.data.get("code") == SAME_PHRASE:
+                        return turn.wake_word is not None  # no other satellite will take a follow-up for us
                     case api.VOICE_ASSISTANT_ERROR:
                         raise PeerError(
                             f"Home Assistant: {event.data.get('message')} ({event.data.get('code')}). "

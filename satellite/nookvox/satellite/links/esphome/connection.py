@@ -20,6 +20,7 @@ from nookvox.satellite.links.esphome.messages import Message, api
 from nookvox.satellite.links.esphome.wake_word_menu import WakeWordMenu
 from nookvox.satellite.links.esphome.wire import ProtocolError, Wire
 from nookvox.satellite.turn.events import LinkFailed
+from nookvox.satellite.turn.machine import Phase
 
 _log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ GREETING_S = 10
 PING_AFTER_S, SILENT_S = 15, 30
 PROBLEM_POLL_S = 1
 MAX_WAITING_REQUESTS = 20
+WAKE_WORDS_LATE_S = 4.5  # Home Assistant gives up on their list after five
 # A connection from before the key is ended, and Home Assistant then comes back with it. Ended any sooner than its
 # subscription to the states, it would leave the device half set up.
 SET_UP_S, LAST_WORDS_S = 15, 0.3
@@ -55,7 +57,8 @@ class ApiConnection:
         self._control = device.control
         self._closing = asyncio.Event()
         self._assistant = Assistant(wire.send, self._closing.set, device.control, device.background)
-        self._slow_requests: Feed[Message] = Feed(MAX_WAITING_REQUESTS)
+        self._slow_requests: Feed[tuple[Message, float]] = Feed(MAX_WAITING_REQUESTS)  # with when each came
+        self._has_wrong_menu = asyncio.Event()
         self._sent_states: dict[int, Message] | None = None  # by entity; None until the client subscribes
         self._changed = asyncio.Event()
         self._heard_at = 0.0
@@ -77,7 +80,13 @@ class ApiConnection:
                 self._control.subscribe(self._assistant.follow),
                 self._control.watch_changes(lambda _: self._changed.set()),
             ):
-                await first_of(self._read(), self._keep_up(), self._answer_slow_requests(), self._until_closing())
+                await first_of(
+                    self._read(),
+                    self._keep_up(),
+                    self._answer_slow_requests(),
+                    self._mend_menu(),
+                    self._until_closing(),
+                )
         finally:
             self._assistant.close()
             self._device.subscribed(self._assistant, False)
@@ -129,7 +138,7 @@ class ApiConnection:
             case api.VoiceAssistantAnnounceRequest():
                 self._assistant.announce(message)
             case api.VoiceAssistantConfigurationRequest() | api.VoiceAssistantSetConfiguration():
-                self._slow_requests.put(message)
+                self._slow_requests.put((message, self._heard_at))
             case _:
                 if isinstance(message, api.MediaPlayerCommandRequest) and message.announcement and message.media_url:
                     self._assistant.announce_media(message.media_url)
@@ -169,18 +178,28 @@ class ApiConnection:
     async def _answer_slow_requests(self) -> None:
         """Deal with the wake words, in order: Home Assistant sets them, and at once asks what they are."""
         menu = self._device.menu
-        async for request in self._slow_requests:
+        async for request, asked_at in self._slow_requests:
             try:
                 if isinstance(request, api.VoiceAssistantSetConfiguration):
                     await menu.choose(request.active_wake_words)
                 else:
                     self._wire.send(await menu.configuration(request))
+                    if not menu.is_complete or asyncio.get_running_loop().time() - asked_at > WAKE_WORDS_LATE_S:
+                        self._has_wrong_menu.set()
                     await menu.refresh()
             except NookvoxError as error:
                 self._control.report(LinkFailed(f"The wake words stay as they were: {error}"))
 
+    async def _mend_menu(self) -> None:
+        """Return between turns if the client's list of wake words is wrong. It asks again only when it reconnects."""
+        await self._has_wrong_menu.wait()
+        await self._device.menu.until_complete()
+        await asyncio.sleep(LAST_WORDS_S)
+        while self._control.status().phase is not Phase.IDLE:
+            await asyncio.sleep(PROBLEM_POLL_S)
+
     async def _keep_up(self) -> None:
-        """Send the states as they change, and return once the client has stopped answering."""
+        """Send the states as they change, for as long as the client answers."""
         now, has_pinged = asyncio.get_running_loop().time, False
         while (silent_s := now() - self._heard_at) < SILENT_S:
             if silent_s > PING_AFTER_S and not has_pinged:
@@ -191,6 +210,7 @@ class ApiConnection:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(PROBLEM_POLL_S):
                     await self._changed.wait()
+        raise ProtocolError(f"it has been silent for {SILENT_S} s")
 
     def _send_states(self) -> None:
         if self._sent_states is None:

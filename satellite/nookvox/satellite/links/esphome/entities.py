@@ -34,6 +34,10 @@ MEDIA_STATES = {
 # With no rate or channels, Home Assistant passes a voice's WAV on as it is, and saves the start of FFmpeg. With no
 # format for music, it passes on the music's own URL, and so we can tell a broken stream from its end.
 SPEECH_FORMAT = api.MediaPlayerSupportedFormat(format="wav", purpose=api.MEDIA_PLAYER_FORMAT_PURPOSE_ANNOUNCEMENT)
+# Home Assistant uses only the first format of a purpose. Music Assistant looks further, for a rate to send.
+MUSIC_ASSISTANT_FORMAT = api.MediaPlayerSupportedFormat(
+    format="flac", sample_rate=48_000, num_channels=2, sample_bytes=2, purpose=SPEECH_FORMAT.purpose
+)
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,7 @@ ENTITIES = (
     Entity(
         "MediaPlayer",
         "Media player",
-        {"supports_pause": True, "supported_formats": [SPEECH_FORMAT]},
+        {"supports_pause": True, "supported_formats": [SPEECH_FORMAT, MUSIC_ASSISTANT_FORMAT]},
         _music,
         _obey_music,
     ),

@@ -27,15 +27,15 @@ _log = logging.getLogger(__name__)
 VOICE_ASSISTANT, API_AUDIO, TIMERS, ANNOUNCE, START_CONVERSATION = 1, 4, 8, 16, 32
 FEATURES = VOICE_ASSISTANT | API_AUDIO | TIMERS | ANNOUNCE | START_CONVERSATION
 
+Transcriber = Callable[[Turn], Awaitable[tuple[str, str | None]]]
+
 
 class EsphomeLink(Link):
-    """Runs turns through Home Assistant's pipeline. `transcribe` reports a turn's transcript without that."""
+    """Runs turns through Home Assistant's pipeline. `transcribe` gives a turn's text and language without that."""
 
     _control: Control
 
-    def __init__(
-        self, settings: Settings, name: str, menu: WakeWordMenu, transcribe: Callable[[Turn], Awaitable[None]]
-    ) -> None:
+    def __init__(self, settings: Settings, name: str, menu: WakeWordMenu, transcribe: Transcriber) -> None:
         folder = satellite_folder(settings)
         self.name = name
         self.identity = Identity.derived_from(instance_name(settings.data_dir, "satellite", folder.name))
@@ -86,19 +86,27 @@ class EsphomeLink(Link):
         _log.info("Forgot the encryption key")
 
     async def run_turn(self, turn: Turn) -> None:
+        phrase = turn.wake_word and self._menu.phrase_of(turn.wake_word)
+        if turn.needs_approval and phrase and not await self._assistant().claim(turn, phrase):
+            return
         is_approved = not turn.needs_approval or await self._get_approval(turn)
+        await self._assistant().run_turn(turn, phrase, is_approved=is_approved)
+
+    def _assistant(self) -> Assistant:
         if not self._assistants:
             raise PeerError("Home Assistant disconnected during the turn.")
-        phrase = turn.wake_word and self._menu.phrase_of(turn.wake_word)
-        await self._assistants[-1].run_turn(turn, phrase, is_approved=is_approved)
+        return self._assistants[-1]
 
     async def _get_approval(self, turn: Turn) -> bool:
         """Have the command approved on a transcript of our own, as a run cannot be held after Home Assistant's."""
         try:
-            await self._transcribe(turn)
+            text, language = await self._transcribe(turn)
         except NookvoxError as error:
             _log.debug("Home Assistant gets the command before the satellite knows it: %s", error)
             return False
+        if not text.strip():  # the assistant's own service may understand more
+            return False
+        turn.transcribed(text, language)
         await turn.approved()
         return True
 
@@ -111,6 +119,8 @@ class EsphomeLink(Link):
             self._control.report(ConnectionChanged(self.is_ready))
 
     def _key_changed(self) -> None:
+        if not self.has_key:
+            self._control.wake_words.ensure_one_is_active()
         for connection in self._server.connections if self._server else ():
             connection.check_key()
 

@@ -36,7 +36,7 @@ class Run:
         self.ended = asyncio.Event()
         self._send = send
         self._hang_up = hang_up
-        self._is_aborted = False
+        self._is_aborted = self._has_sent_end = self._owes_abort = False
         self._overdue: asyncio.TimerHandle | None = None
         send(api.VoiceAssistantRequest(start=True, wake_word_phrase=phrase))
         self._expect_answer()
@@ -49,6 +49,7 @@ class Run:
             self.end()
         else:
             self.events.put(event)
+            self._send_abort()
 
     def end(self) -> None:
         if self._overdue:
@@ -59,15 +60,23 @@ class Run:
     def abort(self) -> None:
         """Have Home Assistant drop the command. No more audio follows, nor the end of it."""
         if not self._is_aborted and not self.ended.is_set():
-            self._is_aborted = True
-            self._send(api.VoiceAssistantRequest(start=False))
+            self._is_aborted = self._owes_abort = True
             self._expect_answer()
+            # A run that is aborted before its first event never gets a RUN_END. Half a command can safely wait.
+            if self.seen or self._has_sent_end:
+                self._send_abort()
 
     async def send_audio(self, audio: AsyncIterable[Samples]) -> None:
         async for samples in audio:
             for start in range(0, len(samples), MAX_CHUNK_SAMPLES):
                 self._send_while_open(api.VoiceAssistantAudio(data=to_pcm(samples[start : start + MAX_CHUNK_SAMPLES])))
         self._send_while_open(api.VoiceAssistantAudio(end=True))
+        self._has_sent_end = True
+
+    def _send_abort(self) -> None:
+        if self._owes_abort:
+            self._owes_abort = False
+            self._send(api.VoiceAssistantRequest(start=False))
 
     def _send_while_open(self, message: Message) -> None:
         if not self._is_aborted and not self.ended.is_set():

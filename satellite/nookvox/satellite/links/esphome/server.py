@@ -19,6 +19,7 @@ from nookvox.satellite.links.esphome.wire import ProtocolError, Wire
 _log = logging.getLogger(__name__)
 
 USUAL_PORT = 6053
+SPARE_PORT_OFFSET, LAST_PORT = 10_000, 65_535
 MAX_CLIENTS = 16
 MAX_GREETING = 16  # past this, the oldest makes way, so that silent connections cannot lock Home Assistant out
 
@@ -48,6 +49,8 @@ class ApiServer:
             else:
                 self.address = Tcp(address.host, self._listener.sockets[0].getsockname()[1])
                 _log.info("The ESPHome API is on %s", self.address)
+                if address != addresses[0]:
+                    _log.warning("Port %d is taken. To choose this satellite's own, set --esphome-uri.", USUAL_PORT)
                 return
 
     async def stop(self) -> None:
@@ -87,6 +90,8 @@ class ApiServer:
                 wire = await Wire.accept(reader, writer, self._identity, self._device.keys.key)
                 connection = ApiConnection(wire, self._device)
                 await connection.greet()
+        except TimeoutError:
+            raise ProtocolError(f"it did not say Hello within {GREETING_S} s") from None
         finally:
             self._greeting.remove(writer)
         if wire.key != self._device.keys.key:
@@ -95,12 +100,12 @@ class ApiServer:
 
 
 def _addresses_to_try(settings: Settings) -> list[Tcp]:
-    """Unless it is given, the API is open to the same hosts as `uri`. A second satellite there takes any free port."""
+    """Unless it is given, the API is open to the same hosts as `uri`. A second satellite there takes another port."""
     if given := settings.satellite.esphome_uri:
         if not isinstance(address := parse_uri(given), Tcp):
             raise SettingsError("satellite: esphome_uri cannot be a Unix socket. Write tcp://HOST:PORT.")
         return [address]
     own = parse_uri(settings.satellite.uri)
     if isinstance(own, Tcp) and own.port:
-        return [Tcp(own.host, USUAL_PORT), Tcp(own.host, 0)]
+        return [Tcp(own.host, port) for port in (USUAL_PORT, own.port + SPARE_PORT_OFFSET, 0) if port <= LAST_PORT]
     return [Tcp(own.host if isinstance(own, Tcp) else "127.0.0.1", 0)]

@@ -8,13 +8,14 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Sequence
-from contextlib import aclosing
+from collections.abc import Iterator, Sequence
+from contextlib import aclosing, contextmanager
 from pathlib import Path
 from urllib.parse import quote, urljoin
 
 from nookvox.core.errors import ModelError, NookvoxError
 from nookvox.core.stored import write_atomically
+from nookvox.core.warn_once import WarnOnce
 from nookvox.models.wake_words import MicroManifest, phrase_of, word_key
 from nookvox.satellite.links.esphome.messages import Message, api
 from nookvox.satellite.playback.media.fetch import fetch
@@ -28,6 +29,7 @@ MAX_OFFERED = 250
 MAX_MODEL_BYTES, MAX_MANIFEST_BYTES = 20 * 1024 * 1024, 64 * 1024
 MAX_PHRASE_CHARACTERS = 60
 LIST_S = 2  # Home Assistant waits five
+LIST_AGAIN_S = 10
 FETCH_S = 30
 MICRO, OPEN_WAKE_WORD = "micro", "openwakeword"
 FILE_NAME = re.compile(r"\w[\w .()+-]{0,99}")
@@ -41,6 +43,8 @@ class WakeWordMenu:
         self._service = service
         self._folder = folder
         self._installed: list[OfferedWord] = []
+        self.is_complete = True  # whether the wake service listed its words the last time
+        self._warning = WarnOnce(_log)
         self._custom: dict[str, Message] = {}  # by id
 
     def phrase_of(self, name: str) -> str:
@@ -48,11 +52,7 @@ class WakeWordMenu:
         return next((word.phrase for word in self._offered() if word.name == name), phrase_of(name))
 
     async def configuration(self, request: Message) -> Message:
-        try:
-            async with asyncio.timeout(LIST_S):
-                self._installed = await self._service.offered()
-        except (NookvoxError, TimeoutError) as error:
-            _log.warning("Cannot list the wake words for Home Assistant: %s", str(error) or "the service is slow")
+        await self._list_installed()
         self._custom = {word.id: word for word in request.external_wake_words if self._can_use(word)}
         words = [
             api.VoiceAssistantWakeWord(id=word.name, wake_word=word.phrase, trained_languages=word.languages[:5])
@@ -61,6 +61,11 @@ class WakeWordMenu:
         return api.VoiceAssistantConfigurationResponse(
             available_wake_words=words, active_wake_words=self._wake_words.active, max_active_wake_words=MAX_ACTIVE
         )
+
+    async def until_complete(self) -> None:
+        while not self.is_complete:
+            await asyncio.sleep(LIST_AGAIN_S)
+            await self._list_installed()
 
     async def choose(self, names: Sequence[str]) -> None:
         """Listen for these words from now on. If one cannot be used, nothing changes."""
@@ -80,6 +85,17 @@ class WakeWordMenu:
         for name in self._wake_words.active:
             if name in self._custom:
                 await self._fetch(self._custom[name])
+
+    async def _list_installed(self) -> None:
+        try:
+            async with asyncio.timeout(LIST_S):
+                self._installed = await self._service.offered()
+        except (NookvoxError, TimeoutError) as error:
+            self.is_complete = False
+            self._warning.warn(f"Cannot list the wake words for Home Assistant: {str(error) or 'the service is slow'}")
+        else:
+            self.is_complete = True
+            self._warning.resolve()
 
     def _offered(self) -> list[OfferedWord]:
         """The active words come first, under the names that the satellite knows them by."""
@@ -107,6 +123,7 @@ class WakeWordMenu:
         )
 
     async def _fetch(self, word: Message) -> None:
+        """Store the word's model. One that the wake service cannot load is taken out again."""
         assert self._folder
         path = self._folder / f"{word.id}.tflite"
         try:
@@ -118,11 +135,27 @@ class WakeWordMenu:
             files = {path: model}
             if word.model_type.casefold() == MICRO:
                 files[path.with_suffix(".json")] = _manifest(await _download(word.url, MAX_MANIFEST_BYTES), path)
-            for file, content in files.items():
-                await asyncio.to_thread(write_atomically, file, content)
+            with _undone_on_failure(list(files)):
+                for file, content in files.items():
+                    await asyncio.to_thread(write_atomically, file, content)
+                await self._service.check([word.id])
         except (NookvoxError, OSError) as error:
             cause = getattr(error, "strerror", None) or str(error).rstrip(".")
             raise ModelError(f'cannot fetch the wake word "{word.id}": {cause}.') from None
+
+
+@contextmanager
+def _undone_on_failure(files: list[Path]) -> Iterator[None]:
+    before = {file: file.read_bytes() for file in files if file.exists()}
+    try:
+        yield
+    except BaseException:
+        for file in files:
+            if file in before:
+                write_atomically(file, before[file])
+            else:
+                file.unlink(missing_ok=True)
+        raise
 
 
 async def _download(url: str, most_bytes: int) -> bytes:

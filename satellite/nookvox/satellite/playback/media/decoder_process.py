@@ -7,6 +7,7 @@ A stream that breaks is tried again: a file from where it broke, and anything of
 the tries are used up, the program prints the cause and exits with status 1.
 """
 
+import contextlib
 import io
 import resource
 import sys
@@ -14,10 +15,11 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from nookvox.core.audio.files import resampled_frames
+from nookvox.core.audio.files import open_container, resampled_frames
 from nookvox.core.audio.pcm import PcmFormat
 from nookvox.core.backoff import Backoff
 from nookvox.core.errors import NookvoxError, PeerError
+from nookvox.satellite.playback.media import playlists
 from nookvox.satellite.playback.media.http import BrokenStreamError, host_of, open_url, read_some
 
 FORMAT = PcmFormat(48_000, 2, 2)
@@ -26,9 +28,9 @@ SILENT_S = 10
 FIRST_RETRY_S, LONGEST_RETRY_S, RETRIES = 0.5, 8, 5
 RECOVERED_S = 5  # of audio, after which a stream that broke has all its tries again
 OPENING_BYTES = 4096
+MAX_DAMAGED_PACKETS = 20  # in a row; a radio stream is joined in the middle of one
 MAX_MEMORY_BYTES = 512 * 1024 * 1024
 OPTIONS = {
-    "protocol_whitelist": "none",
     "format_whitelist": "aac,ac3,aiff,ape,asf,caf,eac3,flac,flv,hls,matroska,mov,mp3,mpegts,ogg,wav,wv",
     "http_persistent": "0",
     "http_multiple": "0",
@@ -64,13 +66,15 @@ class _Body(io.RawIOBase):
         self._retries = retries
         self._response = open_url(url, SILENT_S)
         self._position = self._response_position = 0
-        self.name = self._response.url  # FFmpeg finds a playlist's parts from here
+        self.name = self._response.url
         self.length = self._response.length
-        self.opening = b""
+        self.opening = b""  # kept, so that it can be read again
         self.failure: NookvoxError | None = None
         self._takes_ranges = self._response.headers.get("Accept-Ranges") == "bytes"
         self.is_radio = any(name.lower().startswith(("icy-", "ice-")) for name in self._response.headers)
-        self.has_marked_end = self.length is not None or bool(self._response.chunked)
+        # Music Assistant's streams pass for radio, and do end.
+        self.is_radio &= not self._response.headers.get("Server", "").startswith("Music Assistant")
+        self.has_marked_end = self.length is not None or bool(self._response.chunked and not self.is_radio)
 
     def readable(self) -> bool:
         return True
@@ -80,7 +84,7 @@ class _Body(io.RawIOBase):
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self.length or 0)[whence]
-        if self._position != self._response_position:
+        if max(self._position, len(self.opening)) != self._response_position:
             self._response.close()
         return self._position
 
@@ -98,12 +102,30 @@ class _Body(io.RawIOBase):
             self.failure = error
         return b""
 
+    def playlist(self) -> bytes | None:
+        """The whole body if it is a playlist. If not, nothing is used up."""
+        while len(self.opening) < playlists.OPENING_BYTES and self.read(playlists.OPENING_BYTES):
+            pass
+        self.seek(0)
+        if not playlists.is_playlist(self.opening, self._response.headers.get_content_type()):
+            return None
+        content = b""
+        while data := self.read(OPENING_BYTES):
+            if len(content := content + data) > playlists.MAX_BYTES:
+                raise PeerError(f"the playlist from {host_of(self.name)} is over {playlists.MAX_BYTES // 2**20} MB")
+        if self.failure:
+            raise self.failure
+        return content
+
     def close(self) -> None:
         if hasattr(self, "_response"):
             self._response.close()
         super().close()
 
     def _read(self, size: int) -> bytes:
+        if data := self.opening[self._position :][:size]:
+            self._position += len(data)
+            return data
         if self._response.isclosed() and self.length is not None:
             self._response = open_url(self.name, SILENT_S, self._position)
             self._response_position = self._position if self._response.status == 206 else 0
@@ -112,12 +134,13 @@ class _Body(io.RawIOBase):
                 raise PeerError(f"the file on {host_of(self.name)} has changed")
             self._response_position += len(skipped)
         data = read_some(self._response, size)
+        if self._position == len(self.opening):
+            self.opening += data[: OPENING_BYTES - len(self.opening)]
         self._position = self._response_position = self._position + len(data)
-        self.opening += data[: OPENING_BYTES - len(self.opening)]
         return data
 
 
-def _decode(body: _Body, retries: _Retries) -> Iterator[bytes]:
+def _decode(body: _Body, hls_playlist: bytes | None, retries: _Retries) -> Iterator[bytes]:
     import av
 
     latest: list[_Body] = [body]
@@ -126,17 +149,20 @@ def _decode(body: _Body, retries: _Retries) -> Iterator[bytes]:
     def open_part(url: str, *_: Any) -> io.RawIOBase | io.BytesIO:
         """Open a playlist's next part."""
         try:
-            latest[:] = [_Body(url, retries)]
+            latest[:] = [part := _Body(url, retries)]
+            playlist = part.playlist()
         except NookvoxError as error:
             failures[:] = [error]
             return io.BytesIO()
         failures.clear()
-        return latest[0]
+        return playlists.for_ffmpeg(playlist, part.name) if playlist else part
 
+    file, kind = (playlists.for_ffmpeg(hls_playlist, body.name), "hls") if hls_playlist else (body, None)
     cause = None
     try:
-        with av.open(body, "r", options=OPTIONS, io_open=open_part) as container:
-            for frame in resampled_frames(container, host_of(body.name), "s16", "stereo", FORMAT.rate):
+        with open_container(file, OPTIONS, format=kind, io_open=open_part) as container:
+            host = host_of(body.name)
+            for frame in resampled_frames(container, host, "s16", "stereo", FORMAT.rate, MAX_DAMAGED_PACKETS):
                 retries.decoded_s += frame.samples / FORMAT.rate
                 yield bytes(frame.planes[0])[: frame.samples * FORMAT.frame_bytes]
     except (av.FFmpegError, ValueError) as error:
@@ -144,17 +170,19 @@ def _decode(body: _Body, retries: _Retries) -> Iterator[bytes]:
     if failure := body.failure or latest[0].failure or next(iter(failures), None):
         raise failure
     if cause:
-        kind = BrokenStreamError if retries.decoded_s and body.length is None else PeerError
-        raise kind(f"what {host_of(body.name)} sends is not sound that can be played ({cause})")
+        error_type = BrokenStreamError if retries.decoded_s and body.length is None else PeerError
+        raise error_type(f"what {host_of(body.name)} sends is not sound that can be played ({cause})")
 
 
-def stream(url: str) -> Iterator[bytes]:
-    """The URL's sound, to its end."""
+def stream(url: str, *, is_listed: bool = False) -> Iterator[bytes]:
+    """The URL's sound, to its end. `is_listed` says that it comes from a playlist."""
     retries, opening = _Retries(), None
     while True:
         try:
             with _Body(url, retries) as body:
-                for pcm in _decode(body, retries):
+                if (playlist := body.playlist()) and not playlists.is_hls(playlist):
+                    break
+                for pcm in _decode(body, playlist, retries):
                     if opening and body.opening.startswith(opening) and not body.is_radio:
                         return  # it has begun again, so it was a file
                     opening = None
@@ -166,6 +194,19 @@ def stream(url: str) -> Iterator[bytes]:
             raise BrokenStreamError(f"{host_of(url)} closed the stream")
         except BrokenStreamError as error:
             retries.wait_or_give_up(error)
+    if is_listed:
+        raise PeerError(f"a playlist leads to another on {host_of(url)}. Give that one's address")
+    yield from _stream_each(playlists.entries(playlist, body.name))
+
+
+def _stream_each(urls: list[str]) -> Iterator[bytes]:
+    """Play a list of songs, or of a station's servers. It fails only if its last entry does."""
+    if not urls:
+        raise PeerError("the playlist is empty")
+    for url in urls[:-1]:
+        with contextlib.suppress(NookvoxError):
+            yield from stream(url, is_listed=True)
+    yield from stream(urls[-1], is_listed=True)
 
 
 def main() -> None:

@@ -1,10 +1,12 @@
 """Reads a URL, over http and https only. These calls block, so they belong in a thread or a helper process."""
 
 import http.client
+import ssl
 import urllib.error
 import urllib.request
+from base64 import b64encode
 from functools import cache
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 from nookvox.core.errors import PeerError, RequestError
 
@@ -32,16 +34,57 @@ def host_of(url: str) -> str:
     return urlsplit(url).hostname or "the server"
 
 
+class _Response(http.client.HTTPResponse):
+    """A response that may begin with "ICY 200 OK", as SHOUTcast's do."""
+
+    def _read_status(self) -> tuple[str, int, str]:
+        if self.fp.peek().startswith(b"ICY "):
+            return "HTTP/1.0", int(self.fp.readline(READ_BYTES)[4:7]), ""
+        return super()._read_status()  # type: ignore[misc, no-any-return]
+
+
+class _Connection(http.client.HTTPConnection):
+    response_class = _Response
+
+
+class _Handler(urllib.request.AbstractHTTPHandler):
+    def http_request(self, request: urllib.request.Request) -> urllib.request.Request:
+        if login := _logins.get(urlsplit(request.full_url)[:2]):
+            request.add_unredirected_header("Authorization", f"Basic {login}")
+        return self.do_request_(request)
+
+    https_request = http_request
+
+    def http_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        return self.do_open(_Connection, request)
+
+    def https_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        return self.do_open(http.client.HTTPSConnection, request, context=_tls_context())
+
+
+_tls_context = cache(ssl.create_default_context)  # reading the certificates would delay each reply
+_logins: dict[tuple[str, str], str] = {}  # by scheme and server, as a playlist's parts need them too
+
+
 @cache
 def _opener() -> urllib.request.OpenerDirector:
     """An opener without urllib's handlers for files and FTP, so that not even a redirect reaches those."""
     opener = urllib.request.OpenerDirector()
     opener.addheaders = [("User-Agent", "nookvox")]
-    for handler in ("HTTPHandler", "HTTPSHandler", "HTTPRedirectHandler", "HTTPErrorProcessor"):
+    for handler in ("HTTPRedirectHandler", "HTTPErrorProcessor", "HTTPDefaultErrorHandler", "UnknownHandler"):
         opener.add_handler(getattr(urllib.request, handler)())
-    opener.add_handler(urllib.request.HTTPDefaultErrorHandler())
-    opener.add_handler(urllib.request.UnknownHandler())
+    opener.add_handler(_Handler())
     return opener
+
+
+def _take_password(url: str) -> str:
+    """Keep the name and password in a URL for its server, and return the URL without them."""
+    parts = urlsplit(url)
+    if parts.username is None:
+        return url
+    server = parts.netloc.rpartition("@")[2]
+    _logins[parts.scheme, server] = b64encode(unquote_to_bytes(f"{parts.username}:{parts.password or ''}")).decode()
+    return parts._replace(netloc=server).geturl()
 
 
 def open_url(url: str, timeout_s: float, offset: int = 0) -> http.client.HTTPResponse:
@@ -49,7 +92,7 @@ def open_url(url: str, timeout_s: float, offset: int = 0) -> http.client.HTTPRes
     check_url(url)
     headers = {"Range": f"bytes={offset}-"} if offset else {}
     try:
-        request = urllib.request.Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
+        request = urllib.request.Request(quote(_take_password(url), safe="%/:=&?~#+!$,;'@()*[]"), headers=headers)
         response: http.client.HTTPResponse = _opener().open(request, timeout=timeout_s)
     except urllib.error.HTTPError as error:
         error.close()

@@ -52,7 +52,7 @@ class DeviceOutput(Output):
                 self._channels[track] = channel
                 if self._program is None:
                     self._progress.fail_all(SoundError(self._warning.cause))
-                elif cancel_echo:
+                elif cancel_echo and not self._is_paused(track):
                     self._echo.playing(NO_SAMPLES)
         if self._program and (isinstance(change, SetLevel) or change.track in self._progress.taken):
             self._program.input.write(pickle.dumps(change))
@@ -62,12 +62,15 @@ class DeviceOutput(Output):
 
     async def until_taken(self, track: int, frames: int) -> None:
         while True:
-            before = self._progress.taken.get(track)
+            before, was_paused = self._progress.taken.get(track), self._is_paused(track)
             with suppress(TimeoutError):
                 async with asyncio.timeout(LATE_S):
                     return await self._progress.until(track, lambda taken: taken >= frames)
-            level = self._levels.get(self._channels[track])
-            if self._program and self._progress.taken.get(track) == before and not (level and level.paused):
+            if (
+                self._program
+                and self._progress.taken.get(track) == before
+                and not (was_paused or self._is_paused(track))
+            ):
                 self._progress.fail_all(self._program.stuck())
                 self._program.kill()
 
@@ -115,11 +118,15 @@ class DeviceOutput(Output):
             if mix.cancel_echo:
                 # The better qualities hold audio back for longer, and the microphone's audio would wait for it.
                 resampler = resampler or soxr.ResampleStream(program.audio_format.rate, SPEECH_RATE_HZ, 1, quality="LQ")
-                self._echo.playing(resampler.resample_chunk(mix.frames[:, 0]))
+                self._echo.playing(resampler.resample_chunk(mix.frames[:, 0]), by_the_clock=True)
             elif resampler:
                 self._echo.playing(resampler.resample_chunk(NO_SAMPLES, last=True))
                 self._echo.finished_playing(all_heard=True)
                 resampler = None
+
+    def _is_paused(self, track: int) -> bool:
+        level = self._levels.get(self._channels[track])
+        return level is not None and level.paused
 
     def _end_attempt(self, error: SoundError | None) -> None:
         attempt, self._attempt = self._attempt, None

@@ -55,7 +55,7 @@ def main(device: str) -> None:
     mixer = Mixer(stream.rate_hz, 2 if stream.channels == 2 else 1)
     silence, silent_frames = bytes(2 * stream.channels * stream.block_frames), 0
     while True:
-        if stream.is_exclusive and silent_frames > REST_S * stream.rate_hz:
+        if silent_frames > REST_S * stream.rate_hz and stream.is_exclusive:
             stream.close()
             while not mixer.sounding:
                 mixer.apply(changes.get())

@@ -14,8 +14,11 @@ LATE_S = 5  # how far an output may fall behind the clock before it counts as st
 class EchoReference:
     """Takes a copy of what is played, for the echo canceller. This base class drops it."""
 
-    def playing(self, samples: Samples) -> None:
-        """Take the next 16 kHz samples. The first call comes before their sound, and may be empty."""
+    def playing(self, samples: Samples, *, by_the_clock: bool = False) -> None:
+        """Take the next 16 kHz samples. The first call comes before their sound, and may be empty.
+
+        `by_the_clock` says that they come at the pace at which they are played.
+        """
 
     def finished_playing(self, *, all_heard: bool = False) -> None:
         """Note that the speaker has stopped. Unless `all_heard`, the latest samples may never have been played."""

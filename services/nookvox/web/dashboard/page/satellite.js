@@ -50,8 +50,8 @@ export function show(now, force = false) {
   const link = `Home Assistant is ${now.link ? `connected over ${LINKS[now.link]}` : "not connected"}`;
   $("satellite-link").textContent = [link, ...timers].join(" · ");
   const idle = now.phase === "idle";
-  $("phase").textContent = idle && now.muted ? "Muted" : idle && !now.can_hear ? "Cannot hear" : PHASES[now.phase];
-  $("phase").dataset.tone = !idle ? "busy" : now.muted ? "warn" : !now.can_hear ? "bad" : "";
+  $("phase").textContent = idle && now.muted ? "Muted" : idle && now.problem ? "Cannot hear" : PHASES[now.phase];
+  $("phase").dataset.tone = !idle ? "busy" : now.muted ? "warn" : now.problem ? "bad" : "";
   $("trigger").disabled = now.muted;
   $("mute").checked = now.muted;
   showMuted(now.muted);
@@ -60,11 +60,11 @@ export function show(now, force = false) {
   setText($("music"), now.music === "paused" ? "Resume music" : "Pause music");
   $("forget-key").hidden = !now.has_key || now.link === "esphome";
   // A problem with hearing is among the page's own problems already.
-  setText($("satellite-problem"), now.problem && now.can_hear ? sentence(now.problem) : "");
+  setText($("satellite-problem"), now.playback_problem ? sentence(now.playback_problem) : "");
   for (const { key, set } of sliders) if (now[key] !== before?.[key]) set(now[key], force);
   showSliders();
   showWords(now.words, force);
-  if (now.muted || !now.can_hear) forgetLevels();
+  if (now.muted || now.problem) forgetLevels();
 }
 
 export function hide() {
