@@ -21,7 +21,7 @@ def tone(seconds, pitch_hz=440):
     return (0.1 * np.sin(2 * np.pi * pitch_hz * np.arange(round(seconds * RATE)) / RATE)).astype(np.float32)
 
 
-@pytest.mark.parametrize("delay_s", [0.03, 0.45])
+@pytest.mark.parametrize("delay_s", [0.03, 0.45, 0.8])
 def test_a_reverberant_echo_is_taken_out(models, delay_s):
     reply = speak(FORECAST)
     echo = echo_of(reply, delay_s)[: len(reply)]
