@@ -66,6 +66,7 @@ def test_the_services_are_announced_once_and_give_home_assistant_three_entities(
     with host.call(Client, 10300) as client:
         info = client.describe()
         assert info.asr[0].models[0].name == "base"
+        assert (info.asr[1].name, info.tts[1].name) == ("faster-whisper", "piper")
         assert "my_word" in [model.name for model in info.wake[0].models]
         assert words(client.transcribe(speak("Turn on the lamp."))) == "turn on the lamp"
     assert host.call(urllib.request.urlopen, "http://127.0.0.1:10800/healthz").status == 200

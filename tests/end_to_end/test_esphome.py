@@ -43,10 +43,10 @@ def home(shared_home):
     home = shared_home
     home.remote.ctl("music", action="stop")
     home.remote.ctl("end-silence", seconds=0.7)
-    home.reset()
     for select, option in ((ASSISTANT, "preferred"), (SECOND_WORD, "no_wake_word")):
         if home.hass.state(select) != option:
             choose(home, select, option)
+    home.reset()
     return home
 
 
@@ -126,7 +126,7 @@ def test_a_conversation_is_started_and_goes_on_when_the_agent_asks_to(home):
     home.hass.call_service(
         "assist_satellite.start_conversation", entity_id=home.entity, start_message="Welcome.", preannounce=False
     )
-    for said in ("Hello there.", "Good night."):
+    for said in ("Good morning.", "Good night."):
         home.remote.expect("detection", name=None)
         home.say(speak(0.5, said))
         assert words(home.remote.expect("synthesize")["text"]) == f"you said {words(said)}"
@@ -148,11 +148,11 @@ def test_two_wake_words_reach_two_assistants_and_a_follow_up_stays_with_its_own(
     choose(home, SECOND_WORD, option)
     wait_until(lambda: len(home.remote.state["wake_words"]) == 2, "the second word", 10)
 
-    home.say(speak(0.3, said, 0.5, "Hello there."))
-    assert home.remote.expect("synthesize")["text"].startswith("You said hello")
+    home.say(speak(0.3, said, 0.5, "Good morning."))
+    assert home.remote.expect("synthesize")["text"].startswith("You said good morning")
     home.remote.expect("detection", name=None)
     home.say(speak(0.5, "Good night."))
-    assert home.remote.expect("synthesize")["text"].startswith("You said good")
+    assert home.remote.expect("synthesize")["text"].startswith("You said good night")
     home.remote.expect_phase("idle")
 
     assert home.ask("Turn on the lamp.") == "Turned on the light"

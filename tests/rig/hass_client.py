@@ -21,7 +21,7 @@ class HassClient:
 
     def __init__(self, host: Host) -> None:
         self.host = host
-        self.token = ""
+        self.token = self._login_token = ""
 
     @property
     def url(self) -> str:
@@ -40,13 +40,18 @@ class HassClient:
         code = self.rest("POST", "/api/onboarding/users", client | OWNER)["auth_code"]
         form = client | {"grant_type": "authorization_code", "code": code}
         self.token = self.host.call(asyncio.run, self._request("POST", "/auth/token", data=form))["access_token"]
-        self.token = self.websocket("auth/long_lived_access_token", client_name="rig", lifespan=1)
+        self._login_token, self.token = (
+            self.token,
+            self.websocket("auth/long_lived_access_token", client_name="rig", lifespan=1),
+        )
 
     def finish_onboarding(self) -> None:
         """Take the remaining steps, without which the frontend shows nothing else."""
         for step in ("core_config", "analytics"):
             self.rest("POST", f"/api/onboarding/{step}")
-        self.rest("POST", "/api/onboarding/integration", {"client_id": f"{self.url}/", "redirect_uri": f"{self.url}/"})
+        owner = HassClient(self.host)
+        owner.token = self._login_token  # the last step takes no long-lived token
+        owner.rest("POST", "/api/onboarding/integration", {"client_id": f"{self.url}/", "redirect_uri": f"{self.url}/"})
 
     async def _request(self, method: str, path: str, **body: Any) -> Any:
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}

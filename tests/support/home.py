@@ -12,14 +12,14 @@ TURNED_ON = ("turned on the light", "turn on the light")  # spoken, the two are 
 class Home:
     """The satellite uses `card`. Without one, it has a piped microphone, and its speaker is a file."""
 
-    def __init__(self, network, card, folder, with_token=False, link="wyoming"):
+    def __init__(self, network, card, folder, with_token=False, link="wyoming", service_flags=()):
         """With `link=None`, the satellite is not added to Home Assistant."""
         self.network, self.card, self.folder = network, card, folder
         self.kitchen = network.add_host("kitchen")
         self.data_dir = data_dir_with_models(folder / "kitchen")
         self.room = None if card else Room(folder, self.data_dir)
         self.say = card.say if card else self.room.microphone.say
-        flags = ["--model", "base", "--noise-scale", "0", "--noise-w-scale", "0"]
+        flags = ["--model", "base", "--noise-scale", "0", "--noise-w-scale", "0", *service_flags]
         flags += ["--data-dir", data_dir_with_models(folder / "server")]
         self.hass = HomeAssistant(network.add_host("homeassistant"), folder / "hass")
         if with_token:

@@ -27,7 +27,7 @@ from nookvox.core.workers.launch import Candidate, Launch
 from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import TranscribeFields, TranscriptFields
-from nookvox.core.wyoming.info import artifact
+from nookvox.core.wyoming.info import WIZARD_ASR, artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.planning.plan import Plan
 from nookvox.hardware.speed_record import SpeedRecord
@@ -73,6 +73,7 @@ class AsrService(Service):
     ) -> None:
         self._data_dir = settings.data_dir
         self._settings = settings.asr
+        self._has_wizard_name = settings.wizard_names
         self._descriptor = descriptor
         self._speed = speed
         self._plans: dict[str, Plan] = {}
@@ -123,7 +124,7 @@ class AsrService(Service):
             # Home Assistant's detector adds up short pauses and cuts commands, and it waits longer than ours.
             requires_external_vad=not self._settings.end_silence_seconds,
         )
-        return Info(asr=[program])
+        return Info(asr=[program, WIZARD_ASR] if self._has_wizard_name else [program])
 
     async def serve(self, client: Client) -> None:
         event = await client.next_request(*OPENERS)

@@ -65,6 +65,7 @@ def addon_settings(
     layer: Layer = {
         "data_dir": data_dir,
         "zeroconf": addon == "satellite",  # for its ESPHome link; the Supervisor announces what speaks Wyoming
+        "wizard_names": own.wizard_names or "wizard_names" not in own.model_fields_set,
         "debug": options.get("debug", False),
         **{role: {"uri": everywhere} for role in ("wake", "asr", "tts")},
         "satellite": {"uri": "tcp://0.0.0.0:10700"},

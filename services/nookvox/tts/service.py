@@ -17,7 +17,7 @@ from nookvox.core.tasks import all_of, in_thread
 from nookvox.core.workers.launch import Candidate, Launch
 from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.info import artifact
+from nookvox.core.wyoming.info import WIZARD_TTS, artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.planning.plan import Plan
 from nookvox.tts.contract import Speaker, TtsEngine
@@ -77,7 +77,8 @@ class TtsService(Service):
             for voice in self._library.offered()
         ]
         about = artifact("nookvox-tts", "nookvox text to speech")
-        return Info(tts=[TtsProgram(**about, voices=voices, supports_synthesize_streaming=True)])
+        program = TtsProgram(**about, voices=voices, supports_synthesize_streaming=True)
+        return Info(tts=[program, WIZARD_TTS] if self._settings.wizard_names else [program])
 
     async def serve(self, client: Client) -> None:
         while event := await client.next_request("synthesize", "synthesize-start"):

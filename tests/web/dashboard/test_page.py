@@ -220,7 +220,6 @@ def test_the_page_and_the_esphome_entities_follow_each_other(browser, data_dir, 
                 expect(page.get_by_label("Music")).to_have_value("25")
                 page.get_by_role("button", name="Pause music").click()
                 hass.wait_for("Media player", state=MediaPlayerState.PAUSED)
-                page.screenshot(path="/tmp/page.png", full_page=True)
                 hass.music(media_url=f"{radio.url}/missing")
                 expect(page.locator("#satellite-problem")).to_contain_text("answered with status 404")
             page.once("dialog", lambda dialog: dialog.accept())

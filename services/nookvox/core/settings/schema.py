@@ -311,6 +311,8 @@ class Settings(Section):
     """Advertise on the network, and look for services there."""
     zeroconf_host: IPv4Address | None = None
     """Address to advertise. Unset, this host's own."""
+    wizard_names: bool = False
+    """Also list the services as faster-whisper and piper, the only names that Home Assistant's wizard accepts."""
     allow_from: Networks = ["private"]
     """Who may connect: addresses, subnets, private (private, link-local and this host's subnets) or any."""
     device: Device = "auto"

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from wyoming.info import Attribution
+from wyoming.info import AsrProgram, Attribution, TtsProgram
 
 VERSION = version("nookvox")
 
@@ -17,3 +17,9 @@ def artifact(name: str, description: str, by: str = "nookvox", url: str = "") ->
         "installed": True,
         "version": VERSION if by == "nookvox" else None,
     }
+
+
+# With `wizard_names`, these follow our own programs. Home Assistant's set-up wizard looks for their names, and installs
+# other add-ons if it finds none. Its entities use only the first program.
+WIZARD_ASR = AsrProgram(**artifact("faster-whisper", "Another name for nookvox-asr"), models=[])
+WIZARD_TTS = TtsProgram(**artifact("piper", "Another name for nookvox-tts"), voices=[])

@@ -10,7 +10,7 @@ PAUSE_S = 3
 
 
 class SlowAgent(conversation.ConversationEntity):
-    """Tells a story if asked to, and otherwise repeats what it heard. After "hello" it asks to go on."""
+    """Tells a story if asked to, and otherwise repeats what it heard. After "morning" it asks to go on."""
 
     _attr_name = "Slow agent"
     _attr_supports_streaming = True
@@ -29,7 +29,7 @@ class SlowAgent(conversation.ConversationEntity):
         async for _ in chat_log.async_add_delta_content_stream(self.entity_id, deltas()):
             pass
         result = conversation.async_get_result_from_chat_log(user_input, chat_log)
-        return replace(result, continue_conversation="hello" in heard)
+        return replace(result, continue_conversation="morning" in heard)
 
 
 async def async_setup(hass, config):

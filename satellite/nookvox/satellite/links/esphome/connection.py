@@ -30,9 +30,8 @@ PING_AFTER_S, SILENT_S = 15, 30
 PROBLEM_POLL_S = 1
 MAX_WAITING_REQUESTS = 20
 WAKE_WORDS_LATE_S = 4.5  # Home Assistant gives up on their list after five
-# A connection from before the key is ended, and Home Assistant then comes back with it. Ended any sooner than its
-# subscription to the states, it would leave the device half set up.
-SET_UP_S, LAST_WORDS_S = 15, 0.3
+SET_UP_S, WIZARD_OPENS_S, LAST_WORDS_S = 15, 3, 0.3
+IDLE_POLL_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -59,6 +58,8 @@ class ApiConnection:
         self._assistant = Assistant(wire.send, self._closing.set, device.control, device.background)
         self._slow_requests: Feed[tuple[Message, float]] = Feed(MAX_WAITING_REQUESTS)  # with when each came
         self._has_wrong_menu = asyncio.Event()
+        self._predates_key = asyncio.Event()
+        self._has_subscribed = asyncio.Event()
         self._sent_states: dict[int, Message] | None = None  # by entity; None until the client subscribes
         self._changed = asyncio.Event()
         self._heard_at = 0.0
@@ -85,6 +86,7 @@ class ApiConnection:
                     self._keep_up(),
                     self._answer_slow_requests(),
                     self._mend_menu(),
+                    self._until_set_up(),
                     self._until_closing(),
                 )
         finally:
@@ -93,9 +95,27 @@ class ApiConnection:
 
     def check_key(self) -> None:
         """Arrange to end the connection if it was not made with the present key."""
-        if self._wire.key != self._device.keys.key:
-            is_setting_up = self._wire.key is None and self._sent_states is None
-            asyncio.get_running_loop().call_later(SET_UP_S if is_setting_up else LAST_WORDS_S, self._closing.set)
+        if self._wire.key == self._device.keys.key:
+            return
+        is_setting_up = self._wire.key is None and not self._has_subscribed.is_set()
+        asyncio.get_running_loop().call_later(SET_UP_S if is_setting_up else LAST_WORDS_S, self._closing.set)
+        if is_setting_up:
+            self._predates_key.set()
+
+    async def _until_set_up(self) -> None:
+        """Return when the connection on which Home Assistant added us can be ended. It then comes back with the key.
+
+        Before its subscription to the states, that would leave the device half set up. And if the device changes just
+        as the set-up wizard opens, the wizard opens twice and hangs. So this waits until the wizard's chime is over.
+        """
+        await self._predates_key.wait()
+        await self._has_subscribed.wait()
+        await asyncio.sleep(WIZARD_OPENS_S)
+        await self._until_idle()
+
+    async def _until_idle(self) -> None:
+        while self._control.status().phase is not Phase.IDLE:
+            await asyncio.sleep(IDLE_POLL_S)
 
     async def _until_closing(self) -> None:
         await self._closing.wait()
@@ -128,7 +148,7 @@ class ApiConnection:
             case api.SubscribeStatesRequest():
                 self._sent_states = {}
                 self._send_states()
-                self.check_key()
+                self._has_subscribed.set()
             case api.SubscribeVoiceAssistantRequest():
                 self._device.subscribed(self._assistant, message.subscribe)
             case api.VoiceAssistantEventResponse():
@@ -195,8 +215,7 @@ class ApiConnection:
         await self._has_wrong_menu.wait()
         await self._device.menu.until_complete()
         await asyncio.sleep(LAST_WORDS_S)
-        while self._control.status().phase is not Phase.IDLE:
-            await asyncio.sleep(PROBLEM_POLL_S)
+        await self._until_idle()
 
     async def _keep_up(self) -> None:
         """Send the states as they change, for as long as the client answers."""
