@@ -18,7 +18,7 @@ from support.command import data_dir_with_models, free_port
 from support.esphome_client import KEY, EsphomeClient
 from support.radio import Radio, encoded, tone
 
-SETTLE_S, WATCH_S = 3, 30
+SETTLE_S, WATCH_S = 12, 30  # the speaker's stream runs on for ten seconds after a sound
 FAINT = 0.1  # of generated noise, which makes -50 dBFS
 SATELLITE_PERCENT, SATELLITE_MB, SERVICE_PERCENT = 3, 220, 0.1
 ROLES = ("wake", "asr", "tts")

@@ -14,7 +14,7 @@ from rig.network import Network
 
 LINKS = ("esphome", "wyoming")
 TURNS = 20
-COMMAND = "Tell me a story."
+COMMAND = "What is on the list for today?"
 
 
 def run(bench: Bench) -> Result:
@@ -24,7 +24,7 @@ def run(bench: Bench) -> Result:
         hass = HomeAssistant(network.add_host("homeassistant"), bench.scratch / "links-home-assistant")
         rooms = {link: open_room(bench, stack, network, hass, link, link) for link in LINKS}
         for index, reply in zip(range(1 + bench.count(TURNS)), replies(), strict=False):
-            hass.set_reply(COMMAND.rstrip("."), reply)
+            hass.set_reply(COMMAND.rstrip("?"), reply)
             turns.append({})
             for link in LINKS[:: 1 if index % 2 else -1]:
                 time.sleep(1)

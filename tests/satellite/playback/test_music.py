@@ -110,14 +110,18 @@ def test_all_sound_shares_one_stereo_stream_and_a_file_ends_by_itself(kitchen):
     assert kitchen.remote.state["playback_problem"] is None
 
 
-def test_a_long_pause_does_not_pass_for_a_stuck_speaker(kitchen):
+def test_in_a_long_pause_the_stream_rests_and_it_resumes_even_on_a_new_sound_server(kitchen):
     kitchen.start().play_radio()
-    (before,) = kitchen.streams()
+    helper = children(kitchen.satellite.pid, "device_process")
     kitchen.hass.music(command=MediaPlayerCommand.PAUSE)
-    kitchen.card.say(speak(12))  # by then the speaker has also looked whether it keeps others out
+    wait_until(lambda: all(stream["corked"] for stream in kitchen.streams()), "the stream to stop", 15)
+    kitchen.card.restart()
+    kitchen.speaker = kitchen.card.record()
+
     kitchen.hass.music(command=MediaPlayerCommand.PLAY)
+
     kitchen.wait_for_level(FULL)
-    assert [stream["index"] for stream in kitchen.streams()] == [before["index"]]
+    assert children(kitchen.satellite.pid, "device_process") == helper
 
 
 def test_music_comes_back_on_every_way_out(kitchen):

@@ -99,7 +99,7 @@ class OutputStream:
         print_json(rate=self.rate_hz, channels=self.channels, name=name, latency_s=self._stream.get_output_latency())
 
     @cached_property
-    def is_exclusive(self) -> bool:
+    def _is_exclusive(self) -> bool:
         """Whether our stream keeps other programs from the device. Finding that it does takes PortAudio a second."""
         device = self._arguments["output_device_index"]
         try:
@@ -111,6 +111,11 @@ class OutputStream:
 
     def write(self, pcm: bytes) -> None:
         """Play 16-bit audio, and return when the device has room for it."""
+        if self._stream and self._stream.is_stopped():
+            try:
+                self._stream.start_stream()
+            except OSError:  # the sound server has restarted meanwhile
+                self._close()
         if self._stream is None:
             try:
                 self._stream = self._audio.open(**self._arguments)
@@ -122,8 +127,14 @@ class OutputStream:
                 self._stream = self._audio.open(**self._arguments | {"output_device_index": index})
         self._stream.write(pcm)
 
-    def close(self) -> None:
-        """Free the device until the next `write`."""
+    def rest(self) -> None:
+        """Stop the stream until the next `write`, and free the device if nobody else could use it."""
+        if self._is_exclusive:
+            self._close()
+        else:
+            self._stream.stop_stream()
+
+    def _close(self) -> None:
         self._stream.close()
         self._stream = None
 

@@ -13,8 +13,8 @@ from contextlib import aclosing, contextmanager
 from pathlib import Path
 from urllib.parse import quote, urljoin
 
+from nookvox.core.atomic_write import write_atomically
 from nookvox.core.errors import ModelError, NookvoxError
-from nookvox.core.stored import write_atomically
 from nookvox.core.warn_once import WarnOnce
 from nookvox.models.wake_words import MicroManifest, phrase_of, word_key
 from nookvox.satellite.links.esphome.messages import Message, api

@@ -22,7 +22,7 @@ from nookvox.satellite.playback.mixer import Change, Mixer
 
 LENGTH = struct.Struct("<I")
 REPORT_PIPE_BYTES = 1024 * 1024  # five seconds, for which the satellite may be busy without a gap in the sound
-REST_S = 10  # of silence, after which a device that only one program can use is closed
+REST_S = 10  # of silence, after which the stream is stopped: playing silence takes 2% of a core
 REALTIME_PRIORITY = 5
 
 
@@ -55,8 +55,8 @@ def main(device: str) -> None:
     mixer = Mixer(stream.rate_hz, 2 if stream.channels == 2 else 1)
     silence, silent_frames = bytes(2 * stream.channels * stream.block_frames), 0
     while True:
-        if silent_frames > REST_S * stream.rate_hz and stream.is_exclusive:
-            stream.close()
+        if silent_frames > REST_S * stream.rate_hz:
+            stream.rest()
             while not mixer.sounding:
                 mixer.apply(changes.get())
         while not changes.empty():

@@ -11,9 +11,9 @@ from typing import Protocol
 
 import numpy as np
 
+from nookvox.core.atomic_write import write_atomically
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import EngineError, missing_module
-from nookvox.core.stored import write_atomically
 from nookvox.core.workers.onnx_session import open_session
 from nookvox.wake.contract import STEP_SAMPLES
 

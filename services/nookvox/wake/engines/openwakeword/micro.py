@@ -4,7 +4,6 @@ from pathlib import Path
 
 from nookvox.core.audio.pcm import Samples, to_pcm
 from nookvox.core.errors import ModelError
-from nookvox.models.wake_words import read_micro_manifest
 from nookvox.wake.engines.openwakeword.words import MICRO_BANDS, tflite_shapes
 
 
@@ -13,6 +12,8 @@ class MicroWord:
 
     def __init__(self, manifest_path: Path) -> None:
         from pymicro_wakeword import MicroWakeWord, MicroWakeWordFeatures, microwakeword
+
+        from nookvox.models.wake_words import read_micro_manifest  # it brings pydantic, which is 10 MB
 
         manifest = read_micro_manifest(manifest_path)
         model = manifest_path.with_name(manifest.file_name)
