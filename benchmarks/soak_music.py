@@ -17,6 +17,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 import numpy as np
+from compare.home import start_of
 from compare.usage import cpu_seconds, resident_mb
 
 from rig.network import Network
@@ -59,10 +60,10 @@ def speak_turns(home: Home, speaker: Recording, turns: int, seconds: float) -> l
 
 def time_volume_changes(home: Home, speaker: Recording) -> list[float]:
     """Seconds from each call to Home Assistant until the recording has the new level."""
-    times_s = []
+    times_s, started_at = [], start_of(speaker)
     for number in range(VOLUME_CHANGES):
         volume = VOLUME if number % 2 else VOLUME / 2
-        level, began_s = (volume / VOLUME) ** 2, speaker.seconds
+        level, began_s = (volume / VOLUME) ** 2, time.monotonic() - started_at
         home.hass.call_service("media_player.volume_set", entity_id=PLAYER, volume_level=volume)
         time.sleep(0.6)
         since = levels(speaker.samples[round(began_s * RATE_HZ) :], RATE_HZ, PITCH_HZ, WINDOW_S) / VOLUME**2

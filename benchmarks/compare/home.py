@@ -62,7 +62,7 @@ def open_room(
     return Room(card, satellite, hass.create_pipeline(name=side, **engines))
 
 
-def _start_of(recording: Recording) -> float:
+def start_of(recording: Recording) -> float:
     """On the monotonic clock. It grows in blocks, so the earliest of many estimates is the right one."""
     estimates = []
     for _ in range(100):
@@ -83,7 +83,7 @@ def ask(hass: HomeAssistant, room: Room, reply: str, *parts: str | float) -> Res
     with room.card.record("room") as microphone, room.card.record() as speaker:
         room.card.say(speech)
         room.satellite.wait_for_log("Played: now", count=played + 1)
-        speaker_began, microphone_began = _start_of(speaker), _start_of(microphone)
+        speaker_began, microphone_began = start_of(speaker), start_of(microphone)
     sound_at = float(speaker_began + _audible(speaker)[0])
     seconds = sound_at - float(microphone_began + _audible(microphone)[-1])
     run = hass.pipeline_runs()[-1]

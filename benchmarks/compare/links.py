@@ -7,13 +7,12 @@ from statistics import median
 
 from compare.bench import Bench, progress
 from compare.home import ask, open_room
-from compare.replies import replies
 from compare.report import Result, Row
 from rig.home_assistant import HomeAssistant
 from rig.network import Network
 
 LINKS = ("esphome", "wyoming")
-TURNS = 20
+TURNS = 32
 COMMAND = "What is on the list for today?"
 
 
@@ -23,11 +22,12 @@ def run(bench: Bench) -> Result:
         progress("starting Home Assistant, the services and two satellites")
         hass = HomeAssistant(network.add_host("homeassistant"), bench.scratch / "links-home-assistant")
         rooms = {link: open_room(bench, stack, network, hass, link, link) for link in LINKS}
-        for index, reply in zip(range(1 + bench.count(TURNS)), replies(), strict=False):
-            hass.set_reply(COMMAND.rstrip("?"), reply)
+        for index in range(1 + bench.count(TURNS)):
+            hass.set_reply(COMMAND.rstrip("?"), reply := f"Just {index + 2} things.")
+            hass.websocket("conversation/process", text=COMMAND)  # the first match after a change takes 50 ms longer
             turns.append({})
             for link in LINKS[:: 1 if index % 2 else -1]:
-                time.sleep(1)
+                time.sleep(0.3)
                 turns[-1][link] = ask(hass, rooms[link], reply, COMMAND)
     return {"warm_up": turns[0], "turns": turns[1:]}
 

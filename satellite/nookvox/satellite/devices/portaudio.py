@@ -6,11 +6,13 @@ audio to standard output. `list` prints the devices. The mixer's helper plays th
 
 import json
 import sys
+import time
 from functools import cached_property
 from typing import Any, NoReturn
 
 # The microphone never rests, and each chunk wakes three processes. The speaker's buffer holds a few chunks.
 CHUNK_S = {"input": 0.08, "output": 0.02}
+WAIT_SHARE = 0.75  # of a block
 PREFERRED_RATES_HZ = {"input": 16000, "output": 48000}
 NOUNS = {"input": "microphone", "output": "speaker"}
 
@@ -110,7 +112,7 @@ class OutputStream:
             return True
 
     def write(self, pcm: bytes) -> None:
-        """Play 16-bit audio, and return when the device has room for it."""
+        """Play a block of 16-bit audio, and return shortly before the device has room for the next."""
         if self._stream and self._stream.is_stopped():
             try:
                 self._stream.start_stream()
@@ -126,6 +128,8 @@ class OutputStream:
                 index = choose_format(self._audio, "output", self._wanted)[0]["output_device_index"]
                 self._stream = self._audio.open(**self._arguments | {"output_device_index": index})
         self._stream.write(pcm)
+        # The later that the next block is mixed, the sooner a change of volume is heard.
+        time.sleep(max(0, WAIT_SHARE * self.block_frames - self._stream.get_write_available()) / self.rate_hz)
 
     def rest(self) -> None:
         """Stop the stream until the next `write`, and free the device if nobody else could use it."""
