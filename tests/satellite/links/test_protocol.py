@@ -1,9 +1,11 @@
 """A link that the runtime has never heard of."""
 
 import asyncio
+import gc
 
 import numpy as np
 
+from nookvox.core.audio import vad
 from nookvox.core.audio.pcm import SPEECH_FORMAT, to_pcm
 from nookvox.core.settings.schema import Settings
 from nookvox.satellite.links.protocol import Link
@@ -99,3 +101,20 @@ async def test_a_new_link_starts_a_conversation_and_runs_its_turn(models, tmp_pa
     assert np.allclose(speaker.played_s, [0.5, len(command) / RATE], atol=0.01)
     assert len(command) > len(speak("In the kitchen."))
     assert away.commands == later.commands == []
+
+
+async def test_turns_share_one_voice_detector_even_if_no_garbage_is_collected(tmp_path, monkeypatch, request):
+    monkeypatch.setattr(vad, "_spare", [])
+    request.addfinalizer(gc.enable)
+    gc.disable()
+    settings = Settings(satellite={"chime": False, "duck_volume": 1})
+    store, devices = StateStore(tmp_path / "memory.json"), Devices()
+    wake_words = WakeWords(settings.wake, store, on_device=True)
+    parts = Parts(devices, CountingSpeaker(), Detectors(devices), wake_words, [ParrotLink()], None, store)
+    runtime = Runtime(settings, parts)
+    await runtime.start()
+    for _ in range(5):
+        runtime.trigger()
+        runtime.stop_turn()
+    await runtime.stop()
+    assert len(vad._spare) == 1

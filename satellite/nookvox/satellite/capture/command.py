@@ -76,6 +76,10 @@ class CommandRecorder:
             return Progress.BEGAN
         return Progress.NO_SPEECH if self._speech.seconds >= NO_SPEECH_S else None
 
+    def close(self) -> None:
+        """Give the voice detector back. It holds 5 MB, and a turn that is over can wait long for garbage collection."""
+        del self._detector
+
     def _send(self, start: int, end: int) -> None:
         self.audio.put(self._history.samples(start, end))
         self._sent_until = end

@@ -73,6 +73,7 @@ class ActiveTurn:
 
     def close(self, outcome: Outcome) -> None:
         self._turn.close(outcome)
+        self._recorder.close()
         self._link_task.cancel()
         if self._review_task:
             self._review_task.cancel()
