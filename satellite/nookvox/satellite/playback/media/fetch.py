@@ -8,6 +8,7 @@ import threading
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
+from http.client import HTTPResponse
 
 from nookvox.core.audio.pcm import PcmFormat
 from nookvox.core.errors import PeerError, RequestError
@@ -18,6 +19,7 @@ from nookvox.satellite.playback.media.http import check_url, host_of, open_url, 
 Audio = AsyncGenerator[tuple[PcmFormat, bytes], None]
 
 SPEECH_SILENT_S = 60  # a voice is downloaded at its first use
+OPENING_BYTES = 256  # more than a usual WAV header
 MAX_WAV_HEADER_BYTES = 4096
 STREAMED_FROM_BYTES = 0x7FFF_0000  # programs differ in which huge length they write for "unknown"
 PCM_TAG = 1
@@ -25,12 +27,21 @@ PCM_TAG = 1
 
 async def fetch(url: str, silent_s: float) -> AsyncGenerator[bytes, None]:
     """The body of a URL, as it arrives."""
-    response = await in_thread(partial(open_url, url, silent_s))
+    response, data = await in_thread(partial(_open_and_read, url, silent_s))
     try:
-        while data := await in_thread(partial(read_some, response)):
+        while data:
             yield data
+            data = await in_thread(partial(read_some, response))
     finally:
         threading.Thread(target=response.close, daemon=True).start()  # it waits for a read that is under way
+
+
+def _open_and_read(url: str, silent_s: float) -> tuple[HTTPResponse, bytes]:
+    """Read on to the first sound in one go. While a voice keeps the cores busy, each change of thread has to wait."""
+    response, opening = open_url(url, silent_s), b""
+    while len(opening) < OPENING_BYTES and (data := read_some(response)):
+        opening += data
+    return response, opening
 
 
 async def decoded(url: str) -> Audio:
