@@ -4,6 +4,9 @@
 HASS_VENV=$TOOLS/home-assistant
 HASS_PYTHON_RANGE='>=3.14.2,<3.15'
 
+# Many container images set this. Home Assistant and nookvox would then be compiled from source at every start.
+unset PYTHONDONTWRITEBYTECODE
+
 home_assistant_python() {
     local conda=$TOOLS/conda-python
     if [[ -x $conda/bin/python ]]; then
