@@ -1,6 +1,7 @@
 """Turns that are stopped, slow or disturbed, against a real Home Assistant."""
 
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -165,11 +166,17 @@ def test_another_command_over_the_ringing_is_carried_out_once(home, without_time
 
 def test_timers_that_home_assistant_has_forgotten_can_be_asked_about_and_cancelled(home):
     home.ask("Set a timer for 10 minutes.")
+    asked_at = time.monotonic()
     home.ask("Set a timer for 20 minutes called pizza.")
+    set_by = time.monotonic()
     home.hass.restart()
     home.reconnect()
 
-    assert home.ask("How much time is left on the pizza timer?").startswith("19 minutes")
+    at_most_s = 1200 - (time.monotonic() - set_by)
+    reply = home.ask("How much time is left on the pizza timer?")
+    at_least_s = 1200 - (time.monotonic() - asked_at)
+    minutes, seconds = re.fullmatch(r"(\d+) minutes(?: and (\d+) seconds?)? left\.", reply).groups("0")
+    assert at_least_s - 1 <= 60 * int(minutes) + int(seconds) <= at_most_s + 1
     assert home.ask("Cancel the 10 minute timer.") == "Timer cancelled"
     (pizza,) = json.loads(ctl(home, "timers").stdout)
     assert (pizza["name"].lower(), pizza["length_seconds"]) == ("pizza", 1200)
