@@ -4,7 +4,7 @@ import json
 import os
 import socket
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from rig.waiting import wait_until
 
@@ -32,6 +32,14 @@ class ControlSocket:
             channel.settimeout(30)
             channel.sendall(json.dumps({"command": command, **fields}).encode() + b"\n")
             return json.loads(lines.readline())
+
+    @contextmanager
+    def gauges(self):
+        """The readings that an open page gets, as an iterator."""
+        with self._connect() as channel, channel.makefile() as lines:
+            channel.settimeout(5)
+            channel.sendall(b'{"command": "gauges"}\n')
+            yield map(json.loads, lines)
 
     def wait_for(self, kind, *, count=1, timeout=30):
         """Wait until this many events of a type have come, and return the last of them."""

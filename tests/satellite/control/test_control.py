@@ -4,6 +4,7 @@ import json
 import socket
 import stat
 import sys
+from itertools import pairwise, takewhile
 
 import numpy as np
 from wyoming.event import read_event
@@ -38,6 +39,19 @@ def test_ctl_drives_the_satellite_and_what_it_sets_is_kept(room, spawn):
     hass.announce(0.8 * np.sin(np.arange(8000) / 10))
     hass.expect("played")
     assert 0.19 < np.abs(np.fromfile(room.played, "<i2")).max() / 32768 < 0.22
+
+
+def test_the_page_is_told_of_a_change_that_is_undone_at_once(room):
+    room.start()
+    with room.remote.gauges() as readings:
+        states = (reading for reading in readings if reading["type"] == "satellite")
+        assert next(states)["wake_sound"]
+        for _ in range(5):
+            room.ctl("wake-sound", on=False)
+            room.ctl("wake-sound", on=True)
+        room.ctl("volume", percent=7)
+        told = [state["wake_sound"] for state in takewhile(lambda state: state["volume"] != 7, states)]
+    assert list(pairwise([True, *told])).count((True, False)) == 5
 
 
 def test_hooks_get_text_as_data_and_a_slow_one_delays_nothing(room, tmp_path):
