@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from rig.tools import MODELS, Unavailable
 from support.command import VOICE, Service, data_dir_with_models, nookvox
+from support.speech import piper
 
 pytest_plugins = ["rig.fixtures"]
 
@@ -30,6 +31,8 @@ def models():
     result = nookvox("models", "pull", "tiny", "base", VOICE, "--data-dir", MODELS, timeout=280)
     if result.returncode:
         raise Unavailable(f"the models cannot be downloaded: {result.stderr.splitlines()[-1]}")
+    # On a busy host, loading the tests' own voice takes seconds. Loaded at its first word, it would answer too late.
+    piper()
     return MODELS
 
 
