@@ -1,5 +1,6 @@
 """The satellite role: puts the runtime together from the settings, and offers it as a Wyoming endpoint."""
 
+import asyncio
 import logging
 import socket
 from collections.abc import AsyncIterator, Mapping
@@ -11,6 +12,7 @@ from nookvox.core.errors import PeerError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.ipc import reports
 from nookvox.core.ipc.control_socket import satellite_folder
+from nookvox.core.memory import release_freed_memory
 from nookvox.core.net.addresses import is_loopback
 from nookvox.core.net.uri import Tcp, parse_uri
 from nookvox.core.settings.schema import SatelliteSettings, Settings
@@ -37,6 +39,7 @@ from nookvox.satellite.links.wyoming.link import WyomingLink
 from nookvox.satellite.playback.speaker import MixingSpeaker, Speaker
 from nookvox.satellite.service_directory import ServiceDirectory
 from nookvox.satellite.state_store import StateStore
+from nookvox.satellite.turn.machine import Phase, Transition
 from nookvox.satellite.turn.runtime import Parts, Runtime
 from nookvox.satellite.wakeword.monitor import OWN_VOICE_THRESHOLD, Detectors
 from nookvox.satellite.wakeword.service_words import ServiceWords
@@ -46,6 +49,7 @@ from nookvox.satellite.wakeword.wyoming_detector import WyomingDetector
 _log = logging.getLogger(__name__)
 
 STOP_TRANSCRIPT_S = 5
+TURN_CLEANUP_S = 0.2
 
 
 def wakes_on_device(settings: SatelliteSettings) -> bool:
@@ -109,7 +113,8 @@ class SatelliteService(Service):
         if ours.event_uri:
             outlets.append(EventService(ours.event_uri))
         reporter = TurnReporter(partial(reports.send, self._settings.data_dir))
-        for subscriber in (log_step, reporter.follow, self._offers.follow, *(outlet.follow for outlet in outlets)):
+        followers = (reporter, self._offers, *outlets)
+        for subscriber in (log_step, _release_memory_after_turn, *(each.follow for each in followers)):
             self._started.enter_context(self.runtime.subscribe(subscriber))
         for outlet in outlets:
             background.start(outlet.run())
@@ -225,3 +230,9 @@ def _refuse_contradictions(ours: SatelliteSettings) -> None:
         raise SettingsError("satellite: wake_on = home-assistant needs home_assistant_link = wyoming. Change one.")
     if ours.wake_uri and ours.wake_on == "home-assistant":
         raise SettingsError("satellite: wake_uri is set, but wake_on is home-assistant. Keep one.")
+
+
+def _release_memory_after_turn(step: Transition) -> None:
+    """Give back the memory that held a turn's audio, once its tasks have ended."""
+    if step.before.phase != Phase.IDLE and step.after.phase == Phase.IDLE:
+        asyncio.get_running_loop().call_later(TURN_CLEANUP_S, release_freed_memory)
