@@ -17,19 +17,19 @@ KEY = base64.b64encode(bytes(range(32))).decode()
 class EsphomeClient:
     """`call` runs any method of the library's client. `states` and `entities` go by the entity's name."""
 
-    def __init__(self, port, key=None, *, as_assistant=False, address="127.0.0.1"):
+    def __init__(self, port, key=None, *, as_assistant=False, address="127.0.0.1", subscribes=True):
         self.states, self.audio, self.requests = {}, bytearray(), queue.Queue()
         self.is_gone = threading.Event()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         try:
-            self._run(self._connect(address, port, key, as_assistant))
+            self._run(self._connect(address, port, key, as_assistant, subscribes))
         except BaseException:
             self._stop_loop()
             raise
 
-    async def _connect(self, address, port, key, as_assistant):
+    async def _connect(self, address, port, key, as_assistant, subscribes):
         async def gone(_):
             self.is_gone.set()
 
@@ -45,7 +45,8 @@ class EsphomeClient:
                 handle_audio=self._heard,
                 handle_announcement_finished=self._finished,
             )
-        self.api.subscribe_states(lambda state: self.states.update({names[state.key]: state}))
+        if subscribes:
+            self.api.subscribe_states(lambda state: self.states.update({names[state.key]: state}))
         await self.api.device_info()  # its answer follows the first states
 
     async def _started(self, _conversation, _flags, _settings, phrase):

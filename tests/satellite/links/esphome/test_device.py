@@ -59,6 +59,18 @@ def test_once_it_has_a_key_it_takes_no_other_and_keeps_that_secret_until_told_to
     assert not device.remote.state["has_key"]
 
 
+def test_the_connection_that_added_it_lasts_until_a_slow_wizard_has_played_its_chime(device):
+    device.begin()
+    plain = device.connect(subscribes=False)
+    with Radio() as radio:
+        assert device.connect(ZERO_NOISE_PSK).call("noise_encryption_set_key", KEY.encode())
+        plain.call("subscribe_states", lambda _: None)
+        assert not plain.is_gone.wait(4)
+        plain.call("send_voice_assistant_announcement_await_response", f"{radio.url}/none", 10)
+        assert plain.is_gone.wait(3)
+    ctl(device, "forget-key")
+
+
 BAD_FRAMES = {
     "not the protocol": b"GET / HTTP/1.1\r\n\r\n",
     "oversized": HELLO + b"\0\xff\xff\x7f\7",

@@ -30,7 +30,7 @@ PING_AFTER_S, SILENT_S = 15, 30
 PROBLEM_POLL_S = 1
 MAX_WAITING_REQUESTS = 20
 WAKE_WORDS_LATE_S = 4.5  # Home Assistant gives up on their list after five
-SET_UP_S, WIZARD_OPENS_S, LAST_WORDS_S = 15, 3, 0.3
+SET_UP_S, WIZARD_OPENS_S, LAST_WORDS_S = 25, 10, 0.3
 IDLE_POLL_S = 0.1
 
 
@@ -60,6 +60,7 @@ class ApiConnection:
         self._has_wrong_menu = asyncio.Event()
         self._predates_key = asyncio.Event()
         self._has_subscribed = asyncio.Event()
+        self._has_announced = asyncio.Event()
         self._sent_states: dict[int, Message] | None = None  # by entity; None until the client subscribes
         self._changed = asyncio.Event()
         self._heard_at = 0.0
@@ -107,10 +108,13 @@ class ApiConnection:
 
         Before its subscription to the states, that would leave the device half set up. And if the device changes just
         as the set-up wizard opens, the wizard opens twice and hangs. So this waits until the wizard's chime is over.
+        A slow browser takes seconds to ask for that, and a device that was added without the wizard never gets one.
         """
         await self._predates_key.wait()
         await self._has_subscribed.wait()
-        await asyncio.sleep(WIZARD_OPENS_S)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._has_announced.wait(), WIZARD_OPENS_S)
+        await asyncio.sleep(LAST_WORDS_S)
         await self._until_idle()
 
     async def _until_idle(self) -> None:
@@ -157,6 +161,7 @@ class ApiConnection:
                 self._assistant.receive_timer(message)
             case api.VoiceAssistantAnnounceRequest():
                 self._assistant.announce(message)
+                self._has_announced.set()
             case api.VoiceAssistantConfigurationRequest() | api.VoiceAssistantSetConfiguration():
                 self._slow_requests.put((message, self._heard_at))
             case _:
