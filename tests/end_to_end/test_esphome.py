@@ -206,7 +206,7 @@ def test_music_plays_and_its_volume_is_set_by_voice_over_it(home):
         home.hass.wait_for_state(PLAYER, "playing", timeout=5)
 
         home.say(speak(1))
-        home.command("Set the volume to 30 percent.")
+        assert home.ask("Set the volume to 30 percent.") == "Volume set"
         home.remote.expect_phase("idle")
         wait_for_level(0.3**2)
 

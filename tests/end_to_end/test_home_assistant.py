@@ -70,11 +70,11 @@ def test_the_wake_word_cuts_a_long_reply_short_and_the_new_command_runs(home):
     home.remote.expect_phase("speaking")
 
     with home.card.record() as speaker:
+        speaker.wait_for_sound()
         home.say(speak(1.5, "Okay Nabu.", 0.3, "Turn on the ceiling light."))
         command_ended = speaker.seconds
         assert home.remote.expect("turn-ended", turn=story)["outcome"] == "stopped"
         home.remote.expect("played")
-        assert np.any(speaker.samples[: round(1.5 * RATE)])
         assert not np.any(speaker.samples[round((command_ended - 0.3) * RATE) : round(command_ended * RATE)])
 
     assert home.transcripts()[-1] == "turn on the ceiling light"
