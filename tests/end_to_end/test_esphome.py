@@ -117,6 +117,7 @@ def test_a_question_to_a_muted_satellite_is_played_and_ends_unanswered(home):
     home.remote.wait_for_state(muted=True)
     with pytest.raises(HassError):
         ask_question(home)
+    home.remote.expect("played")
     assert len(home.remote.all("played")) == 1 and home.remote.all("detection") == []
     home.hass.wait_for_state(home.entity, "idle", timeout=5)
 

@@ -74,8 +74,11 @@ def test_the_wake_word_cuts_a_long_reply_short_and_the_new_command_runs(home):
         home.say(speak(1.5, "Okay Nabu.", 0.3, "Turn on the ceiling light."))
         command_ended = speaker.seconds
         assert home.remote.expect("turn-ended", turn=story)["outcome"] == "stopped"
+        home.remote.expect("transcript")
+        # The chime may still be sounding, but the story, which has many seconds to go, must leave a silence.
+        sounding = np.flatnonzero([1, *speaker.samples[round((command_ended - 0.3) * RATE) :], 1])
+        assert np.diff(sounding).max() > 0.3 * RATE
         home.remote.expect("played")
-        assert not np.any(speaker.samples[round((command_ended - 0.3) * RATE) : round(command_ended * RATE)])
 
     assert home.transcripts()[-1] == "turn on the ceiling light"
     assert home.hass.state("light.ceiling_light") == "on"
