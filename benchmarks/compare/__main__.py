@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from compare import asr, home, idle, large_home, links, live, names, scale, tts, wake
+from compare import asr, home, idle, large_home, links, live, long_audio, names, scale, tts, wake
 from compare.bench import Bench, progress, pull
 from compare.chart import draw
 from compare.corpus import make_corpus, read_corpus
@@ -23,6 +23,7 @@ PARTS = {
     "wake": wake,
     "home": home,
     "links": links,
+    "long-audio": long_audio,
     "names": names,
     "large-home": large_home,
     "scale": scale,

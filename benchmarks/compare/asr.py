@@ -8,7 +8,7 @@ from itertools import groupby
 from compare.bench import SIDES, Bench, digest, in_turn, progress
 from compare.exchange import transcribe
 from compare.report import Result, Row, faster, medians_ms, never
-from compare.scoring import loops, normalise, word_error_rate
+from compare.scoring import character_error_rate, loops, normalise, word_error_rate
 from compare.servers import serve_both
 from compare.signals import Samples, mix
 from rig.tools import Unavailable
@@ -16,7 +16,7 @@ from support.client import pcm
 
 SNR_DB = 10
 TIMED_PER_FOLDER = 5  # the peer is asked these again, even if its transcripts are known
-WER_MARGIN = 2
+WER_MARGIN, CER_MARGIN = 2, 0.5
 
 
 def _questions(bench: Bench) -> Iterator[tuple[Result, Samples, bool]]:
@@ -73,6 +73,13 @@ def rows(result: Result) -> Iterator[Row]:
         yield faster(f"Wait, {name}", *medians_ms(clips))
         outcome, target = f"{ours - peer:+.1f} points", f"at most +{WER_MARGIN}"
         yield Row(f"WER, {name}", ours, peer, "%", outcome, target, ours - peer <= WER_MARGIN)
+    for language in sorted({clip["language"] for clip in speech}):
+        clips = [clip for clip in speech if clip["language"] == language and not clip["noisy"]]
+        ours, peer = (
+            character_error_rate((c["reference"], c[side]["text"], language) for c in clips) for side in SIDES
+        )
+        outcome, target = f"{ours - peer:+.1f} points", f"at most +{CER_MARGIN}"
+        yield Row(f"CER, {language} ({len(clips)} clips)", ours, peer, "%", outcome, target, ours - peer <= CER_MARGIN)
     looping = (sum(loops(c["reference"], c[side]["text"], c["language"]) for c in everything) for side in SIDES)
     yield never(f"Transcripts that loop, of {len(everything)}", *looping)
     invented = (sum(bool(normalise(clip[side]["text"], "en")) for clip in noise) for side in SIDES)

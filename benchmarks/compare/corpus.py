@@ -51,6 +51,7 @@ class Corpus:
     speech: dict[str, list[Clip]] = field(default_factory=dict)
     wake: dict[str, list[Clip]] = field(default_factory=dict)
     noise: list[Clip] = field(default_factory=list)
+    talk: list[Clip] = field(default_factory=list)
     homes: dict[str, Path] = field(default_factory=dict)  # by language
 
     def noises(self) -> list[Samples]:
@@ -74,6 +75,7 @@ def read_corpus(folders: Sequence[Path]) -> Corpus:
             corpus.noise.append(Clip(path))
         elif transcript.exists():
             corpus.speech.setdefault(folder.name, []).append(Clip(path, transcript.read_text("utf-8").strip()))
+    corpus.talk = [Clip(path) for folder in folders for path in sorted(folder.resolve().rglob("talk/*.flac"))]
     corpus.homes = {path.stem: path for folder in folders for path in folder.resolve().rglob("homes/*.yaml")}
     return corpus
 

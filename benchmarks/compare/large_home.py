@@ -20,7 +20,7 @@ from compare.usage import peak_mb
 
 ENTITIES = 2000
 CLIPS = 40
-READY_S, MORE_MB, MATCH_MS = 10, 150, 20
+READY_S, MORE_MB, MATCH_MS = 10, 250, 20
 SPOTS = "Attic Balcony Basement Bathroom Bedroom Cellar Cloakroom Deck Den Driveway Gym Landing Laundry Library Loft "
 SPOTS += "Lounge Office Pantry Playroom Porch Shower Stairs Sunroom Terrace Workshop"
 SIDES = "Back Corner East Front Left Lower Main North Right South Upper West"

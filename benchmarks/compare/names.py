@@ -1,25 +1,30 @@
-"""Whole sentences, right or wrong, when each side is told the home's names; and what must be left alone."""
+"""Commands, judged by their meaning, when each side is told the home's names; and what must be left alone.
 
-import re
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+A transcript is right if hassil finds the same intent and slots in it as in what was said, wrong if it finds others, and
+missed if it finds none. A clip whose own text means nothing to hassil is left out.
+"""
+
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from compare import house
-from compare.bench import Bench, digest, progress, pull
+from compare.bench import SIDES, Bench, digest, progress, pull
 from compare.exchange import transcribe
 from compare.report import Result, Row, never
 from compare.scoring import normalise
 from compare.servers import serve
-from compare.signals import Samples
-from nookvox.asr.home.files import read_home
+from compare.signals import Samples, in_room
+from nookvox.asr.home.files import read_home, read_sentences
+from nookvox.asr.home.matcher import CommandMatcher
 from support.client import pcm
 
 NOT_COMMANDS = ("words", "read")  # the ends of such folders' names
-LEFT_PERCENT = 98
-OPENS = re.compile(r"^(please )?(open|unlock|raise|lift)\b")
+RECORDED, ROOMS = "recorded", 3  # such folders are also heard in this many rooms
+HELD_OUT = ("de", "es")  # no rule or threshold was chosen with a look at these
+RIGHT_PERCENT, ROOM_PERCENT, WRONG_PERCENT, LEFT_PERCENT = 92, 85, 1.5, 98
+SHARED, ROOM, MADE_UP = "shared", "room", "made-up"
 
-Clips = Iterable[tuple[str, str, Samples]]  # each with its set and its text
+Clips = Sequence[tuple[str, str, Samples]]  # each with its set and its text
 
 
 def _heard(bench: Bench, side: str, flags: list[object], language: str, clips: Clips) -> list[str]:
@@ -33,21 +38,44 @@ def _heard(bench: Bench, side: str, flags: list[object], language: str, clips: C
     return texts
 
 
-def _compare(bench: Bench, home: Path, more: list[object], language: str, clips: Clips) -> list[Result]:
-    given = read_home(home)
+def _judge(language: str, home: Path, sentences: list[Path]) -> CommandMatcher:
+    return CommandMatcher(language, read_sentences(sentences).get(language, []), read_home(home))
+
+
+def _flags(home: Path, sentences: list[Path]) -> list[object]:
+    return ["--home", home, *(each for folder in sentences for each in ("--sentences-dir", folder))]
+
+
+def _verdict(judge: CommandMatcher, said: str, heard: str) -> Result:
+    command = judge.command(heard)
+    verdict = "right" if command == judge.command(said) else "wrong" if command else "missed"
+    return {"text": heard, "verdict": verdict, "opens": verdict == "wrong" and _newly_opens(judge, said, heard)}
+
+
+def _newly_opens(judge: CommandMatcher, before: str, after: str) -> bool:
+    meaning = sentence.meaning if (sentence := judge.read(after).sentence) else None
+    opens = meaning and judge.grammar.opens(judge.grammar.normalizer.plain(after), meaning)
+    return bool(opens) and judge.command(after) not in (None, judge.command(before))
+
+
+def _compare(bench: Bench, home: Path, sentences: list[Path], language: str, clips: Clips) -> list[Result]:
+    given, judge = read_home(home), _judge(language, home, sentences)
+    clips = [clip for clip in clips if judge.command(clip[1])]
     names = [*(name for place in given.areas + given.floors for name in place), *(e.name for e in given.entities)]
-    ours = _heard(bench, "ours", ["--home", home, *more], language, clips)
+    ours = _heard(bench, "ours", _flags(home, sentences), language, clips)
     peer = _heard(bench, "peer", ["--initial-prompt", f"{', '.join(names)}."], language, clips)
     return [
-        {"set": name, "language": language, "reference": text, "ours": mine, "peer": theirs}
+        {"set": name, "language": language, "reference": text}
+        | {"ours": _verdict(judge, text, mine), "peer": _verdict(judge, text, theirs)}
         for (name, text, _), mine, theirs in zip(clips, ours, peer, strict=True)
     ]
 
 
-def _left_alone(bench: Bench, home: Path, more: list[object], clips: Clips) -> list[Result]:
-    repaired, free = (_heard(bench, "ours", flags, "en", clips) for flags in (["--home", home, *more], []))
+def _left_alone(bench: Bench, clips: Clips) -> list[Result]:
+    judge = _judge("en", house.HOME, [house.SENTENCES])
+    repaired, free = (_heard(bench, "ours", each, "en", clips) for each in (_flags(house.HOME, [house.SENTENCES]), []))
     return [
-        {"set": name, "reference": text, "ours": mine, "free": unaided}
+        {"set": name, "reference": text, "ours": mine, "free": unaided, "opens": _newly_opens(judge, unaided, mine)}
         for (name, text, _), mine, unaided in zip(clips, repaired, free, strict=True)
     ]
 
@@ -55,43 +83,53 @@ def _left_alone(bench: Bench, home: Path, more: list[object], clips: Clips) -> l
 def run(bench: Bench) -> Result:
     commands: list[Result] = []
     folders = {name: bench.some(clips) for name, clips in bench.corpus.speech.items()}
+    spoken = [(name, clip) for name, some in folders.items() for clip in some]
     for language, home in sorted(bench.corpus.homes.items()):
         progress(f"commands in {language}")
-        clips = [
-            (name, clip.text, clip.samples())
-            for name, some in folders.items()
-            for clip in some
-            if clip.language == language and not name.endswith(NOT_COMMANDS)
-        ]
+        some = [(name, clip) for name, clip in spoken if clip.language == language and not name.endswith(NOT_COMMANDS)]
+        clips = [(SHARED, clip.text, clip.samples()) for _, clip in some]
+        far = [clip for name, clip in some if name.endswith(RECORDED)] * ROOMS
+        clips += [(ROOM, clip.text, in_room(clip.samples(), seed)) for seed, clip in enumerate(far)]
         commands += _compare(bench, home, [], language, clips)
     progress("commands and other sentences in the made-up home")
     pull(bench.data_dir, *house.VOICES)
     own, others = (
-        [("the made-up home", *clip) for clip in house.spoken(kind, bench.data_dir, bench.corpus.noises(), bench.limit)]
+        [(MADE_UP, *clip) for clip in house.spoken(kind, bench.data_dir, bench.corpus.noises(), bench.limit)]
         for kind in ("commands", "others")
     )
-    more: list[object] = ["--sentences-dir", house.SENTENCES]
-    commands += _compare(bench, house.HOME, more, "en", own)
-    people = [(name, clip) for name, some in folders.items() if name.endswith(NOT_COMMANDS) for clip in some]
-    others += [(name, clip.text, clip.samples()) for name, clip in people]
-    return {"commands": commands, "others": _left_alone(bench, house.HOME, more, others)}
+    commands += _compare(bench, house.HOME, [house.SENTENCES], "en", own)
+    others += [(name, clip.text, clip.samples()) for name, clip in spoken if name.endswith(NOT_COMMANDS)]
+    return {"commands": commands, "others": _left_alone(bench, others)}
 
 
-def _same(first: str, second: str, language: str = "en") -> bool:
-    return normalise(first, language) == normalise(second, language)
+def _percent(items: list[Result], verdict: str) -> list[float]:
+    return [100 * sum(item[side]["verdict"] == verdict for item in items) / len(items) for side in SIDES]
+
+
+def _right(name: str, items: list[Result], target: float | None) -> Iterator[Row]:
+    if items:
+        ours, peer = _percent(items, "right")
+        wrong = " and ".join(str(sum(item[side]["verdict"] == "wrong" for item in items)) for side in SIDES)
+        goal = (f"at least {target}%", ours >= target) if target else ("", None)
+        yield Row(f"With the home, commands right: {name}, of {len(items)}", ours, peer, "%", f"{wrong} wrong", *goal)
 
 
 def rows(result: Result) -> Iterator[Row]:
-    for name, group in groupby(result["commands"], lambda item: item["set"]):
-        items = list(group)
-        ours, peer = (
-            sum(not _same(i["reference"], i[side], i["language"]) for i in items) for side in ("ours", "peer")
-        )
-        work = f"With the home's names, wrong sentences in {name}, of {len(items)}"
-        yield Row(work, ours, peer, target="at most half", met=2 * ours <= peer)
-    others = result["others"]
-    changed = [item for item in others if not _same(item["ours"], item["free"])]
+    commands, others = result["commands"], result["others"]
+    shared, room, made_up = ([item for item in commands if item["set"] == name] for name in (SHARED, ROOM, MADE_UP))
+    for language in sorted({item["language"] for item in shared}, key=lambda each: (each in HELD_OUT, each)):
+        name = language + " (held out)" * (language in HELD_OUT)
+        yield from _right(name, [item for item in shared if item["language"] == language], RIGHT_PERCENT)
+    if shared:
+        ours, peer = _percent(shared, "wrong")
+        work = f"Of all {len(shared)}, those that became another command"
+        yield Row(work, ours, peer, "%", target=f"under {WRONG_PERCENT}%", met=ours < WRONG_PERCENT)
+    yield from _right("recorded, across a room", room, ROOM_PERCENT)
+    yield from _right("the made-up home, in noise", made_up, None)
+    opened = (sum(item[side]["opens"] for item in commands) for side in SIDES)
+    yield never(f"Commands that became an unlock or an opening, of {len(commands)}", *opened)
+    changed = [item for item in others if normalise(item["ours"], "en") != normalise(item["free"], "en")]
     left = 100 * (1 - len(changed) / len(others))
     work = f"Sentences that are no command, left as heard, of {len(others)}"
     yield Row(work, left, None, "%", target=f"at least {LEFT_PERCENT}%", met=left >= LEFT_PERCENT)
-    yield never("Those that became an unlock or an open", sum(bool(OPENS.match(i["ours"].lower())) for i in changed))
+    yield never("Those that became an unlock or an opening", sum(item["opens"] for item in changed))

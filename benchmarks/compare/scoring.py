@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 import jiwer
+from rapidfuzz.distance import Levenshtein
 from unicode_rbnf import RbnfEngine
 
 PERCENT = {"en": "percent", "de": "prozent", "es": "por ciento"}
@@ -41,6 +42,16 @@ def word_error_rate(clips: Iterable[tuple[str, str, str]]) -> float:
         errors += word_errors(reference, heard, language)
         words += len(normalise(reference, language).split())
     return 100 * errors / max(words, 1)
+
+
+def character_error_rate(clips: Iterable[tuple[str, str, str]]) -> float:
+    """The character error rate in percent, over all of (reference, heard, language). Spaces are not counted."""
+    pairs = [[normalise(text, language).replace(" ", "") for text in texts] for *texts, language in clips]
+    return 100 * sum(Levenshtein.distance(*pair) for pair in pairs) / max(sum(len(said) for said, _ in pairs), 1)
+
+
+def dropped_words(reference: str, heard: str, language: str) -> int:
+    return int(jiwer.process_words(normalise(reference, language), normalise(heard, language)).deletions)
 
 
 def loops(reference: str, heard: str, language: str) -> bool:

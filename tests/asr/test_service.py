@@ -36,6 +36,16 @@ def test_a_very_quiet_voice_with_neither_transcribe_nor_audio_start(asr):
     assert (words(transcript["text"]), transcript["language"]) == (WORDS, "en")
 
 
+def test_stereo_with_one_channel_inverted(asr):
+    mono = np.rint(speak(COMMAND) * 32767).astype("<i2")
+    assert heard(asr, np.stack([mono, -mono], axis=1).tobytes(), channels=2) == WORDS
+
+
+def test_clean_speech_that_peaks_at_280(asr):
+    speech = speak(COMMAND)
+    assert heard(asr, np.rint(speech * 280 / np.abs(speech).max()).astype("<i2").tobytes()) == WORDS
+
+
 def test_languages_as_clients_spell_them_on_one_connection(asr):
     with asr.client() as client:
         assert {"en", "de", "zh", "nb"} <= set(client.describe().asr[0].models[0].languages)

@@ -18,21 +18,18 @@ def ends_after(monkeypatch):
     now = SimpleNamespace(s=0.0)
     monkeypatch.setattr(utterance, "time", SimpleNamespace(monotonic=lambda: now.s))
     detector = SimpleNamespace(hear=lambda samples, **_: [bool(samples[0])] * 4)
-    monkeypatch.setattr(utterance, "VoiceDetector", lambda: detector)
+    monkeypatch.setattr(utterance, "VoiceDetector", lambda _: detector)
 
     async def slow_engine(*_):
         now.s += 10
         return [Transcription("words", "en")]
 
-    async def quick_engine(*_):
-        return [Transcription("words", "en")]
-
     async def run(*parts, live=True, end_silence_s=0.7, completeness=None, by_meaning=True):
-        async def repair(heard, _):
-            return Transcription(heard.text, "en", completeness=completeness)
+        async def with_home(*_):
+            return Transcription("words", "en", completeness=completeness)
 
-        engine = SimpleNamespace(call=quick_engine if completeness else slow_engine)
-        meaning = {"repair": repair, "end_by_meaning": by_meaning} if completeness else {}
+        engine = SimpleNamespace(call=slow_engine)
+        meaning = {"with_home": with_home, "end_by_meaning": by_meaning} if completeness else {}
         request = utterance.Utterance(engine, "en", end_silence_s, **meaning)
         steps = [value for value, seconds in parts for _ in range(round(seconds / STEP_S))]
         try:

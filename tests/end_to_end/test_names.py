@@ -1,5 +1,6 @@
 """Names from a real Home Assistant, and what they do for a turn through it."""
 
+import json
 from contextlib import closing
 
 import pytest
@@ -37,6 +38,42 @@ def test_a_renamed_entity_is_understood_without_a_restart(home):
     assert home.transcripts()[-1] == "turn on the readinglight"
     assert home.hass.state("light.lamp") == "on"
     assert home.hass.token not in home.services.log + stored.read_text()
+
+
+def test_it_learns_the_names_that_assist_matches_and_not_the_ones_that_are_shown(home):
+    switch = home.hass.entity("switch", "mute", "wyoming")
+
+    def learnt():
+        entities = json.loads((home.folder / "server/home.json").read_text())["home"]["entities"]
+        return [name for each in entities if each["domain"] == "switch" for name in (each["name"], *each["aliases"])]
+
+    def assist_knows(name):
+        (result,) = home.hass.websocket("conversation/agent/homeassistant/debug", sentences=[f"turn off {name}"])[
+            "results"
+        ]
+        return bool(result and result["match"] and switch in result["targets"])
+
+    home.hass.websocket(
+        "config/entity_registry/update", entity_id=switch, name="Desk Light", aliases=[None, "Bath Fan"]
+    )
+    home.hass.websocket(
+        "homeassistant/expose_entity", assistants=["conversation"], entity_ids=[switch], should_expose=True
+    )
+    wait_until(lambda: "Bath Fan" in learnt(), "the new names")
+    names = {
+        "Desk Light",
+        "Kitchen Desk Light",
+        "Bath Fan",
+        home.hass.rest("GET", f"/api/states/{switch}")["attributes"]["friendly_name"],
+    }
+    assert set(learnt()) == set(filter(assist_knows, names))
+
+    home.hass.websocket("config/entity_registry/update", entity_id=switch, aliases=["Bath Fan"])
+    wait_until(lambda: learnt() == ["Bath Fan"], "the shown name to be dropped")
+    assert list(filter(assist_knows, names)) == ["Bath Fan"]
+    home.hass.websocket(
+        "homeassistant/expose_entity", assistants=["conversation"], entity_ids=[switch], should_expose=False
+    )
 
 
 @pytest.mark.parametrize(

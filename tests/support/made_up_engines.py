@@ -58,6 +58,23 @@ class Ruler(AsrDescriptor):
         return f"{plan} with {plan.threads} threads"
 
 
+class ParrotEngine(RulerEngine):
+    """Whatever the audio, its transcript is the name of its model."""
+
+    def transcribe(self, clips, language):
+        return [Transcription(self._plan, language) for _ in clips]
+
+
+class Parrot(Ruler):
+    engine_class = "support.made_up_engines:ParrotEngine"
+
+    def is_chosen(self):
+        return True
+
+    def config(self, plan):
+        return self.settings.asr.model
+
+
 class HummerEngine(TtsEngine):
     """It holds a level for one frame per letter: 0.01 for a, 0.02 for b, and so on."""
 

@@ -3,6 +3,7 @@
 import re
 import time
 import wave
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -24,8 +25,18 @@ def piper():
 
 @cache
 def _spoken(text):
-    chunks = list(piper().synthesize(text, SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.5)))
+    return _synthesize(piper(), text)
+
+
+def _synthesize(voice, text):
+    chunks = list(voice.synthesize(text, SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.5)))
     return soxr.resample(np.concatenate([chunk.audio_float_array for chunk in chunks]), chunks[0].sample_rate, RATE)
+
+
+def speak_in(language, text):
+    """The English voice reads another language's phonemes, with a strong accent."""
+    voice = replace(piper(), config=replace(piper().config, espeak_voice=language))
+    return _synthesize(voice, text)
 
 
 def speak(*parts):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import ModelError
@@ -26,9 +26,26 @@ class Transcription:
 
     text: str
     language: str | None
-    alternatives: tuple[tuple[str, float], ...] = ()  # the decoder's beams, with their log probabilities
+    is_draft: bool = False  # `transcribe` may do better
     unrepaired: str | None = None  # the text as first heard, set only when a repair changed it
     completeness: Completeness = Completeness.UNSURE
+
+
+class Found(NamedTuple):
+    """A sentence that a guided search found, as the model spelt it."""
+
+    text: str
+    score: float
+    prior: float = 0  # its score with no audio: how readily the model says it anyway
+
+
+class Findings(NamedTuple):
+    """What a guided search found. Each score is the log probability of a whole text."""
+
+    free_score: float  # of the transcript, or of the searching model's own text if that fits better
+    sentences: list[Found]  # the best first
+    goes_on: float = 0  # the probability that another word follows the transcript, going by its words alone
+    foreign: float = 0  # the probability of the likeliest language other than the one that was asked for
 
 
 class AsrEngine(Engine, Protocol):
@@ -42,12 +59,16 @@ class AsrEngine(Engine, Protocol):
         """One transcription for each clip. With no language, the engine detects it."""
         ...
 
-    def score(self, clip: Samples, language: str, texts: list[str], hint: str) -> list[float]:
-        """The log probability of each text for this clip, after the model has been prompted with `hint`.
+    def draft(self, clip: Samples, language: str | None) -> Transcription:
+        """A quick transcription, which is kept if it is a command of the home. An engine may leave this out."""
+        return self.transcribe([clip], language)[0]
 
-        An engine may leave this out. The service then makes only the repairs that change no sound.
+    def search(self, clip: Samples, language: str, heard: str, automaton: bytes, max_loss: float) -> Findings:
+        """The sentences of a packed `guided.Automaton` that score at most `max_loss` below the free text.
+
+        Needed only if the descriptor has `can_search`. Any other engine gets a small Whisper beside it for this.
         """
-        raise ModelError("this engine cannot score a sentence against the audio.")
+        raise ModelError("this engine cannot search for the home's sentences.")
 
     def time_command(self) -> float:
         """The seconds that a short command takes. Needed only if the descriptor has `relative_costs`."""

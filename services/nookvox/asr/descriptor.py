@@ -13,6 +13,7 @@ class AsrDescriptor(EngineDescriptor):
 
     extra = "asr"
     language_codes: ClassVar[Mapping[str, str]] = {}  # from the usual code to the engine's, where the two differ
+    can_search: ClassVar[bool] = False  # whether the engine has `search`
 
     @abstractmethod
     def config(self, plan: Plan) -> object:

@@ -16,7 +16,8 @@ from nookvox.asr.auto_model import tune_model
 from nookvox.asr.contract import AsrEngine, Transcription
 from nookvox.asr.descriptor import AsrDescriptor
 from nookvox.asr.languages import Languages
-from nookvox.asr.utterance import Repair, Utterance
+from nookvox.asr.separate_guide import guide_supervisor, start_guide
+from nookvox.asr.utterance import Utterance
 from nookvox.core import limits
 from nookvox.core.errors import PeerError, RequestError, SettingsError
 from nookvox.core.health import Health
@@ -70,6 +71,7 @@ class AsrService(Service):
         plans: Sequence[Plan],
         speed: SpeedRecord | None = None,
         notes: Sequence[str] = (),
+        guide: AsrDescriptor | None = None,
     ) -> None:
         self._data_dir = settings.data_dir
         self._settings = settings.asr
@@ -78,6 +80,8 @@ class AsrService(Service):
         self._speed = speed
         self._plans: dict[str, Plan] = {}
         self._engine = Supervisor[AsrEngine](self.role, [self._candidate(plan) for plan in plans], notes)
+        self._guide = guide_supervisor(guide, plans[-1].threads) if guide else None
+        self._guide_codes = (guide or descriptor).language_codes
         self._languages = Languages((), {})
         self._requests = 0
         self._background = Background()
@@ -94,7 +98,9 @@ class AsrService(Service):
         if self._settings.knows_home:
             from nookvox.asr.home.repair import TranscriptRepairer  # its libraries load only where there is a home
 
-            self._home = TranscriptRepairer(self._settings, self._data_dir, self._engine)
+            self._home = TranscriptRepairer(
+                self._settings, self._data_dir, self._guide or self._engine, self._guide_codes
+            )
             await self._home.grammars.start()
         await self._engine.start()
         self._languages = Languages(await self._engine.call(AsrEngine.languages), self._descriptor.language_codes)
@@ -102,6 +108,8 @@ class AsrService(Service):
             self._languages.code_for(self._settings.language)
         except RequestError as error:
             raise SettingsError(f"asr: {error}") from None
+        if self._guide:
+            self._background.start(start_guide(self._guide))
         if self._speed and not self._speed.is_settled:
             self._background.start(tune_model(self._engine, self._speed, self._candidate))
 
@@ -109,6 +117,8 @@ class AsrService(Service):
         await self._background.stop()
         if self._home:
             await self._home.grammars.stop()
+        if self._guide:
+            await self._guide.stop()
         await self._engine.stop()
 
     def health(self) -> Health:
@@ -158,14 +168,15 @@ class AsrService(Service):
         language = self._languages.code_for(tag or self._settings.language)
         partials = _Partials(client, language)
         dialect = (tag or self._settings.language) if language else None
-        repair: Repair | None = partial(self._home.repair, dialect) if self._home else None
+        is_recording = first.type == "transcribe" and TranscribeFields.read(first.data).recording
+        with_home = partial(self._home.transcribe, self._engine, dialect) if self._home and not is_recording else None
         utterance = Utterance(
             self._engine,
             language,
             self._end_silence_s(first),
             self._batch_size,
             partials.send,
-            repair,
+            with_home,
             self._settings.end_by_meaning,
         )
         self._requests += 1

@@ -29,8 +29,9 @@ UNFINISHED_PAUSE_S = 2
 NO_SPEECH_S = 8
 MAX_LIVE_S = 25
 LIVE_WINDOW_S = 0.5
+DETECTOR_PEAK = 0.5  # a request is meant to hold speech, and at the usual peak the detector misses some voices whole
 
-Repair = Callable[[Transcription, Samples], Awaitable[Transcription]]
+WithHome = Callable[[Samples, str | None], Awaitable[Transcription]]  # transcribes a clip in a language
 
 
 class Utterance:
@@ -43,7 +44,7 @@ class Utterance:
         end_silence_s: float,
         batch_size: Callable[[], int] = lambda: 1,
         on_partial: Callable[[str], None] = lambda _: None,
-        repair: Repair | None = None,
+        with_home: WithHome | None = None,
         end_by_meaning: bool = False,
     ) -> None:
         self._engine = engine
@@ -51,9 +52,9 @@ class Utterance:
         self._end_silence_s = end_silence_s
         self._batch_size = batch_size
         self._on_partial = on_partial
-        self._repair = repair
-        self._end_by_meaning = end_by_meaning and repair is not None
-        self._detector = VoiceDetector()
+        self._with_home = with_home
+        self._end_by_meaning = end_by_meaning and with_home is not None
+        self._detector = VoiceDetector(DETECTOR_PEAK)
         self._buffer = ClipBuffer()
         self._liveness = LivenessTracker()
         self._waited_s = 0.0  # on the engine; counted as the sender's time, it would make a file look live
@@ -147,9 +148,10 @@ class Utterance:
         # Given no speech, a model may invent some.
         if not clips:
             return []
-        heard = await self._engine.call(AsrEngine.transcribe, clips, self._language)
-        if self._repair and is_all and len(clips) == 1 and not self._texts:
-            heard = [await self._repair(heard[0], clips[0])]
+        if self._with_home and is_all and len(clips) == 1 and not self._texts:
+            heard = [await self._with_home(clips[0], self._language)]
+        else:
+            heard = await self._engine.call(AsrEngine.transcribe, clips, self._language)
         self._on_partial(self._joined([*self._texts, *(part.text for part in heard)]))
         return heard
 

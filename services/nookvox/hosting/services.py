@@ -43,7 +43,7 @@ async def build_services(settings: Settings, roles: Collection[str], *, lasting:
             _log.warning("Note: %s", warning)
         if "asr" in roles:
             with needs_extra("asr"):
-                from nookvox.asr.engines.registry import asr_engine
+                from nookvox.asr.engines.registry import asr_engine, separate_guide
                 from nookvox.asr.service import AsrService
             engine = asr_engine(settings)
             services["asr"] = AsrService(
@@ -52,6 +52,7 @@ async def build_services(settings: Settings, roles: Collection[str], *, lasting:
                 _plans(report, "asr"),
                 speed_record(engine, report) if lasting else None,
                 (*map(str, report.asr.ruled_out), *report.warnings),
+                separate_guide(settings, engine),
             )
         if "tts" in roles:
             with needs_extra("tts"):

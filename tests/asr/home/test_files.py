@@ -62,9 +62,9 @@ def test_however_it_was_saved(tmp_path, saved):
     write(tmp_path / "mine" / "x", "")
     write(tmp_path / "mine" / "EN_us" / "Brew.YML", SAVED[saved](SENTENCES))
     write(tmp_path / "mine" / "EN_us" / "._Brew.yaml", b"\0\5")
-    parser = sayable(tmp_path / "mine").parser
-    assert parser.read("Brew café crème off.").is_sentence
-    assert parser.read("brew 7").is_sentence
+    matcher = sayable(tmp_path / "mine")
+    assert matcher.command("Brew café crème off.")
+    assert matcher.command("brew 7")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,6 @@ def test_a_mistake_in_a_home_is_named(tmp_path, content, cause):
     ("old", "new", "cause"),
     [
         ("{drink}", "{drinks}", "{drinks} is not among the lists"),
-        ("brew {", "<brew> {", "<brew> is not among the expansion_rules"),
         ("[{switch}]", "[{switch}", "brackets do not match"),
         ("[{switch}]", "{switch}]", "brackets do not match"),
         ("brew {", "[please] brew {", "quotes"),
@@ -133,9 +132,20 @@ def test_a_mistake_in_sentences_is_named(tmp_path, old, new, cause):
 def test_no_slip_of_the_hand_gives_anything_but_a_message(tmp_path, at, cut, typed):
     write(tmp_path / "en" / "brew.yaml", SENTENCES[:at] + typed + SENTENCES[at + cut :])
     try:
-        assert not sayable(tmp_path).parser.read("something else").is_sentence
+        assert not sayable(tmp_path).command("something else")
     except SettingsError as error:
         assert "brew.yaml" in str(error)
+
+
+def test_sentences_with_a_rule_that_home_assistant_removed_are_left_out_with_the_cure(tmp_path):
+    write(
+        tmp_path / "en" / "air.yaml",
+        "intents: {Air: {data: [{sentences: [air <area>, air out <area>, air the house]}]}}",
+    )
+    matcher = CommandMatcher("en", read_sentences([tmp_path])["en"], Home(areas=["Kitchen"]))
+    (warning,) = set(matcher.grammar.left_out.values())
+    assert re.search(r"air\.yaml: left out.*<area>.*Write \{area\}", warning)
+    assert (matcher.command("Air the house").intent, matcher.command("Air kitchen")) == ("Air", None)
 
 
 def test_what_home_assistant_tolerates_in_a_linked_folder(tmp_path):
@@ -143,17 +153,15 @@ def test_what_home_assistant_tolerates_in_a_linked_folder(tmp_path):
     write(tmp_path / "real" / "a.yaml", text + "intents: {Unused: {}, Dim: {data: [{<<: [*common]}]}}")
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "en").symlink_to(tmp_path / "real")
-    assert CommandMatcher("en", read_sentences([tmp_path / "mine"])["en"], Home()).parser.read("Dim to 200").is_sentence
+    assert CommandMatcher("en", read_sentences([tmp_path / "mine"])["en"], Home()).command("Dim to 200")
 
 
 def test_the_manuals_examples_work(tmp_path):
     home, tea = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/your-home.md").read_text())
     write(tmp_path / "en" / "tea.yaml", tea)
-    parser = CommandMatcher(
-        "en", read_sentences([tmp_path])["en"], read_home(write(tmp_path / "home.txt", home))
-    ).parser
-    assert parser.read("Brew two cups of rooibos for the plumber").is_sentence
-    assert parser.read("Turn on the night light in the bedroom").is_sentence
+    matcher = CommandMatcher("en", read_sentences([tmp_path])["en"], read_home(write(tmp_path / "home.txt", home)))
+    assert matcher.command("Brew two cups of rooibos for the plumber")
+    assert matcher.command("Turn on the night light in the bedroom")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What can be said in a home, and which sentences a misheard text may become."""
+"""What can be said in a home, and how it is spelt for Home Assistant."""
 
 import gc
 import random
@@ -9,42 +9,19 @@ from home_assistant_intents import get_intents, get_languages
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nookvox.asr.contract import Completeness
+from nookvox.asr.contract import Completeness, Findings, Found
+from nookvox.asr.guided.automaton import Walker
+from nookvox.asr.guided.letters import letters_of
+from nookvox.asr.home.compiler import compile_automaton
+from nookvox.asr.home.grammar import Grammar
 from nookvox.asr.home.matcher import CommandMatcher
 from nookvox.asr.home.names import Home
-from nookvox.asr.home.rescoring import best_candidate, is_supported
-from nookvox.asr.home.sentences import Sentences, grammar_language
+from nookvox.asr.home.parser import Parser, Words
+from nookvox.asr.home.sentences import built_in, grammar_language
 from nookvox.asr.home.templates import Part
+from support.made_up_home import HOME, OWN, WORDS
 
-ENTITIES = {
-    "light": ["Bed Light", "Lamp 2", "Spot", "Spot", "Desk", "Desk Top"],
-    "climate": ["EcoBee"],
-    "lock": ["Front Door"],
-    "cover": ["Gate"],
-    "scene": ["Mood Lighting"],
-    "script": ["Open Sesame"],
-    "todo": ["Groceries"],
-}
-HOME = Home(
-    areas=["Kitchen", ["Living Room", "Lounge"]],
-    entities=[{"name": name, "domain": domain} for domain, names in ENTITIES.items() for name in names],
-    triggers=["good night", "tell {person} that dinner is ready", "broken (trigger"],
-)
-WORDS = ["amber", "basil", "cedar", "dahlia", "elder", "fennel", "ginger", "hazel", "indigo", "juniper"]
-OWN = Sentences.model_validate(
-    {
-        "source": "mine.yaml",
-        "lists": {
-            "herb": {"values": WORDS},
-            "grams": {"range": {"from": 1, "to": 1_000_000}},
-            "step": {"range": {"from": -9, "to": 9}},
-        },
-        "intents": {
-            "Mix": {"data": [{"sentences": ["mix " + " and ".join(["{herb}"] * 10), "weigh {grams} grams"]}]},
-            "Vault": {"data": [{"sentences": ["(unlock|polish) the vault", "offset {step}", "[hush] [now]"]}]},
-        },
-    }
-)
+ENGLISH = Intents.from_dict(get_intents("en"))
 
 
 @pytest.fixture(scope="module")
@@ -82,111 +59,81 @@ def english():
     ],
 )
 def test_reading(english, text, is_sentence, completeness):
-    reading = english.parser.read(text)
-    assert (reading.is_sentence, reading.completeness) == (is_sentence, completeness)
+    reading = english.read(text)
+    assert (bool(reading.sentence), reading.completeness) == (is_sentence, completeness)
 
 
 @pytest.mark.parametrize(
-    ("heard", "offered"),
+    ("heard", "name"),
     [
-        ("Cancel all tires.", "Cancel all timers."),
-        ("Activate Blue Dining", "Activate Mood Lighting"),
-        ("Please turn on the bad light.", "Please turn on the Bed Light."),
-        ("Add Marmite to my grocery.", "Add Marmite to my Groceries."),
-        ("set a time or for tree minutes", "set a timer for 3 minutes"),
-        (
-            "Mix amber and basil and seeder and dahlia and elder and funnel and ginger and hazel and indigo and junipa",
-            "Mix amber and basil and cedar and dahlia and elder and fennel and ginger and hazel and indigo and juniper",
-        ),
+        ("movie night", "Movie - Night"),
+        ("kids room", "Kids' Room"),
+        ("kid's room", "Kids' Room"),
+        ("garden pump", "garden_pump"),
+        ("Christmas tree", "🎄 Christmas Tree"),
+        ("ceiling light left", "Ceiling Light (Left)"),
+        ("plug three", "Plug #3"),
+        ("plug number 3", "Plug #3"),
+        ("washer and dryer", "Washer & Dryer"),
+        ("first floor", "1st Floor"),
+        ("Tonie box", "Toniebox"),
+        ("lamp two", "Lamp 2"),
     ],
 )
-def test_the_nearest_sentence_is_offered(english, heard, offered):
-    assert offered in [candidate.text for candidate in english.candidates(heard)]
+def test_a_name_is_spelt_so_that_hassil_finds_it(english, heard, name):
+    text = f"Turn on the {heard}."
+    lights = TextSlotList.from_tuples([(name, name, {"domain": "light"})], allow_template=False)
+    lists = {"name": lights, "area": TextSlotList.from_strings([]), "floor": TextSlotList.from_strings([])}
+    result = recognize(english.respelt(text, english.read(text).sentence), ENGLISH, lists)
+    assert (result.intent.name, result.entities["name"].value) == ("HassTurnOn", name)
 
 
 @pytest.mark.parametrize(
-    ("heard", "offered"),
-    [("Turn on lamp two.", "Turn on Lamp 2."), ("What's the eco-bee temperature?", "What's the EcoBee temperature?")],
+    "text", ["Set a timer for twenty-five minutes.", "Please, turn on the bed light!", "Play 1-2-3."]
 )
-def test_another_spelling_needs_no_audio(english, heard, offered):
-    first = english.candidates(heard)[0]
-    assert (first.text, first.same_letters) == (offered, True)
+def test_what_hassil_understands_is_not_respelt(english, text):
+    assert english.respelt(text, english.read(text).sentence) == text
+
+
+def test_a_number_that_hassil_cannot_read_is_written_in_digits():
+    italian, text = CommandMatcher("it", [], Home()), "Imposta un timer un'ora."
+    assert italian.respelt(text, italian.read(text).sentence) == "Imposta un timer 1 ora."
+
+
+def test_a_name_comes_before_a_room_and_a_kind_of_device_with_the_same_letters():
+    dutch = CommandMatcher("nl", [], Home(areas=["Garage"], entities=[{"name": "Garagedeur", "domain": "cover"}]))
+    text = "Open de garage deur."
+    assert dutch.respelt(text, dutch.read(text).sentence) == "Open de Garagedeur."
 
 
 @pytest.mark.parametrize(
-    ("heard", "never"),
+    ("text", "needs_search"),
     [
-        ("turn on lamp 3", "2"),
-        ("turn on lamp three", "2"),
-        ("set a timer for 150 minutes", "50 "),
-        ("set the bed light brightness to 110%", "10"),
-        ("turn on the bad light", " off"),
-        ("switch the bad light off", " on"),
+        ("Turn on the bed light.", False),
+        ("Add Marmite to my groceries.", False),
+        ("Play Bohemian Rhapsody.", False),
+        ("Play the next trek.", True),
+        ("Turn on the bad light.", True),
+        ("...", False),
     ],
 )
-def test_no_offer_swaps_a_number_or_on_and_off(english, heard, never):
-    assert not [candidate.text for candidate in english.candidates(heard) if never in candidate.text.replace("110", "")]
-
-
-@pytest.mark.parametrize(
-    ("heard", "is_careful"),
-    [
-        ("unlock the frond door", True),
-        ("open the gait", True),
-        ("unlock the fault", True),
-        ("run open sesamy", True),
-        ("never turn on the bed light", True),
-        ("don't turn on the bad light", True),
-        ("lock the frond door", False),
-        ("close the gait", False),
-        ("polish the fault", False),
-    ],
-)
-def test_opening_and_dropping_words_need_stronger_support(english, heard, is_careful):
-    candidate = english.candidates(heard)[0]
-    assert is_supported(candidate, 1, 1)
-    assert is_supported(candidate, 3, 3) is not is_careful
-    assert not is_supported(candidate, 5, 12)
-
-
-@pytest.mark.parametrize(
-    ("language", "heard", "trigger"),
-    [
-        ("sv", "Lås valvet", "lås upp valvet"),
-        ("de", "Schließ den Tresor", "schließ den tresor auf"),
-        ("zh-CN", "打开保险相", "打开保险箱"),
-    ],
-)
-def test_a_trigger_that_opens_is_known_in_other_languages(language, heard, trigger):
-    candidates = CommandMatcher(language, [], Home(triggers=[trigger])).candidates(heard)
-    assert [candidate.opens for candidate in candidates if candidate.text.lower() == trigger] == [True]
-
-
-def test_another_name_needs_stronger_support_than_other_wording(english):
-    assert not is_supported(english.candidates("turn on the bad light")[0], 3, 7)
-    assert is_supported(english.candidates("burn on the bed light")[0], 3, 7)
-
-
-def test_two_commands_that_fit_equally_are_both_refused(english):
-    candidates = [
-        candidate
-        for candidate in english.candidates("turn o the bed light")
-        if candidate.text.endswith(" the Bed Light")
-    ][:2]
-    assert {candidate.text.split()[1] for candidate in candidates} == {"on", "off"}
-    assert best_candidate(candidates, [1, 1.2]) is None
-    assert best_candidate(candidates, [1, 3]) == (candidates[0], 1)
+def test_only_what_may_be_misheard_costs_a_search(english, text, needs_search):
+    assert english.read(text).needs_search is needs_search
 
 
 def test_a_broken_trigger_costs_only_itself(english):
-    assert english.grammar.left_out == ['"broken (trigger": its brackets do not match']
+    assert list(english.grammar.left_out) == ["broken (trigger"]
+    assert english.command("Good night!").intent == "good night"
 
 
 @settings(max_examples=60)
 @given(st.text(max_size=60) | st.lists(st.sampled_from([*WORDS, "turn", "on", "5", "-1.5", "%", "?"])).map(" ".join))
-def test_whatever_the_text_only_sentences_are_offered(english, text):
-    english.parser.read(text)
-    assert all(english.parser.read(candidate.text).is_sentence for candidate in english.candidates(text))
+def test_whatever_the_text_it_is_kept_or_becomes_what_hassil_understands(english, text):
+    sentence = english.read(text).sentence
+    respelt = english.respelt(text, sentence) if sentence else text
+    findings = Findings(-5, [Found(text, -5), Found("Turn on the bed light.", -5)])
+    for result in (respelt, english.replacement(text, english.read(text), findings) or text):
+        assert result == text or english.command(result)
 
 
 @pytest.mark.parametrize(
@@ -216,26 +163,16 @@ def without_collection():
 
 
 @pytest.mark.parametrize("language", get_languages())
-def test_every_language_reads_its_own_sentences_and_finds_them_again(language, without_collection):
-    matcher, chance = CommandMatcher(language, [], HOME), random.Random(language)
-    sentences = [any_sentence(matcher.grammar, chance) for _ in range(4)]
-    assert [sentence for sentence in sentences if not matcher.parser.read(sentence).is_sentence] == []
-    longest = max(sentences, key=len)
-    assert matcher.candidates(longest[:-1] + longest[-1] * 2)
+def test_every_language_reads_its_own_sentences_and_lets_the_search_spell_them(language, without_collection):
+    grammar, chance = Grammar(language, [built_in(language)], HOME), random.Random(language)
+    parser, walker = Parser(grammar), Walker(compile_automaton(grammar), [])
+    for sentence in (any_sentence(grammar, chance) for _ in range(4)):
+        assert parser.parse(Words(sentence, grammar.normalizer)).sentences, sentence
+        assert walker.follow(walker.start, letters_of(sentence).encode()).is_end, sentence
 
 
 @pytest.mark.parametrize("language", ["en", "de", "es"])
-def test_home_assistants_own_matcher_accepts_our_sentences(language):
-    grammar, chance = (
-        CommandMatcher(language, [], Home(areas=HOME.areas, entities=HOME.entities)).grammar,
-        random.Random(0),
-    )
-    intents = Intents.from_dict(get_intents(language))
-    lists = {
-        "name": TextSlotList.from_tuples((each.name, each.name, {"domain": each.domain}) for each in HOME.entities),
-        "area": TextSlotList.from_strings(["Kitchen", "Living Room", "Lounge"]),
-        "floor": TextSlotList.from_strings([]),
-    }
-    sentences = [any_sentence(grammar, chance) for _ in range(40)]
-    refused = [each for each in sentences if not recognize(each, intents, lists, intent_context={"area": "Kitchen"})]
-    assert not refused
+def test_hassil_accepts_our_sentences(language):
+    matcher, chance = CommandMatcher(language, [], HOME), random.Random(0)
+    sentences = [any_sentence(matcher.grammar, chance) for _ in range(40)]
+    assert [each for each in sentences if not matcher.command(each)] == []

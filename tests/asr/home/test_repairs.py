@@ -1,12 +1,16 @@
 """The real service with a home."""
 
-import json
 import socket
 
 import pytest
 
+from nookvox.asr.engines import registry
+from rig.tools import ROOT
+from rig.waiting import wait_until
 from support.command import Service
-from support.speech import send_live, speak, words
+from support.in_process import InProcess
+from support.made_up_engines import Parrot
+from support.speech import send_live, speak, speak_in, words
 
 HOME = """\
 areas: [Kitchen]
@@ -76,8 +80,9 @@ def test_home_assistant_being_away_is_said_once_and_without_the_token(informed):
         (("What time is it?", 0.45), "what time is it"),
         (("Turn on the lights", 0.5, "in the kitchen.", 0.45), "turn on the lights in the kitchen"),
         (("Set a timer for", 1.3, "ten minutes.", 0.9), "set a timer for 10 minutes"),
+        (("Tell me about", 1.5, "dinosaurs.", 0.9), "tell me about dinosaurs"),
     ],
-    ids=["complete", "can go on", "unfinished"],
+    ids=["complete", "can go on", "unfinished", "unfinished, and no command"],
 )
 def test_the_words_decide_when_the_turn_ends(informed, parts, text):
     with informed.client() as client:
@@ -94,14 +99,34 @@ def test_a_changed_file_is_read_again_and_a_broken_one_is_not(informed, home_fil
     assert words(heard(informed, "Start the Roomba.")) == "start the roomba"
 
 
-def test_a_model_that_cannot_score_still_transcribes_and_says_why(models, tmp_path):
-    for file in (models / "models/whisper/tiny").iterdir():
-        (tmp_path / file.name).symlink_to(file)
-    config = json.loads((tmp_path / "config.json").read_text())
-    del config["alignment_heads"]
-    (tmp_path / "config.json").unlink()
-    (tmp_path / "config.json").write_text(json.dumps(config))
+def test_german_to_an_english_assistant_is_left_alone(informed, asr):
+    audio = speak_in("de", "Wie spät ist es?")
+    with informed.client() as client, asr.client() as unaided:
+        assert client.transcribe(audio) == unaided.transcribe(audio)
+
+
+def test_a_recording_is_not_repaired(informed, asr):
+    with informed.client() as client:
+        client.send("transcribe", language="en", recording=True)
+        client.send_audio(speak(0.3, "Turn off the Tado.", 0.2))
+        assert client.read().data["text"] == heard(asr, "Turn off the Tado.")
+
+
+def test_another_engine_gets_a_guide_from_a_folder_with_no_network(models, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))  # for the worker
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setattr(registry, "ENGINES", [Parrot, *registry.ENGINES])
     (tmp_path / "home.yaml").write_text(HOME)
-    with Service("asr", "--model", tmp_path, "--home", tmp_path / "home.yaml") as service:
-        assert words(heard(service, "Lock the front wall.")).startswith("lock the front")
-        service.wait_for_log("has no alignment_heads")
+    settings = {"home": tmp_path / "home.yaml", "guide_model": str(models / "models/whisper/tiny")}
+    with InProcess("asr", data_dir=tmp_path, asr={"model": "Turn off the wall scones.", **settings}) as service:
+        wait_until(lambda: heard(service, "Turn off the wall sconce.") == "Turn off the Wall Sconce.", "the guide", 60)
+
+
+def test_with_a_guide_that_cannot_start_spellings_are_still_repaired(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    monkeypatch.setattr(registry, "ENGINES", [Parrot, *registry.ENGINES])
+    (tmp_path / "home.yaml").write_text(HOME)
+    settings = {"home": tmp_path / "home.yaml", "guide_model": str(tmp_path / "none")}
+    with InProcess("asr", data_dir=tmp_path, asr={"model": "Lock the frontdoor.", **settings}) as service:
+        wait_until(lambda: "Check --guide-model" in caplog.text, "the warning", 30)
+        assert heard(service, "Lock the front door.") == "Lock the Front Door."

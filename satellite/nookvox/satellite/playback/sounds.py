@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nookvox.core.audio.pcm import Samples, resample
+from nookvox.core.audio.pcm import Samples, downmix, resample
 from nookvox.core.errors import SettingsError
 from nookvox.core.settings.schema import SatelliteSettings
 from nookvox.satellite.turn.effects import Sound
@@ -49,7 +49,7 @@ def _read(path: Path) -> Samples:
         with path.open("rb") as stream, soundfile.SoundFile(stream) as file:
             if file.frames > MAX_FILE_S * file.samplerate:
                 raise SettingsError(f"{path}: longer than {MAX_FILE_S} s. Choose a shorter sound.")
-            return resample(file.read(dtype="float32", always_2d=True).mean(axis=1), file.samplerate, RATE_HZ)
+            return resample(downmix(file.read(dtype="float32", always_2d=True).T), file.samplerate, RATE_HZ)
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}. Correct the path of this sound.") from None
     except soundfile.SoundFileError:

@@ -9,11 +9,13 @@ from typing import Literal
 from nookvox.asr.home.names import Home
 from nookvox.asr.home.normalizer import Normalizer
 from nookvox.asr.home.sentences import Block, Scope, Sentences
-from nookvox.asr.home.templates import Choice, Node, Part, TemplateError, TemplateExpander
+from nookvox.asr.home.spoken import spoken_forms
+from nookvox.asr.home.templates import Choice, MissingRuleError, Node, Part, TemplateError, TemplateExpander
 from nookvox.core.errors import SettingsError
 
 MAX_ARCS = 400_000
 MAX_SPELLED = 1000  # of one range
+MIN_STEM = 4  # a shorter word for opening counts only as a whole
 OPENING = {"HassTurnOn": {"cover", "valve"}, "HassSetPosition": {"cover", "valve"}, "HassTurnOff": {"lock"}}
 CLOSING = {"HassTurnOff": {"cover", "valve"}, "HassTurnOn": {"lock"}}
 USER_DEFINED = {"script", "scene", "button", "input_button", "automation"}
@@ -36,7 +38,7 @@ class Grammar:
         self.normalizer = Normalizer(language)
         self.arcs: list[tuple[Arc, ...]] = []
         self.ends: dict[int, Meaning] = {}
-        self.left_out: list[str] = []  # sentence triggers that cannot be read
+        self.left_out: dict[str, str] = {}  # the templates that cannot be used, each with a warning
         self._states: dict[tuple[Arc, ...], int] = {}
         self._known: dict[tuple[object, int], tuple[Arc, ...]] = {}
         self._size = 0
@@ -51,19 +53,30 @@ class Grammar:
                 shape = expander.shape(trigger, Block(sentences=[]), open_lists=True)
                 first += self._arcs(shape, self._end(Meaning(trigger, "perhaps"))) if shape else ()
             except TemplateError as error:
-                self.left_out.append(f'"{trigger[:80]}": {error}')
+                self.left_out[trigger] = f'left out the sentence trigger "{trigger[:80]}": {error}.'
         self.arcs.append(tuple(dict.fromkeys(first)))
         self.start = len(self.arcs) - 1
         del self._states, self._known
         self.choices = list(dict.fromkeys(choice for arcs in self.arcs for choice, _ in arcs))
-        self.ranges = [choice for choice in self.choices if choice.numbers]
+        texts = {text for choice in self.choices for text in choice.texts}
+        self.spoken = {text: spoken_forms(text, self.normalizer) for text in texts}
         plain = self.normalizer.plain
+        self.words = {self.normalizer.letters(word) for text in texts for word in plain(text).split()}
         self.skip_words = sorted({plain(word) for each in documents for word in each.skip_words} - {""}, key=len)[::-1]
         names = Counter(name for each in home.entities for name in set(map(plain, [each.name, *each.aliases])))
         self.shared_names = {name for name, count in names.items() if count > 1}
         self.switch_words = self._switch_words(scope, expander)
-        self.opening_stems = self._opening_stems(documents[0], scope)
+        self._opening_stems = self._find_opening_stems(documents[0], scope)
         self._learn_numbers()
+
+    def opens(self, plain: str, meaning: Meaning) -> bool:
+        """Whether a sentence opens or unlocks something. Of a script or a user's intent, only the words tell."""
+        return self.says_open(plain) if meaning.opens == "perhaps" else meaning.opens == "yes"
+
+    def says_open(self, plain: str) -> bool:
+        space = " " * self.normalizer.is_spaced
+        text = space + plain + space
+        return any(space + stem + space * (len(stem) < MIN_STEM) in text for stem in self._opening_stems)
 
     def _add(self, expander: TemplateExpander, block: Block, meaning: Meaning, source: str) -> Iterator[Arc]:
         end = self._end(meaning)
@@ -71,6 +84,8 @@ class Grammar:
             try:
                 shape = expander.shape(template, block)
                 yield from self._arcs(shape, end) if shape else ()
+            except MissingRuleError as error:
+                self.left_out[template] = f"{source or 'your rules'}: left out some sentences, because {error}."
             except TemplateError as error:
                 # Home Assistant's own can break only through a rule or list that the user has replaced.
                 where = source or f"Home Assistant's sentences for {meaning.intent}, with your rules and lists"
@@ -132,7 +147,7 @@ class Grammar:
                 words |= {self.normalizer.plain(text): value.out == "on" for text in shape.texts}
         return words
 
-    def _opening_stems(self, built_in: Sentences, scope: Scope) -> set[str]:
+    def _find_opening_stems(self, built_in: Sentences, scope: Scope) -> set[str]:
         """The words that Home Assistant has for opening and unlocking, and not for their opposites."""
         nameless = TemplateExpander(
             scope, Home.model_validate({"entities": [{"name": "-", "domain": d} for d in ("cover", "lock")]})

@@ -53,8 +53,8 @@ class _Sources:
 
     def build(self, language: str) -> CommandMatcher:
         matcher = CommandMatcher(language, self.own_sentences.get(language, []), self.own_home + self.copy.home)
-        for trigger in matcher.grammar.left_out:
-            _log.warning("asr: left out the sentence trigger %s.", trigger)
+        for warning in dict.fromkeys(matcher.grammar.left_out.values()):
+            _log.warning("asr: %s", warning)
         return matcher
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import aiohttp
 
-from nookvox.asr.home.names import MAX_NAME_CHARS, MAX_NAMES, Entity, Home
+from nookvox.asr.home.assist_names import assist_entities, clean_names
+from nookvox.asr.home.names import MAX_NAMES, Home
 from nookvox.core.errors import PeerError
 from nookvox.core.wyoming.wire import describe_error
 
@@ -89,10 +90,6 @@ async def watch(address: str, token: str) -> AsyncGenerator[tuple[Home, list[str
         raise PeerError("its answer was not understood. Check --hass-api") from None
 
 
-def _names(*given: object) -> list[str]:
-    return [*dict.fromkeys(each.strip()[:MAX_NAME_CHARS] for each in given if isinstance(each, str) and each.strip())]
-
-
 async def _home(session: _Session) -> Home:
     # Home Assistant decides what is exposed by default only when its agent first needs the names.
     await session.ask("conversation/prepare", optional=True)
@@ -101,16 +98,10 @@ async def _home(session: _Session) -> Home:
         each for each in await session.ask("get_states") if exposed.get(each["entity_id"], {}).get("conversation")
     ]
     entries = await session.ask("config/entity_registry/get_entries", entity_ids=[each["entity_id"] for each in states])
-    entities = []
-    for state in states:
-        domain, _, object_id = state["entity_id"].partition(".")
-        attributes, aliases = state["attributes"], (entries.get(state["entity_id"]) or {}).get("aliases", [])
-        name, *aliases = _names(attributes.get("friendly_name"), *aliases) or [object_id.replace("_", " ")]
-        kind = [each for each in _names(attributes.get("device_class")) if each.isidentifier()]
-        entities.append(Entity(name=name, domain=domain, device_class=kind, aliases=aliases))
+    entities = list(assist_entities(states, entries, await session.ask("config/device_registry/list")))
     areas, floors = [
         [
-            _names(place["name"], *place.get("aliases", []))
+            clean_names(place["name"], *place.get("aliases", []))
             for place in await session.ask(f"config/{kind}_registry/list")
         ]
         for kind in ("area", "floor")
@@ -123,4 +114,4 @@ async def _home(session: _Session) -> Home:
 
 async def _languages(session: _Session) -> list[str]:
     pipelines = (await session.ask("assist_pipeline/pipeline/list", optional=True) or {}).get("pipelines", [])
-    return _names(*(pipeline.get("stt_language") or pipeline.get("language") for pipeline in pipelines))
+    return clean_names(*(pipeline.get("stt_language") or pipeline.get("language") for pipeline in pipelines))

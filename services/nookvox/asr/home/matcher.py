@@ -1,145 +1,93 @@
-"""Finds the commands that a misheard transcript may have been."""
+"""Matches texts against one language's grammar: a transcript as it was heard, and the sentences that a search found."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from dataclasses import dataclass
+from functools import lru_cache
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.fuzz import ratio
+from rapidfuzz.process import extractOne
 
-from nookvox.asr.home.formatting import format_like
+from nookvox.asr.contract import Completeness, Findings
+from nookvox.asr.home.changes import ChangeFinder
+from nookvox.asr.home.compiler import compile_automaton
+from nookvox.asr.home.completeness import CompletenessJudge
+from nookvox.asr.home.decision import Offer, choose, loss_of
 from nookvox.asr.home.grammar import Grammar
 from nookvox.asr.home.names import Home
-from nookvox.asr.home.nearest import NearestSearch, NearMatch
-from nookvox.asr.home.parser import Parser
-from nookvox.asr.home.rescoring import Candidate
+from nookvox.asr.home.parser import Parser, Sentence, Words
+from nookvox.asr.home.recognizer import Recognizer, as_matched
 from nookvox.asr.home.sentences import Sentences, built_in
 from nookvox.asr.home.templates import Part
 
-MAX_TEXT_CHARS = 300
-SEARCHED = 36  # near sentences that the search reads off
-MAX_CANDIDATES = 4  # scoring each costs a tenth of a decode
-MAX_ALTERNATIVES = 2
-ALTERNATIVE_GAP = 2.5  # in log probability; a beam within this of the best is a real alternative
-REWORDING_COST = 3
-ALTERNATIVE_COST = 2
-MAX_RANK_GAP = 10
-MAX_CHANGED, MAX_CHANGED_IF_FREE = 0.45, 0.25  # shares of the sounds
-ALWAYS_CHANGEABLE = 3
-MIN_FIXED_SOUNDS = 8  # around a wildcard; fewer would fit almost anything
-MIN_STEM = 4  # a shorter word counts only as a whole
-# In other languages, a lost negation is noticed only where no other word takes its place.
-NEGATIONS = re.compile(r"not|dont|never|no|nicht|nie|kein\w*|ne|pas|jamais|nunca|não|non|mai|niet|geen|inte|ikke|не")
+SIMILAR = 85  # of 100: one letter in seven may differ
+SPELLINGS_TRIED = 3
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the grammar makes of a transcript's letters."""
+
+    sentence: Sentence | None  # the one with the same letters, if there is one
+    completeness: Completeness
+    needs_search: bool
 
 
 class CommandMatcher:
-    """One language's grammar, with its parser and its search for near sentences."""
+    """One language's grammar, with its parser, its automaton for the search, and hassil to check the results."""
 
     def __init__(self, language: str, own: Sequence[Sentences], home: Home) -> None:
         self.grammar = Grammar(language, [built_in(language), *own], home)
-        self.parser = Parser(self.grammar)
-        self._search = NearestSearch(self.grammar)
-        self._normalizer = self.grammar.normalizer
-        self._capitalises_nouns = language.partition("-")[0] in ("de", "lb")
+        self.automaton = compile_automaton(self.grammar).packed()
+        self.command = lru_cache(maxsize=256)(Recognizer(language, own, home, self.grammar.left_out).command)
+        self.command("1")  # hassil parses its templates when it is first asked
+        self._parser = Parser(self.grammar)
+        self._judge = CompletenessJudge(self.grammar, self._parser)
 
-    def candidates(
-        self, text: str, beams: Sequence[tuple[str, float]] = (), *, is_free: bool = False
-    ) -> list[Candidate]:
-        """The sentences nearest to the text, or to another of the decoder's beams, that a repair may lead to.
+    def read(self, text: str) -> Reading:
+        words = Words(text, self.grammar.normalizer)
+        parse = self._parser.parse(words)
+        sentence = next(iter(parse.sentences), None)
+        needs_search = self._hides_command(sentence, words) if sentence else bool(words.letters)
+        return Reading(sentence, self._judge.judge(words, parse), needs_search)
 
-        A text that `is_free` already fits a wildcard. It gives way only to a very similar sentence that has none.
-        """
-        heard = self._plain(text)
-        ranked: dict[str, tuple[int, NearMatch]] = {}
-        for seed in [heard, *([] if is_free else self._alternatives(heard, beams))]:
-            for rank, plain, near in self._near(seed, is_free):
-                rank += ALTERNATIVE_COST * (seed != heard)
-                if plain in ranked and not self._opens(near):
-                    ranked[plain] = (min(rank, ranked[plain][0]), ranked[plain][1])
-                else:
-                    ranked[plain] = (min(rank, ranked.get(plain, (rank,))[0]), near)
-            if any(rank == 0 for rank, _ in ranked.values()):
-                break
-        # Other wordings of one command are worth less than other commands.
-        earlier: Counter[object] = Counter()
-        spread = []
-        for rank, near in sorted(ranked.values(), key=lambda each: each[0]):
-            spread.append((rank + REWORDING_COST * earlier[near.gist], near))
-            earlier[near.gist] += 1
-        best = sorted(spread, key=lambda each: each[0])[:MAX_CANDIDATES]
-        return [self._candidate(text, near, not rank) for rank, near in best if rank <= best[0][0] + MAX_RANK_GAP]
+    def respelt(self, text: str, sentence: Sentence) -> str:
+        """A text that has the letters of a sentence, in a spelling that Home Assistant matches."""
+        if as_matched(sentence.text) == as_matched(text):
+            return text
+        meant = self.command(sentence.text)
+        return text if meant in (None, self.command(text)) else written_like(sentence.text, text)
 
-    def _plain(self, text: str) -> str:
-        return self.parser.without_skip_words(self._normalizer.plain(text))
+    def replacement(self, heard: str, reading: Reading, findings: Findings) -> str | None:
+        """The sentence among the findings that should replace the transcript, if one should."""
+        offers = self._offers(heard, findings)
+        if reading.sentence:
+            offers = (offer for offer in offers if not offer.has_wildcard)
+        chosen = choose(offers, -findings.free_score, findings.foreign)
+        return written_like(chosen.text, heard) if chosen else None
 
-    def _alternatives(self, heard: str, beams: Sequence[tuple[str, float]]) -> list[str]:
-        """The decoder's other likely beams, in plain form. Those that are sentences come first."""
-        best = max((score for _, score in beams), default=0)
-        texts = [
-            self._plain(text) for text, score in beams if best - score < ALTERNATIVE_GAP and len(text) < MAX_TEXT_CHARS
-        ]
-        others = [text for text in dict.fromkeys(texts) if text and text != heard]
-        return sorted(others, key=lambda text: not self.parser.read(text).is_sentence)[:MAX_ALTERNATIVES]
+    def _offers(self, heard: str, findings: Findings) -> Iterator[Offer]:
+        changes = ChangeFinder(self.grammar, heard)
+        for loss, text in sorted((loss_of(each, findings.free_score), each.text) for each in findings.sentences):
+            for sentence in self._parser.parse(Words(text, self.grammar.normalizer)).sentences[:SPELLINGS_TRIED]:
+                if sentence.meaning and (command := self.command(sentence.text)):
+                    change = changes.change_to(sentence.text, sentence.meaning)
+                    yield Offer(sentence.text, command, loss, sentence.wild_letters > 0, change)
+                    break
 
-    def _near(self, heard: str, is_free: bool) -> Iterator[tuple[int, str, NearMatch]]:
-        """The sentences close enough to a text, each with its rank (lower is nearer) and its plain form."""
-        normalizer = self._normalizer
-        letters, sounds, values = normalizer.letters(heard), normalizer.sounds(heard), self._values(heard)
-        for near in self._search.nearest(heard, SEARCHED, max(ALWAYS_CHANGEABLE, int(MAX_CHANGED * len(sounds)))):
-            plain = normalizer.plain(near.text)
-            distance = Levenshtein.distance(sounds, normalizer.sounds(plain))
-            fixed = len(sounds) - len(normalizer.sounds(near.free))
-            if near.free and (is_free or fixed < MIN_FIXED_SOUNDS):
-                continue
-            if (near.free or is_free) and distance > MAX_CHANGED_IF_FREE * fixed:
-                continue
-            if not plain:
-                continue
-            if normalizer.letters(plain) == letters:
-                yield 0, plain, near
-            elif not _swaps(values, self._values(plain)):
-                yield distance + Levenshtein.distance(letters, normalizer.letters(plain)), plain, near
-
-    def _values(self, plain: str) -> Counter[tuple[str, float]]:
-        """The numbers, negations, "on" and "off" in a text, which a repair must not swap."""
-        words = [word.strip() for word in self._normalizer.words(re.sub(r"(?<=\d)(?=[^\d./])", " ", plain))]
-        numbers = [("number", value) for value in self._normalizer.numbers_in(words).values()]
-        switches = [("switch", float(self.grammar.switch_words[w])) for w in words if w in self.grammar.switch_words]
-        return Counter(numbers + switches + [("negation", 0) for word in words if NEGATIONS.fullmatch(word)])
-
-    def _candidate(self, text: str, near: NearMatch, same_letters: bool) -> Candidate:
-        heard, offered = self._plain(text), self._plain(near.text)
-        words, letters = self._normalizer.words, self._normalizer.letters
-        steps = SequenceMatcher(None, words(heard), words(offered), autojunk=False).get_opcodes()
-        changes = [tag for tag, *_ in steps if tag != "equal"]
-        before, after = self._values(heard), self._values(offered)
-        is_risky = not same_letters and (
-            "delete" in changes or bool(before - after) or any(kind == "number" for kind, _ in after - before)
-        )
-        things = (
-            letters(self._normalizer.plain(name)) for part, name in near.content if part in (Part.NAME, Part.PLACE)
-        )
-        brings_name = any(thing not in letters(heard) for thing in things)
-        sentence = unaided = near.text
-        # The recogniser writes no space before a sign, and would hold one against the sentence.
-        if (tight := re.sub(r"(?<=\d) (?=[%°])", "", sentence)) != sentence and self.parser.read(tight).is_sentence:
-            sentence = unaided = tight
-        for name in () if self._capitalises_nouns else filter(str.istitle, near.names):
-            unaided = unaided.replace(name, name.lower())
-        sentence, unaided = (format_like(each, text, self._normalizer, self._plain) for each in (sentence, unaided))
-        opens = self._opens(near)
-        return Candidate(
-            sentence, unaided, near.names, near.gist, opens, is_risky, brings_name, len(changes), same_letters
-        )
-
-    def _opens(self, near: NearMatch) -> bool:
-        if near.meaning.opens != "perhaps":
-            return near.meaning.opens == "yes"
-        space = " " * self._normalizer.is_spaced
-        text = space + self._normalizer.plain(near.text) + space
-        return any(space + stem + space * (len(stem) < MIN_STEM) in text for stem in self.grammar.opening_stems)
+    def _hides_command(self, sentence: Sentence, words: Words) -> bool:
+        """Whether a wildcard may hide a misheard command: it holds most of the text, in the grammar's words."""
+        if 2 * sentence.wild_letters <= len(words.letters):
+            return False
+        wild = " ".join(piece.written for piece in sentence.pieces if piece.part == Part.WILDCARD)
+        each = Words(wild, self.grammar.normalizer).each
+        familiar = [word for word in each if extractOne(word, self.grammar.words, scorer=ratio, score_cutoff=SIMILAR)]
+        return 2 * len(familiar) > len(each)
 
 
-def _swaps(before: Counter[tuple[str, float]], after: Counter[tuple[str, float]]) -> bool:
-    """Whether one value gives way to another of its kind. A value that is only found or lost is no swap."""
-    return bool({kind for kind, _ in before - after} & {kind for kind, _ in after - before})
+def written_like(sentence: str, heard: str) -> str:
+    """A sentence with the first capital and the closing mark of the transcript that it replaces."""
+    first = next(filter(str.isalpha, heard), "")
+    closing = re.search(r"[.?!。？！؟]$", heard.strip())  # noqa: RUF001
+    capital = sentence[:1].upper() if first.isupper() and len(sentence[:1].upper()) == 1 else sentence[:1]
+    return capital + sentence[1:] + (closing[0] if closing and sentence[-1:] not in ".?!" else "")

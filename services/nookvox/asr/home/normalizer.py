@@ -1,4 +1,4 @@
-"""Normalises text for comparison in three ever looser forms: plain words, letters, and rough sounds."""
+"""Normalises text for comparison in two forms: plain words, and the letters alone."""
 
 import re
 import unicodedata
@@ -11,17 +11,14 @@ from hassil.util import fold_case
 from unicode_rbnf.engine import RbnfError
 
 UNSPACED = ("zh", "ja", "th")
+TONAL = ("vi",)  # where another accent makes another word
 BEGINNING = 4
 DIGITS = re.compile(r"-?[0-9]{1,12}(?:\.[0-9]{1,3})?")
 
 _SILENT = re.compile(r"['\u2019\u02bc\u00ad]|(?<=\d)[.,](?=\d{3}(?!\d))")
 _SIGNS = re.compile(r"(?<![\w-])(-)(?=\d)|(?<=\d)([.,/])(?=\d)|[\W_]")
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
-# Letters that recognisers confuse, and those that are seldom heard as written. The audio settles the rest.
-_SOUNDS = str.maketrans("bdgcqnvwzxyjeu", "ptkkkmffssiiio", "h")
-_UNHEARD = re.compile(r"(?<=[aiou])gh|(?<=[a-z]{2}[^aeiou])e$")
-_SOFT_C = re.compile("c(?=[eiy])")
-_REPEATS = re.compile(r"(.)\1+|([aio])[aio]+")
+_IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")  # one between digits parts two numbers
 
 
 def _sign(found: re.Match[str]) -> str:
@@ -47,7 +44,7 @@ class Normalizer:
     """The normal forms of one language, and the values of its number words."""
 
     def __init__(self, language: str) -> None:
-        self._language = language
+        self.language = language
         self.is_spaced = language.partition("-")[0] not in UNSPACED
         self._numbers: dict[str, float] = {}
         self._beginnings: set[str] = set()  # most words are ruled out by their first letters
@@ -58,23 +55,15 @@ class Normalizer:
         return (" " if self.is_spaced else "").join(text.split())
 
     def letters(self, plain: str) -> str:
-        """A plain text without spaces and accents, and with its numbers in words."""
-        return _bare(DIGITS.sub(lambda digits: self.spell(number_of(digits[0]))[0], plain))
-
-    def sounds(self, plain: str) -> str:
-        """A plain text's letters, with those that sound alike made the same."""
-        rough = (
-            _UNHEARD.sub("", _SOFT_C.sub("s", self.letters(word))).replace("ph", "f").translate(_SOUNDS)
-            for word in plain.split()
-        )
-        return "".join(_REPEATS.sub(r"\1\2", word) for word in rough)
+        """A plain text without the spaces and accents that nobody can hear."""
+        return _IDLE_SPACE.sub("", plain if self.language in TONAL else _unaccented(plain))
 
     def words(self, text: str) -> list[str]:
         """The words of a text as written, each with the space before it."""
         return re.findall(r"\s*\S+" if self.is_spaced else r"\s*(?:[!-\u024f]+|\S)", " " + text.strip())
 
     def spell(self, number: float) -> list[str]:
-        return [self.plain(words) for words in _spelled(self._language, number)]
+        return [self.plain(words) for words in _spelled(self.language, number)]
 
     def learn(self, numbers: Iterable[float]) -> None:
         """Remember the words for these numbers, so that `number` can read them."""
@@ -91,11 +80,11 @@ class Normalizer:
         could_begin = (head[:length] in self._beginnings for length in range(1, BEGINNING + 1))
         if not (plain[-1:].isdigit() or head.startswith(("ahun", "atho")) or any(could_begin)):
             return None
-        sign, _, rest = plain.rpartition(" ")
-        if sign and rest[:1].isdigit() and self.spell(-1)[0].startswith(f"{sign} ") and DIGITS.fullmatch(rest):
-            return -number_of(rest)
         letters = _bare(plain)
-        if self._language == "en":
+        if plain[-1].isdigit():
+            digits = letters.removeprefix(_bare(self.spell(-1)[0]).removesuffix(_bare(self.spell(1)[0])))
+            return -number_of(digits) if digits != letters and DIGITS.fullmatch(digits) else None
+        if self.language == "en":
             letters = re.sub("(?<=hundred)and|(?<=thousand)and", "", re.sub("^a(?=hundred|thousand)", "one", letters))
         if letters in self._numbers:
             return self._numbers[letters]
@@ -105,18 +94,10 @@ class Normalizer:
                 return thousands + more
         return None
 
-    def numbers_in(self, plain_words: list[str], longest: int = 9) -> dict[tuple[int, int], float]:
-        """The longest reading of each number in the words, by its first word and the word after its last."""
-        found, start = {}, 0
-        while start < len(plain_words):
-            stop = start + 1
-            for end in range(min(len(plain_words), start + longest), start, -1):
-                if (value := self.number(" ".join(plain_words[start:end]))) is not None:
-                    found[start, end], stop = value, end
-                    break
-            start = stop
-        return found
+
+def _unaccented(text: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
 
 
 def _bare(plain: str) -> str:
-    return _ACCENTS.sub("", unicodedata.normalize("NFD", plain)).replace(" ", "")
+    return _unaccented(plain).replace(" ", "")

@@ -95,6 +95,10 @@ def grammar_language(tag: str) -> str:
     return home_assistant_language(tag, get_languages())
 
 
+def built_in_document(language: str) -> dict[str, Any]:
+    """Home Assistant's own sentences for a language, as it stores them; none if it lacks that language."""
+    return (get_intents(language) or {}) if language in get_languages() else {}
+
+
 def built_in(language: str) -> Sentences:
-    """Home Assistant's own sentences for a language; none if it lacks that language."""
-    return Sentences.model_validate(get_intents(language) if language in get_languages() else {})
+    return Sentences.model_validate(built_in_document(language))

@@ -24,6 +24,15 @@ class TemplateError(Exception):
     """A template cannot be used. The message says why."""
 
 
+class MissingRuleError(TemplateError):
+    """A template uses a rule that no file defines. Home Assistant's own rules come and go between its releases."""
+
+    def __init__(self, rule: str) -> None:
+        is_list = rule in ("name", "area", "floor")
+        cure = f"Write {{{rule}}} in its place" if is_list else "Define it under expansion_rules"
+        super().__init__(f"<{rule}> is not among the expansion_rules. {cure}")
+
+
 class Part(Enum):
     """What a piece of a sentence is: fixed wording, or a slot of some kind."""
 
@@ -129,7 +138,7 @@ class TemplateExpander:
             if isinstance(node, syntax.ListReference):
                 around.known[name, part] = self._list(node, around, depth + 1)
             elif (rule := around.scope.expansion_rules.get(node.rule_name)) is None:
-                raise TemplateError(f"{name} is not among the expansion_rules")
+                raise MissingRuleError(node.rule_name)
             else:
                 around.known[name, part] = self._fill(_parse(rule), around, part, depth + 1)
         return around.known[name, part]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from nookvox.core.audio.pcm import SPEECH_RATE_HZ, PcmFormat, Samples
+from nookvox.core.audio.pcm import SPEECH_RATE_HZ, PcmFormat, Samples, downmix
 from nookvox.core.errors import SoundError, missing_module
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def decode_audio(
     try:
         with open_container(file, options) as container:
             for frame in resampled_frames(container, name, "fltp", None, rate_hz):
-                yield frame.to_ndarray().mean(axis=0, dtype=np.float32)
+                yield downmix(np.asarray(frame.to_ndarray(), np.float32))
     except (av.FFmpegError, OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise SoundError(f"{name}: {cause}. {FORMAT_HINT}") from None

@@ -13,6 +13,7 @@ from nookvox.core.errors import RequestError
 Samples = NDArray[np.float32]
 
 SPEECH_RATE_HZ = 16_000
+INVERTED_CORRELATION = -0.9  # spaced microphones in a room stay far above this
 NO_SAMPLES: Samples = np.zeros(0, np.float32)
 
 
@@ -59,7 +60,14 @@ def to_samples(pcm: bytes, width: int = 2, channels: int = 1) -> Samples:
     else:
         values = np.frombuffer(pcm, f"<i{width}").astype(np.float32)
     values /= 2 ** (8 * width - 1)
-    return values if channels == 1 else values.reshape(-1, channels).mean(axis=1, dtype=np.float32)
+    return values if channels == 1 else downmix(values.reshape(-1, channels).T)
+
+
+def downmix(channels: Samples) -> Samples:
+    """Average the channels, which are rows. One that is the first upside down would cancel it, and so is turned."""
+    sizes = np.linalg.norm(channels, axis=1)
+    is_inverted = channels @ channels[0] < INVERTED_CORRELATION * sizes * sizes[0]
+    return np.asarray(np.where(is_inverted, -1, 1) @ channels / len(channels), np.float32)
 
 
 def to_pcm(samples: Samples, width: int = 2, channels: int = 1) -> bytes:

@@ -27,7 +27,7 @@ STOP_PROBABILITY = 0.35
 
 # The detector misses very quiet speech, so quiet streams are raised towards this peak.
 TARGET_PEAK = 0.1
-MAX_GAIN = 30
+QUIETEST_PEAK = TARGET_PEAK / 30  # a quieter stream gets no more gain
 PEAK_DECAY = 0.99  # per frame: halves in about two seconds
 
 # Silero can miss a third of a second of loud speech, and clings to a word's last breath. Once somebody is speaking,
@@ -47,7 +47,8 @@ _spare: list[SileroVoiceActivityDetector] = []
 class VoiceDetector:
     """The detector for one stream."""
 
-    def __init__(self) -> None:
+    def __init__(self, target_peak: float = TARGET_PEAK) -> None:
+        self._target_peak = target_peak
         self._silero = _spare.pop() if _spare else SileroVoiceActivityDetector()
         self._silero.reset()
         weakref.finalize(self, _spare.append, self._silero)
@@ -77,7 +78,7 @@ class VoiceDetector:
         return against_voice_db > LIKE_THE_VOICE_DB and level_db > min(self._room_db) + ABOVE_THE_ROOM_DB
 
     def _model_hears_speech(self, frame: Samples) -> bool:
-        self._peak = max(self._peak * PEAK_DECAY, float(np.abs(frame).max()), TARGET_PEAK / MAX_GAIN)
-        probability = self._silero.process_samples((frame * max(1.0, TARGET_PEAK / self._peak)).tolist())
+        self._peak = max(self._peak * PEAK_DECAY, float(np.abs(frame).max()), QUIETEST_PEAK)
+        probability = self._silero.process_samples((frame * max(1.0, self._target_peak / self._peak)).tolist())
         self._speaking = probability >= (STOP_PROBABILITY if self._speaking else START_PROBABILITY)
         return self._speaking

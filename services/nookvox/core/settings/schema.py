@@ -115,6 +115,8 @@ class AsrSettings(Role):
     """YAML file of this home's areas, floors and entities."""
     sentences_dir: Folders = []
     """Folders of your own sentences, laid out like Home Assistant's custom_sentences."""
+    guide_model: NameOrPath = "auto"
+    """Whisper model that searches for the home's commands, on the CPU. auto uses the model that transcribes."""
     end_by_meaning: bool = True
     """With a home, wait less after a complete command and more after an unfinished one. Turn it off for an LLM."""
 

@@ -74,7 +74,7 @@ class DetectionFields(_Fields):
 class TranscribeFields(_Fields):
     """In `transcribe`: what the audio is."""
 
-    recording: bool = False  # a file, which is no turn and is never ended at a pause
+    recording: bool = False  # a file, which is no turn: it is never ended at a pause, nor taken for a command
     turn: Annotated[str, Field(max_length=64)] | None = None  # the id of the satellite's turn, for the page
 
 

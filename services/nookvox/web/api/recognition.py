@@ -12,7 +12,6 @@ from nookvox.core.errors import RequestError
 from nookvox.core.transcripts import separator
 from nookvox.core.wyoming import client, fields
 from nookvox.core.wyoming.client import Connector
-from nookvox.core.wyoming.extensions import TranscriptFields
 from nookvox.web.api.segmentation import PauseSplitter, Piece
 from nookvox.web.api.subtitles import Segment
 from nookvox.web.api.uploads import Upload
@@ -24,14 +23,13 @@ COUNTING_STEP_S = 30
 
 
 class Recognition:
-    """The transcription of one upload. `language`, `duration_s` and `unrepaired` are filled in as it proceeds."""
+    """The transcription of one upload. `language` and `duration_s` are filled in as it proceeds."""
 
     def __init__(self, asr: Connector, upload: Upload, language: str | None) -> None:
         self._asr = asr
         self._upload = upload
         self.language = language
         self.duration_s = 0.0
-        self.unrepaired: str | None = None
 
     @property
     def space(self) -> str:
@@ -61,7 +59,6 @@ class Recognition:
         text: str = transcript.data["text"]
         if text:
             self.language = fields.optional(transcript, "language", str) or self.language
-        self.unrepaired = TranscriptFields.read(transcript.data).unrepaired
         return text
 
     async def _pieces(self) -> AsyncIterator[Piece]:

@@ -49,12 +49,11 @@ class TranscriptionRoutes:
             return await _timed(recognition, form.response_format)
 
     async def create_for_page(self, request: web.Request) -> web.Response:
-        """Transcribe for the page, which also shows the text as it was before a correction."""
+        """Transcribe for the page, which also shows the language and the length."""
         async with self._uploads.receive(request) as upload:
             recognition = Recognition(self._asr, upload, None)
             text = await recognition.whole()
-        facts = {"unrepaired": recognition.unrepaired, "language": recognition.language}
-        return web.json_response({"text": text, "duration_s": recognition.duration_s, **facts})
+        return web.json_response({"text": text, "duration_s": recognition.duration_s, "language": recognition.language})
 
 
 async def _deltas(recognition: Recognition) -> AsyncGenerator[Message, None]:

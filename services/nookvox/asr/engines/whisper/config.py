@@ -16,3 +16,4 @@ class WhisperConfig:
     word_check: bool = True
     prompt: str | None = None
     task: str = "transcribe"
+    searches: bool = False  # whether to get ready for `search` at the start

@@ -22,6 +22,7 @@ class Whisper(AsrDescriptor):
     uses_gpu = True
     start_limit_s = 600  # a GPU may first have to compile its kernels
     language_codes = {"nb": "no", "jv": "jw", "iw": "he", "fil": "tl"}
+    can_search = True
 
     def is_chosen(self) -> bool:
         """Always, since any repository or folder may hold a Whisper model. So it comes last in the registry."""
@@ -64,6 +65,7 @@ class Whisper(AsrDescriptor):
             word_check=asr.word_check,
             prompt=asr.initial_prompt,
             task=asr.whisper_task,
+            searches=asr.knows_home and asr.guide_model.lower() == "auto",
         )
 
     @property

@@ -1,78 +1,70 @@
-"""Whisper on CTranslate2, with a window that fits the speech. Runs in a worker."""
+"""The Whisper engine, which chooses the window for each clip and decodes it to its end. Runs in a worker."""
 
-import json
 import math
 import time
 import wave
 from collections import deque
-from dataclasses import replace
+from contextlib import suppress
+from functools import cached_property
 from importlib.resources import files
-from pathlib import Path
-from typing import Any, final
+from typing import TYPE_CHECKING, NamedTuple, final
 
-import ctranslate2
 import numpy as np
-import tokenizers
-from faster_whisper.feature_extractor import FeatureExtractor
-from faster_whisper.tokenizer import Tokenizer
 
-from nookvox.asr.contract import AsrEngine, Transcription
-from nookvox.asr.engines.whisper.confidence import Hypothesis, token_limit
+from nookvox.asr.contract import AsrEngine, Findings, Transcription
+from nookvox.asr.engines.whisper.confidence import Hypothesis, is_noise_after_all
 from nookvox.asr.engines.whisper.config import WhisperConfig
+from nookvox.asr.engines.whisper.model import FULL_WINDOW_S, Encoded, WhisperModel, on_cpu
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples, to_samples
 from nookvox.core.errors import EngineError, ModelError
+from nookvox.core.transcripts import separator
+
+if TYPE_CHECKING:
+    from nookvox.asr.engines.whisper.guide import Guide
 
 # Below 8 s the decoder loses the end of the speech and repeats itself.
 MIN_WINDOW_S = 8
 MIN_PADDING_S = 2
-FULL_WINDOW_S = 30
-BEAMS = 5  # in a short window they cost a sixth more than one, and a second pass would cost far more
-MAX_PROMPT_TOKENS = 200
-MAX_HINT_TOKENS = 40
-KEPT_ENCODINGS = 8  # for `score`, which follows `transcribe` after other clients' turns
+SHORT_WINDOW_LANGUAGE = "en"  # in the others, a short window makes more mistakes than the full one
+KEPT_DRAFTS = 8  # for the calls that follow `draft` after other clients' turns
 QUIET_PEAK = 0.2  # quieter clips are raised to this
 
 SELF_TEST_WORDS = ("please", "turn", "on", "the", "kitchen", "light")
 
 
+class _Draft(NamedTuple):
+    """One clip as decoded in a short window."""
+
+    clip: Samples
+    language: str
+    encoded: Encoded
+    hypothesis: Hypothesis
+
+
 @final
 class WhisperEngine(AsrEngine):
-    """Decodes in the shortest window that fits, and uses the full 30 s only when its confidence is low."""
+    """Drafts in the shortest window that fits. Only confident English stays at that; the rest gets the full 30 s."""
 
     def __init__(self, config: WhisperConfig) -> None:
         self._config = config
-        self._vocabulary = _load_vocabulary(config.folder)
-        print("loading", config.folder / "model.bin", flush=True)  # names the file if the library crashes on it
-        try:
-            self._model = ctranslate2.models.Whisper(
-                str(config.folder), config.device, compute_type=config.compute_type, intra_threads=config.threads
-            )
-        except RuntimeError as error:
-            if config.device != "cpu":
-                raise
-            raise ModelError(
-                f"cannot load {config.folder / 'model.bin'}: {error}. Restore the model, or choose another."
-            ) from None
-        self._features = FeatureExtractor(feature_size=self._model.n_mels)
-        self._beams = config.beam_size or BEAMS
-        self._encodings: deque[tuple[Samples, Any]] = deque(maxlen=KEPT_ENCODINGS)
-        self._prompt: list[int] = []
-        if config.prompt:
-            encoding = self._vocabulary.encode(" " + config.prompt.strip(), add_special_tokens=False)
-            self._prompt = encoding.ids[-MAX_PROMPT_TOKENS:]
+        self._model = WhisperModel(config)
+        self._drafts: deque[_Draft] = deque(maxlen=KEPT_DRAFTS)
+        if config.searches:
+            with suppress(ModelError):  # `search` raises it again, and the service then says what is lost
+                _ = self._guide
 
     def self_test(self) -> None:
         """Check that the model is on the planned device, and hears the words of a bundled clip."""
         if self._model.device != self._config.device:
             raise EngineError(f"CTranslate2 put the model on {self._model.device}, not on {self._config.device}")
         clips = [_self_test_clip()]
-        (hypothesis,) = self._decode(self._encode(clips, _window_s(clips)), clips, "en", 1, plain=True)
+        (hypothesis,) = self._model.decode(self._model.encode(clips, _window_s(clips)), clips, "en", plain=True)
         if not math.isfinite(hypothesis.log_probability):
             raise EngineError("the model's scores are not numbers. Try another --compute-type, or restore the model.")
         if _heard_self_test(hypothesis) or not self._config.word_check:
             return
         # Some fine-tunes only work with the full window, which is where results of low confidence end up.
-        (hypothesis,) = self._decode(self._encode(clips, FULL_WINDOW_S), clips, "en", 1, plain=True)
+        (hypothesis,) = self._model.decode(self._model.encode(clips, FULL_WINDOW_S), clips, "en", plain=True)
         if not _heard_self_test(hypothesis):
             raise EngineError(
                 f'the self-test says "{" ".join(SELF_TEST_WORDS)}", but the model heard "{hypothesis.text[:80]}". '
@@ -80,106 +72,102 @@ class WhisperEngine(AsrEngine):
             )
 
     def time_command(self) -> float:
+        self._drafts.clear()
         began = time.perf_counter()
         self.transcribe([_self_test_clip()], "en")
         return time.perf_counter() - began
 
     def languages(self) -> list[str]:
-        if not self._model.is_multilingual:
-            return ["en"]
-        tokenizer = Tokenizer(self._vocabulary, multilingual=False)
-        tokens = (self._vocabulary.id_to_token(token) for token in range(tokenizer.sot + 1, tokenizer.translate))
-        return [str(token).strip("<|>") for token in tokens]
+        return self._model.languages()
 
     def transcribe(self, clips: list[Samples], language: str | None) -> list[Transcription]:
-        """Decode the whole batch in a short window, and again in the full one each clip of low confidence."""
         clips = [_amplified(clip) for clip in clips]
-        window_s = FULL_WINDOW_S if self._prompt else _window_s(clips)
-        encoded = self._encode(clips, window_s)
-        if len(clips) == 1 and not self._prompt:
-            self._encodings.append((clips[0], encoded))
-        spoken = language or self._detect_language(encoded)
-        hypotheses = self._decode(encoded, clips, spoken, self._beams)
+        if self._config.prompt or language not in (None, SHORT_WINDOW_LANGUAGE) or _window_s(clips) == FULL_WINDOW_S:
+            return self._in_full_window(clips, language)
+        spoken, hypotheses = self._in_short_window(clips, language)
+        return [
+            self._finished(clip, hypothesis, spoken)
+            if _is_final(hypothesis, spoken)
+            else self._in_full_window([clip], language, hypothesis)[0]
+            for clip, hypothesis in zip(clips, hypotheses, strict=True)
+        ]
+
+    def draft(self, clip: Samples, language: str | None) -> Transcription:
+        if self._config.prompt or _window_s([clip]) == FULL_WINDOW_S:
+            return self.transcribe([clip], language)[0]
+        clip = _amplified(clip)
+        spoken, (hypothesis,) = self._in_short_window([clip], language, keep=True)
+        if _is_final(hypothesis, spoken):
+            return self._finished(clip, hypothesis, spoken)
+        # Text that may be invented must not pass for a command.
+        return Transcription("" if hypothesis.is_noise or hypothesis.loops else hypothesis.text, spoken, is_draft=True)
+
+    def search(self, clip: Samples, language: str, heard: str, automaton: bytes, max_loss: float) -> Findings:
+        """Search on the encoding that `draft` kept. Beside another engine there is none, and it is made now."""
+        clip = _amplified(clip)
+        if not (draft := self._kept(clip, language)):
+            encoded = self._model.encode([clip], _window_s([clip]))
+            draft = _Draft(clip, language, encoded, *self._model.decode(encoded, [clip], language, plain=True))
+        tokenizer = self._model.tokenizer(language)
+        return self._guide.search(on_cpu(draft.encoded), tokenizer, heard, draft.hypothesis.text, automaton, max_loss)
+
+    @cached_property
+    def _guide(self) -> "Guide":
+        from nookvox.asr.engines.whisper.guide import Guide  # its libraries load only where there is a home
+
+        silence = on_cpu(self._model.encode([np.zeros(SPEECH_RATE_HZ, np.float32)], MIN_WINDOW_S))
+        return Guide(self._config.folder / "model.bin", self._model.vocabulary, silence, self._config.threads)
+
+    def _kept(self, clip: Samples, language: str | None) -> _Draft | None:
+        same = (each for each in reversed(self._drafts) if np.array_equal(each.clip, clip))
+        return next((each for each in same if language in (None, each.language)), None)
+
+    def _in_short_window(
+        self, clips: list[Samples], language: str | None, keep: bool = False
+    ) -> tuple[str, list[Hypothesis]]:
+        """The language, and a hypothesis for each clip."""
+        if not keep and len(clips) == 1 and (draft := self._kept(clips[0], language)):
+            return draft.language, [draft.hypothesis]
+        encoded = self._model.encode(clips, _window_s(clips))
+        spoken = language or self._model.detect_language(encoded)
+        hypotheses = self._model.decode(encoded, clips, spoken)
+        if keep:
+            self._drafts.append(_Draft(clips[0], spoken, encoded, hypotheses[0]))
+        return spoken, hypotheses
+
+    def _in_full_window(
+        self, clips: list[Samples], language: str | None, short: Hypothesis | None = None
+    ) -> list[Transcription]:
+        """`short` is what a short window made of the one clip, if that has been tried."""
+        encoded = self._model.encode(clips, FULL_WINDOW_S)
+        spoken = language or self._model.detect_language(encoded)
         heard = []
-        for hypothesis, clip in zip(hypotheses, clips, strict=True):
-            if hypothesis.has_low_confidence and not hypothesis.is_noise:
-                heard.append(replace(self._in_full_window(clip, language), alternatives=hypothesis.beams))
-            else:
-                heard.append(
-                    Transcription("" if hypothesis.is_noise else hypothesis.text, spoken, alternatives=hypothesis.beams)
-                )
+        for clip, hypothesis in zip(clips, self._model.decode(encoded, clips, spoken), strict=True):
+            is_brief = len(clip) < MIN_WINDOW_S * SPEECH_RATE_HZ
+            is_suspect = is_brief and hypothesis.loops and not self._config.prompt
+            if is_suspect and is_noise_after_all(hypothesis, short or self._in_short_window([clip], spoken)[1][0]):
+                heard.append(Transcription("", spoken))
+                continue
+            if hypothesis.hit_token_limit:
+                alone = encoded if len(clips) == 1 else self._model.encode([clip], FULL_WINDOW_S)
+                # Longer speech does repeat pairs of tokens.
+                (hypothesis,) = self._model.decode(alone, [clip], spoken, no_repeat_ngram_size=2 if is_brief else 4)
+            heard.append(self._finished(clip, hypothesis, spoken))
         return heard
 
-    def score(self, clip: Samples, language: str, texts: list[str], hint: str) -> list[float]:
-        """Score the texts on the encoding that `transcribe` kept, if it is still there."""
-        clip = _amplified(clip)
-        kept = (encoded for known, encoded in self._encodings if np.array_equal(known, clip))
-        encoded = next(kept, None) or self._encode([clip], _window_s([clip]))
-        tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
-        start = [tokenizer.sot_prev, *tokenizer.encode(" " + hint)[-MAX_HINT_TOKENS:]] if hint else []
-        start += tokenizer.sot_sequence
-        scores = []
-        for text in texts:
-            # Only the probabilities are wanted, so the alignment itself gets few frames.
-            try:
-                (result,) = self._model.align(encoded, start, [tokenizer.encode(" " + text)], 16)
-            except RuntimeError as error:
-                if "alignment_heads" not in str(error):
-                    raise
-                raise ModelError(f"{self._config.folder} has no alignment_heads. Use a newer conversion.") from None
-            scores.append(float(np.log(np.maximum(result.text_token_probs, 1e-12)).sum()))
-        return scores
+    def _finished(self, clip: Samples, hypothesis: Hypothesis, language: str) -> Transcription:
+        """The clip's whole text. Whisper may stop after any segment, and expects to be called again from there."""
+        if hypothesis.is_noise:
+            return Transcription("", language)
+        clip_s = len(clip) / SPEECH_RATE_HZ
+        if not hypothesis.stops_short_of(clip_s):
+            return Transcription(hypothesis.text, language)
+        (rest,) = self.transcribe([clip[round(hypothesis.closed_at_s * SPEECH_RATE_HZ) :]], language)
+        return Transcription(separator(language).join(filter(None, [hypothesis.closed_text, rest.text])), language)
 
-    def _in_full_window(self, clip: Samples, language: str | None) -> Transcription:
-        encoded = self._encode([clip], FULL_WINDOW_S)
-        spoken = language or self._detect_language(encoded)
-        (hypothesis,) = self._decode(encoded, [clip], spoken, self._beams)
-        if hypothesis.hit_token_limit:
-            # Longer speech does repeat pairs of tokens.
-            length = 2 if len(clip) < MIN_WINDOW_S * SPEECH_RATE_HZ else 4
-            (hypothesis,) = self._decode(encoded, [clip], spoken, self._beams, no_repeat_ngram_size=length)
-        return Transcription("" if hypothesis.is_noise else hypothesis.text, spoken)
 
-    def _encode(self, clips: list[Samples], window_s: float) -> Any:
-        padded = (np.pad(clip, (0, round(window_s * SPEECH_RATE_HZ) - len(clip))) for clip in clips)
-        features = np.ascontiguousarray([self._features(audio, padding=0) for audio in padded], np.float32)
-        return self._model.encode(ctranslate2.StorageView.from_array(features))
-
-    def _detect_language(self, encoded: Any) -> str:
-        if not self._model.is_multilingual:
-            return "en"
-        return str(self._model.detect_language(encoded)[0][0][0]).strip("<|>")
-
-    def _decode(
-        self, encoded: Any, clips: list[Samples], language: str, beams: int, plain: bool = False, **options: int
-    ) -> list[Hypothesis]:
-        """A hypothesis for each encoded clip. `plain` leaves out the user's prompt and task."""
-        task = "transcribe" if plain else self._config.task
-        tokenizer = Tokenizer(self._vocabulary, self._model.is_multilingual, task, language)
-        # In a short window the decoder loops if timestamp tokens are off, or if there is a prompt.
-        prompt = tokenizer.sot_sequence
-        if self._prompt and not plain:
-            prompt = [tokenizer.sot_prev, *self._prompt, *prompt]
-        limit = token_limit(max(map(len, clips)) / SPEECH_RATE_HZ)
-        results = self._model.generate(
-            encoded,
-            [prompt] * len(clips),
-            beam_size=beams,
-            num_hypotheses=beams,
-            max_length=max(2 * limit, len(prompt) + limit),  # CTranslate2 generates half of it at most
-            return_scores=True,
-            return_no_speech_prob=True,
-            **options,
-        )
-        hypotheses = []
-        for result in results:
-            tokens = result.sequences_ids[0]
-            log_probability = result.scores[0] * len(tokens) / (len(tokens) + 1)
-            text = tokenizer.decode(tokens).strip()
-            pairs = zip(result.sequences_ids, result.scores, strict=True)
-            every = tuple((tokenizer.decode(beam).strip(), score * len(beam)) for beam, score in pairs)
-            hypotheses.append(Hypothesis(text, log_probability, result.no_speech_prob, len(tokens) >= limit, every))
-        return hypotheses
+def _is_final(short: Hypothesis, language: str) -> bool:
+    return language == SHORT_WINDOW_LANGUAGE and (short.is_noise or not short.has_low_confidence)
 
 
 def _amplified(clip: Samples) -> Samples:
@@ -197,23 +185,3 @@ def _window_s(clips: list[Samples]) -> float:
 
 def _heard_self_test(hypothesis: Hypothesis) -> bool:
     return tuple("".join(filter(str.isalpha, word)) for word in hypothesis.text.lower().split()) == SELF_TEST_WORDS
-
-
-def _load_vocabulary(folder: Path) -> tokenizers.Tokenizer:
-    """The model's tokenizer. Without tokenizer.json it is built from CTranslate2's list, with no download."""
-    names = ("tokenizer.json", "vocabulary.json", "vocabulary.txt")
-    path = next((folder / name for name in names if (folder / name).exists()), folder / names[0])
-    try:
-        text = path.read_text(encoding="utf-8")
-        if path.name == "tokenizer.json":
-            return tokenizers.Tokenizer.from_str(text)
-        tokens = json.loads(text) if path.suffix == ".json" else text.removesuffix("\n").split("\n")
-    except Exception as error:  # tokenizers raises the bare base class
-        raise ModelError(f"cannot read {path}: {error}. Restore it from where the model came.") from None
-    ids = {token: index for index, token in enumerate(tokens)}
-    # Tokens are numbered in the order in which they were merged.
-    halves = ((token[:cut], token[cut:]) for token in tokens for cut in range(1, len(token)))
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(ids, [(a, b) for a, b in halves if a in ids and b in ids]))
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = tokenizers.decoders.ByteLevel()
-    return tokenizer

@@ -2,7 +2,6 @@
 
 import { ask, request } from "./api.js";
 import { $, attempt, drawList, el, megabytes, seconds } from "./dom.js";
-import { drawRepair } from "./turns.js";
 
 const LONGEST_RECORDING_MS = 60000;
 const MICROPHONE_TROUBLE = {
@@ -46,7 +45,6 @@ async function transcribe(recording, name) {
     el(
       "div.result",
       heard.text ? el("p.heard", { dir: "auto" }, heard.text) : el("p.heard.faint", "No words were heard."),
-      drawRepair(heard.unrepaired),
       el("p.faint", [took, heard.text && heard.language].filter(Boolean).join(" · ")),
     ),
   );

@@ -10,7 +10,7 @@ const AT_FIRST = 4;
 let latest = null;
 let showsAll = false;
 
-export const drawRepair = (unrepaired) => unrepaired && el("p.repair", "Repaired from ", el("q", unrepaired));
+const drawRepair = (unrepaired) => unrepaired && el("p.repair", "Repaired from ", el("q", unrepaired));
 
 function drawTimes(times) {
   const stages = Object.keys(STAGES).filter((stage) => stage in times);

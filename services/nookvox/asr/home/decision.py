@@ -1,0 +1,96 @@
+"""Decides whether a sentence that the search found replaces the transcript. The rules are the same in every language.
+
+1. The sentence accounts for all of the speech, and swaps no number, "on", "off" or negation for another.
+2. It fits the audio nearly as well as the transcript. It may lose more the less sure the model was of the transcript,
+   and the fewer letters change. Each risk, such as a change into an opening, cuts that allowance.
+3. No other command fits nearly as well.
+4. The speech is not plainly in another language.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nookvox.asr.contract import Found
+from nookvox.asr.guided.letters import letters_of
+from nookvox.asr.home.changes import Change
+from nookvox.asr.home.recognizer import Command
+
+# Losses and leads are differences of log probability.
+MAX_LOSS = 7.0
+BASE_ALLOWANCE = 1.0
+ALLOWANCE_PER_DOUBT = 1.2
+ONE_LETTER_ALLOWANCE = 4.0  # a change of n letters gets 1/n of this
+SHARE_PER_RISK = 0.7
+WILDCARD_LOSS = 2.5  # a wildcard takes any words for free, which would otherwise always beat a name
+MIN_LEAD, MIN_LEAD_TO_OPEN = 1.0, 3.0
+SEARCHED_LOSS = 10.0  # with room for a rival, and for rare words
+USUAL_PRIOR, USUAL_PRIOR_PER_LETTER = -14.0, -1.2  # of a command of everyday words
+RARITY_FORGIVEN = 0.25
+MIN_COVERAGE, SAFE_COVERAGE = 0.75, 0.85  # the sentence's letters as a share of the transcript's
+MAX_CHANGED_SHARE = 0.6  # a sentence that differs more must fit better than the transcript
+BASE_DOUBT, DOUBT_PER_LETTER = 3.0, 0.7  # the most doubt that a sentence may leave
+MAX_FOREIGN = 0.95  # told the wrong language, Whisper translates, and not always well
+SAFE_LETTERS = 8  # a shorter command fits too many sounds
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A sentence that Home Assistant would understand, and how it differs from the transcript."""
+
+    text: str
+    command: Command
+    loss: float  # against the transcript
+    has_wildcard: bool
+    change: Change
+
+    @property
+    def cost(self) -> float:
+        return self.loss + WILDCARD_LOSS * self.has_wildcard
+
+
+def loss_of(found: Found, free_score: float) -> float:
+    """What a sentence loses against the transcript. The model shuns rare words, such as names, which is no evidence."""
+    rarity = USUAL_PRIOR + USUAL_PRIOR_PER_LETTER * len(letters_of(found.text)) - found.prior
+    return free_score - found.score - RARITY_FORGIVEN * max(0, rarity)
+
+
+def choose(offers: Iterable[Offer], doubt: float, foreign: float) -> Offer | None:
+    """The offer that replaces the transcript, if one does. `doubt` is minus the transcript's log probability.
+
+    Offers come by rising loss, and are read only as far as they can matter.
+    """
+    if foreign > MAX_FOREIGN:
+        return None
+    whole: list[Offer] = []
+    for offer in offers:
+        if whole and offer.loss > min(each.cost + _lead_needed(each.change) for each in whole):
+            break
+        if offer.change.coverage >= MIN_COVERAGE:
+            whole.append(offer)
+    if not (best := min(whole, key=lambda each: each.cost, default=None)):
+        return None
+    has_rival = any(
+        each.command != best.command and each.cost < best.cost + _lead_needed(best.change) for each in whole
+    )
+    return None if has_rival or best.change.swaps_value or best.cost > _allowance(best.change, doubt) else best
+
+
+def _lead_needed(change: Change) -> float:
+    return MIN_LEAD_TO_OPEN if change.makes_opening else MIN_LEAD
+
+
+def _allowance(change: Change, doubt: float) -> float:
+    risks = (
+        2 * change.makes_opening,
+        change.adds_or_drops_value,
+        change.drops_known_word or change.coverage < SAFE_COVERAGE,
+        change.letters < SAFE_LETTERS,
+    )
+    usual = BASE_ALLOWANCE + ONE_LETTER_ALLOWANCE / max(1, change.edits)
+    if not change.adds_or_drops_value:  # unclear speech is no ground for guessing a number
+        usual += ALLOWANCE_PER_DOUBT * doubt
+    if change.edits > MAX_CHANGED_SHARE * change.letters:
+        usual = 0
+    # Noise and foreign speech fit no text well, so that a sentence can match the transcript and still be far off.
+    plausible = BASE_DOUBT + DOUBT_PER_LETTER * change.letters - doubt
+    return min(min(usual, MAX_LOSS) * SHARE_PER_RISK ** sum(risks), plausible)

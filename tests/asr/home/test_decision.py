@@ -1,0 +1,118 @@
+"""Which of a search's sentences may replace a transcript. The scores are made up, in the range of real ones."""
+
+from functools import cache
+
+import pytest
+
+from nookvox.asr.contract import Findings, Found
+from nookvox.asr.home.grammar import Grammar
+from nookvox.asr.home.matcher import CommandMatcher
+from nookvox.asr.home.names import Home
+from nookvox.asr.home.sentences import built_in
+from support.made_up_home import HOME, OWN
+
+HOMES = {"en": ([OWN], HOME), "nl": ([], Home(areas=["Keuken"]))}
+
+
+@cache
+def matcher(language):
+    return CommandMatcher(language, *HOMES.get(language, ([], Home())))
+
+
+def replaced(heard, losses, doubt=2, language="en", foreign=0):
+    found = [Found(text, -doubt - loss) for text, loss in sorted(losses.items(), key=lambda each: each[1])]
+    return matcher(language).replacement(heard, matcher(language).read(heard), Findings(-doubt, found, foreign=foreign))
+
+
+@pytest.mark.parametrize(
+    ("language", "heard", "found", "written"),
+    [
+        ("en", "Please turn on the bad light.", "Please turn on the bed light", "Please turn on the Bed Light."),
+        ("en", "Add Marmite to my grocery.", "Add Marmite to my groceries.", "Add Marmite to my Groceries."),
+        ("en", "set a timer for tree minutes", "Set a timer for three minutes.", "set a timer for 3 minutes"),
+        ("fr", "Miniteur 5 minutes.", "Minuteur 5 minutes.", "Minuteur 5 minutes."),
+        ("it", "Imposta un taimer un'ora.", "Imposta un timer un'ora.", "Imposta un timer 1 ora."),
+    ],
+)
+def test_a_sentence_that_fits_is_taken_in_the_homes_spelling(language, heard, found, written):
+    assert replaced(heard, {found: 2}, language=language) == written
+
+
+@pytest.mark.parametrize(
+    ("heard", "found"),
+    [
+        ("turn on lamp 3", "turn on lamp 2"),
+        ("turn on lamp three", "turn on lamp two"),
+        ("set a timer for 150 minutes", "set a timer for 50 minutes"),
+        ("turn on the bad light", "turn off the bed light"),
+        ("do not turn on the bed light", "turn on the bed light"),
+        ("what's the temperature of the incubi", "what's the temperature"),
+    ],
+)
+def test_no_fit_swaps_a_value_or_drops_a_negation_or_a_part_of_the_speech(heard, found):
+    assert replaced(heard, {found: -1}) is None
+
+
+def test_a_sentence_that_stops_short_is_no_rival_either():
+    losses = {"What's the temperature?": 0, "What's the temperature of the Ecobee?": 0.5}
+    assert replaced("What's the temperature of the incubi?", losses) == "What's the temperature of the EcoBee?"
+
+
+@pytest.mark.parametrize(
+    ("language", "heard", "found", "is_risky"),
+    [
+        ("en", "unload the front door", "unlock the front door", True),
+        ("en", "often the gate", "open the gate", True),
+        ("en", "unload the vault", "unlock the vault", True),
+        ("en", "set a timer for fine minutes", "set a timer for five minutes", True),
+        ("en", "log the front door", "lock the front door", False),
+        ("en", "unlock the frond door", "unlock the front door", False),
+        ("en", "polish the fault", "polish the vault", False),
+        ("nl", "zet een teimer voor een half uur", "zet een timer voor een halve minuut", True),
+        ("nl", "zet een teimer voor een half uur", "zet een timer voor een half uur", False),
+    ],
+)
+def test_an_opening_a_number_or_a_unit_that_was_not_heard_needs_a_better_fit(language, heard, found, is_risky):
+    assert replaced(heard, {found: 0.5}, language=language)
+    assert bool(replaced(heard, {found: 4}, language=language)) is not is_risky
+    assert not replaced(heard, {found: 7.5}, doubt=9, language=language)
+
+
+def test_a_transcript_that_the_model_is_sure_of_gives_way_less_easily():
+    assert not replaced("Cancel all fighters.", {"Cancel all timers.": 4}, doubt=0.5)
+    assert replaced("Cancel all fighters.", {"Cancel all timers.": 4}, doubt=4)
+
+
+def test_a_rare_name_may_lose_more_than_everyday_words():
+    heard, english = "What's the temperature of the incubi?", matcher("en")
+    for prior, is_taken in ((-45, False), (-65, True)):
+        findings = Findings(-2, [Found("What's the temperature of the Ecobee?", -8, prior)])
+        assert bool(english.replacement(heard, english.read(heard), findings)) is is_taken
+
+
+def test_a_short_command_is_not_made_out_of_a_scream():
+    assert replaced("A-a-a-a-a!", {"Stop!": -6}, doubt=14) is None
+
+
+def test_two_commands_that_fit_equally_are_both_refused_and_two_wordings_are_not():
+    heard, on = "turn o the bed light", "turn on the bed light"
+    assert replaced(heard, {on: 1, "turn off the bed light": 1.5}) is None
+    assert replaced(heard, {on: 1, "turn off the bed light": 3}) == "turn on the Bed Light"
+    assert replaced(heard, {on: 1, "turn on bed light": 1.5}) == "turn on the Bed Light"
+
+
+def test_speech_in_another_language_is_left_alone():
+    assert replaced("What is the state?", {"What is the date?": 0}, foreign=0.99) is None
+
+
+@pytest.mark.parametrize(
+    ("language", "trigger", "other"),
+    [
+        ("sv", "lås upp valvet", "lås valvet"),
+        ("de", "schließ den tresor auf", "schließ den tresor"),
+        ("zh-CN", "打开保险箱", "保险箱"),
+    ],
+)
+def test_a_trigger_that_opens_is_known_in_other_languages(language, trigger, other):
+    grammar = Grammar(language, [built_in(language)], Home())
+    assert (grammar.says_open(trigger), grammar.says_open(other)) == (True, False)
