@@ -42,7 +42,7 @@ def _options() -> argparse.Namespace:
     cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(prog="script/benchmark", description=__doc__)
     add = parser.add_argument
-    layout = "NAME.wav with NAME.txt, wake/WORD/, wake/none/, noise/, homes/LANG.yaml; at any depth. [made by Piper]"
+    layout = "NAME.wav with NAME.txt, wake/WORD/, wake/none/, noise/, talk/*.flac, homes/LANG.yaml. [made by Piper]"
     add("corpus", nargs="*", type=Path, metavar="CORPUS_FOLDER", help=layout)
     parts = f"Of {', '.join(PARTS)}; none only reports the stored results. [all]"
     add("--only", type=_parts, default=list(PARTS), metavar="PART,...", help=parts)

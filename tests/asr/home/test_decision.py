@@ -5,13 +5,15 @@ from functools import cache
 import pytest
 
 from nookvox.asr.contract import Findings, Found
-from nookvox.asr.home.grammar import Grammar
+from nookvox.asr.home.key_words import KeyWords
 from nookvox.asr.home.matcher import CommandMatcher
 from nookvox.asr.home.names import Home
+from nookvox.asr.home.normalizer import Normalizer
 from nookvox.asr.home.sentences import built_in
 from support.made_up_home import HOME, OWN
 
 HOMES = {"en": ([OWN], HOME), "nl": ([], Home(areas=["Keuken"]))}
+HOMES["fr"] = ([], Home(entities=[{"name": "Lampe", "domain": "light"}, {"name": "Porte", "domain": "lock"}]))
 
 
 @cache
@@ -47,10 +49,53 @@ def test_a_sentence_that_fits_is_taken_in_the_homes_spelling(language, heard, fo
         ("turn on the bad light", "turn off the bed light"),
         ("do not turn on the bed light", "turn on the bed light"),
         ("what's the temperature of the incubi", "what's the temperature"),
+        ("turn on the lamb one", "turn on the lamp 2"),
+        ("lock the frond door", "unlock the front door"),
+        ("close the gait", "open the gate"),
+        ("timmer for five minutes", "timer for five hours"),
+        ("who unlocked the front door", "unlock the front door"),
+        ("I can't unlock the front door", "unlock the front door"),
+        ("Ad dark rye bread to my groceries", "add rye bread to my groceries"),
     ],
 )
 def test_no_fit_swaps_a_value_or_drops_a_negation_or_a_part_of_the_speech(heard, found):
     assert replaced(heard, {found: -1}) is None
+
+
+@pytest.mark.parametrize(
+    ("language", "heard", "never", "right"),
+    [
+        (
+            "nl",
+            "zet een teimer voor een half uur",
+            "zet een timer voor een halve minuut",
+            "zet een timer voor een half uur",
+        ),
+        (
+            "nl",
+            "sluit de rolgordijnen in de keuke",
+            "open de gordijnen in de keuken",
+            "sluit de rolgordijnen in de keuken",
+        ),
+        ("fr", "éteins la lempe", "allume la lampe", "éteins la lampe"),
+        ("fr", "verrouille la porde", "déverrouille la porte", "verrouille la porte"),
+    ],
+)
+def test_no_fit_swaps_a_unit_or_an_opposite_in_other_languages(language, heard, never, right):
+    assert replaced(heard, {never: -1}, language=language) is None
+    assert replaced(heard, {right: 1}, language=language).lower() == right
+
+
+def test_spelling_alone_makes_no_opening():
+    reading = matcher("fr").read("Dé, verrouille la porte.")
+    assert (reading.sentence, reading.needs_search) == (None, True)
+
+
+def test_digits_do_not_run_into_a_name():
+    lamps = CommandMatcher("en", [], Home(entities=[{"name": name, "domain": "light"} for name in ("Lamp", "Lamp 2")]))
+    said, misheard = "set the lamp twenty percent", "set the lamb twenty percent"
+    assert lamps.respelt(said, lamps.read(said).sentence) == said
+    assert lamps.replacement(misheard, lamps.read(misheard), Findings(-2, [Found(said, -2)])) is None
 
 
 def test_a_sentence_that_stops_short_is_no_rival_either():
@@ -66,13 +111,12 @@ def test_a_sentence_that_stops_short_is_no_rival_either():
         ("en", "unload the vault", "unlock the vault", True),
         ("en", "set a timer for fine minutes", "set a timer for five minutes", True),
         ("en", "log the front door", "lock the front door", False),
-        ("en", "unlock the frond door", "unlock the front door", False),
+        ("en", "open the grate", "open the gate", False),
         ("en", "polish the fault", "polish the vault", False),
-        ("nl", "zet een teimer voor een half uur", "zet een timer voor een halve minuut", True),
         ("nl", "zet een teimer voor een half uur", "zet een timer voor een half uur", False),
     ],
 )
-def test_an_opening_a_number_or_a_unit_that_was_not_heard_needs_a_better_fit(language, heard, found, is_risky):
+def test_an_opening_or_a_number_that_was_not_heard_needs_a_better_fit(language, heard, found, is_risky):
     assert replaced(heard, {found: 0.5}, language=language)
     assert bool(replaced(heard, {found: 4}, language=language)) is not is_risky
     assert not replaced(heard, {found: 7.5}, doubt=9, language=language)
@@ -114,5 +158,5 @@ def test_speech_in_another_language_is_left_alone():
     ],
 )
 def test_a_trigger_that_opens_is_known_in_other_languages(language, trigger, other):
-    grammar = Grammar(language, [built_in(language)], Home())
-    assert (grammar.says_open(trigger), grammar.says_open(other)) == (True, False)
+    key_words = KeyWords(built_in(language), Normalizer(language))
+    assert (key_words.says_open(trigger), key_words.says_open(other)) == (True, False)

@@ -148,6 +148,21 @@ def test_sentences_with_a_rule_that_home_assistant_removed_are_left_out_with_the
     assert (matcher.command("Air the house").intent, matcher.command("Air kitchen")) == ("Air", None)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "expansion_rules: {here: (here|in <area>)}",
+        "expansion_rules: {x: '(a|b'}",
+        "lists: {x: {values: ['Smiley :(']}}",
+    ],
+)
+def test_a_rule_or_value_that_cannot_be_used_costs_only_itself(tmp_path, text):
+    write(tmp_path / "en" / "a.yaml", text)
+    matcher = CommandMatcher("en", read_sentences([tmp_path])["en"], Home(triggers=["<turn> on party mode"]))
+    assert matcher.command("What time is it?")
+    assert not matcher.command("Turn on party mode")
+
+
 def test_what_home_assistant_tolerates_in_a_linked_folder(tmp_path):
     text = "common: &common {sentences: ['dim to {brightness}']}\nlists: {brightness: {range: {to: 255}}}\n"
     write(tmp_path / "real" / "a.yaml", text + "intents: {Unused: {}, Dim: {data: [{<<: [*common]}]}}")

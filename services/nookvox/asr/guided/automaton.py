@@ -26,6 +26,7 @@ class Wild(IntEnum):
 Position = tuple[int, bytes, int, Wild]
 
 WILDCARD = 0  # the choice that stands for any run of the words that were heard
+MAX_WILD_WORDS = 40
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,10 @@ class Walker:
     """Follows letters through an automaton for one search. It works out only the nodes that the search asks for."""
 
     def __init__(self, automaton: Automaton, heard_words: Sequence[bytes]) -> None:
-        count = len(heard_words)
-        runs = {b"".join(heard_words[first:stop]) for first in range(count) for stop in range(first + 1, count + 1)}
+        lengths = range(1, MAX_WILD_WORDS + 1)
+        runs = {
+            b"".join(heard_words[first : first + length]) for first in range(len(heard_words)) for length in lengths
+        }
         self._spellings = [tuple(sorted(runs - {b""})), *automaton.spellings[1:]]
         self._automaton = automaton
         self._ahead = cache(self._look_ahead)

@@ -5,6 +5,12 @@ import unicodedata
 
 SPOKEN_SIGNS = "%°"
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u9fff"  # Thai, kana and Han
+
+
+def words_of(text: str) -> list[str]:
+    """The words of a text. In a script without spaces, each character is one."""
+    return re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", text)
 
 
 def letters_of(text: str) -> str:

@@ -1,6 +1,6 @@
 """Decides whether a sentence that the search found replaces the transcript. The rules are the same in every language.
 
-1. The sentence accounts for all of the speech, and swaps no number, "on", "off" or negation for another.
+1. The sentence accounts for all of the speech, and swaps no number, unit, opposite or negation.
 2. It fits the audio nearly as well as the transcript. It may lose more the less sure the model was of the transcript,
    and the fewer letters change. Each risk, such as a change into an opening, cuts that allowance.
 3. No other command fits nearly as well.
@@ -44,6 +44,13 @@ class Offer:
     change: Change
 
     @property
+    def is_whole(self) -> bool:
+        """Whether it accounts for all of the speech. "Who unlocked the door" is no command."""
+        change = self.change
+        drops_too_much = (self.has_wildcard and change.drops_word) or (change.opens and change.drops_first_word)
+        return change.coverage >= MIN_COVERAGE and not drops_too_much
+
+    @property
     def cost(self) -> float:
         return self.loss + WILDCARD_LOSS * self.has_wildcard
 
@@ -65,7 +72,7 @@ def choose(offers: Iterable[Offer], doubt: float, foreign: float) -> Offer | Non
     for offer in offers:
         if whole and offer.loss > min(each.cost + _lead_needed(each.change) for each in whole):
             break
-        if offer.change.coverage >= MIN_COVERAGE:
+        if offer.is_whole:
             whole.append(offer)
     if not (best := min(whole, key=lambda each: each.cost, default=None)):
         return None
@@ -81,7 +88,8 @@ def _lead_needed(change: Change) -> float:
 
 def _allowance(change: Change, doubt: float) -> float:
     risks = (
-        2 * change.makes_opening,
+        change.opens,
+        change.makes_opening,
         change.adds_or_drops_value,
         change.drops_known_word or change.coverage < SAFE_COVERAGE,
         change.letters < SAFE_LETTERS,

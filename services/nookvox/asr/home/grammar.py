@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
+from nookvox.asr.home.key_words import KeyWords
 from nookvox.asr.home.names import Home
 from nookvox.asr.home.normalizer import Normalizer
 from nookvox.asr.home.sentences import Block, Scope, Sentences
 from nookvox.asr.home.spoken import spoken_forms
-from nookvox.asr.home.templates import Choice, MissingRuleError, Node, Part, TemplateError, TemplateExpander
+from nookvox.asr.home.templates import Choice, MissingRuleError, Node, TemplateError, TemplateExpander
 from nookvox.core.errors import SettingsError
 
 MAX_ARCS = 400_000
 MAX_SPELLED = 1000  # of one range
-MIN_STEM = 4  # a shorter word for opening counts only as a whole
 OPENING = {"HassTurnOn": {"cover", "valve"}, "HassSetPosition": {"cover", "valve"}, "HassTurnOff": {"lock"}}
-CLOSING = {"HassTurnOff": {"cover", "valve"}, "HassTurnOn": {"lock"}}
 USER_DEFINED = {"script", "scene", "button", "input_button", "automation"}
 
 Arc = tuple[Choice, int]
@@ -46,11 +45,12 @@ class Grammar:
         expander = TemplateExpander(scope, home)
         first: list[Arc] = []
         for document in documents:
-            for intent, block in _blocks(document):
+            for intent, block in document.blocks():
                 first += self._add(expander, block, _meaning(intent, block, document), document.source)
+        without_rules = TemplateExpander(Scope(), home)  # Home Assistant gives a trigger none
         for trigger in home.triggers:
             try:
-                shape = expander.shape(trigger, Block(sentences=[]), open_lists=True)
+                shape = without_rules.shape(trigger, Block(sentences=[]), open_lists=True)
                 first += self._arcs(shape, self._end(Meaning(trigger, "perhaps"))) if shape else ()
             except TemplateError as error:
                 self.left_out[trigger] = f'left out the sentence trigger "{trigger[:80]}": {error}.'
@@ -65,18 +65,12 @@ class Grammar:
         self.skip_words = sorted({plain(word) for each in documents for word in each.skip_words} - {""}, key=len)[::-1]
         names = Counter(name for each in home.entities for name in set(map(plain, [each.name, *each.aliases])))
         self.shared_names = {name for name, count in names.items() if count > 1}
-        self.switch_words = self._switch_words(scope, expander)
-        self._opening_stems = self._find_opening_stems(documents[0], scope)
+        self.key_words = KeyWords(documents[0], self.normalizer)
         self._learn_numbers()
 
     def opens(self, plain: str, meaning: Meaning) -> bool:
         """Whether a sentence opens or unlocks something. Of a script or a user's intent, only the words tell."""
-        return self.says_open(plain) if meaning.opens == "perhaps" else meaning.opens == "yes"
-
-    def says_open(self, plain: str) -> bool:
-        space = " " * self.normalizer.is_spaced
-        text = space + plain + space
-        return any(space + stem + space * (len(stem) < MIN_STEM) in text for stem in self._opening_stems)
+        return self.key_words.says_open(plain) if meaning.opens == "perhaps" else meaning.opens == "yes"
 
     def _add(self, expander: TemplateExpander, block: Block, meaning: Meaning, source: str) -> Iterator[Arc]:
         end = self._end(meaning)
@@ -138,34 +132,6 @@ class Grammar:
             if len(some) > MAX_SPELLED:
                 self.normalizer.learn([*range(1000), *range(1000, min(numbers.last, 999_000) + 1, 1000)])
 
-    def _switch_words(self, scope: Scope, expander: TemplateExpander) -> dict[str, bool]:
-        """This language's words for "on" and "off", each with whether it means on."""
-        words = {"on": True, "off": False} if self.normalizer.spell(1)[0] == "one" else {}
-        for value in scope.lists["on_off_states"].values if "on_off_states" in scope.lists else ():
-            shape = expander.shape(value.template, Block(sentences=[]))
-            if isinstance(shape, Choice) and shape.part == Part.WORDING:
-                words |= {self.normalizer.plain(text): value.out == "on" for text in shape.texts}
-        return words
-
-    def _find_opening_stems(self, built_in: Sentences, scope: Scope) -> set[str]:
-        """The words that Home Assistant has for opening and unlocking, and not for their opposites."""
-        nameless = TemplateExpander(
-            scope, Home.model_validate({"entities": [{"name": "-", "domain": d} for d in ("cover", "lock")]})
-        )
-
-        def words(intents: dict[str, set[str]]) -> set[str]:
-            blocks = [block for name, block in _blocks(built_in) if _domains(block) & intents.get(name, set())]
-            waiting = [nameless.shape(template, block) for block in blocks for template in block.sentences]
-            seen = set()
-            while waiting:
-                if (shape := waiting.pop()) and shape not in seen:
-                    seen.add(shape)
-                    waiting += [] if isinstance(shape, Choice) else shape.items
-            texts = [text for each in seen if isinstance(each, Choice) for text in each.texts]
-            return {word for text in texts for word in self.normalizer.plain(text).split()}
-
-        return words({name: OPENING[name] for name in CLOSING}) - words(CLOSING)
-
 
 def _merged(documents: Sequence[Sentences]) -> Scope:
     """The lists and rules of all files. As in Home Assistant, a later file adds to a list and replaces a rule."""
@@ -178,17 +144,8 @@ def _merged(documents: Sequence[Sentences]) -> Scope:
     return scope
 
 
-def _blocks(document: Sentences) -> Iterator[tuple[str, Block]]:
-    return ((name, block) for name, intent in document.intents.items() for block in intent.data)
-
-
-def _domains(block: Block) -> set[str]:
-    given = [block.name_domains, block.slots.get("domain"), block.requires_context.get("domain")]
-    return {each for some in given for each in (some if isinstance(some, list) else [some]) if isinstance(each, str)}
-
-
 def _meaning(intent: str, block: Block, document: Sentences) -> Meaning:
-    domains = _domains(block)
+    domains = block.domains
     if intent == "HassSetPosition" or domains & OPENING.get(intent, set()):
         return Meaning(intent, "yes")
     unknown = document.source or domains & USER_DEFINED or (intent in OPENING and not domains)

@@ -16,7 +16,7 @@ from nookvox.asr.home.decision import Offer, choose, loss_of
 from nookvox.asr.home.grammar import Grammar
 from nookvox.asr.home.names import Home
 from nookvox.asr.home.parser import Parser, Sentence, Words
-from nookvox.asr.home.recognizer import Recognizer, as_matched
+from nookvox.asr.home.recognizer import Command, Recognizer, as_matched
 from nookvox.asr.home.sentences import Sentences, built_in
 from nookvox.asr.home.templates import Part
 
@@ -48,6 +48,8 @@ class CommandMatcher:
         words = Words(text, self.grammar.normalizer)
         parse = self._parser.parse(words)
         sentence = next(iter(parse.sentences), None)
+        if sentence and self._makes_opening(text, sentence):
+            sentence = None  # "Dé, verrouille" has the letters of "déverrouille", so the audio has to decide
         needs_search = self._hides_command(sentence, words) if sentence else bool(words.letters)
         return Reading(sentence, self._judge.judge(words, parse), needs_search)
 
@@ -55,8 +57,11 @@ class CommandMatcher:
         """A text that has the letters of a sentence, in a spelling that Home Assistant matches."""
         if as_matched(sentence.text) == as_matched(text):
             return text
-        meant = self.command(sentence.text)
-        return text if meant in (None, self.command(text)) else written_like(sentence.text, text)
+        parts = {piece.part for piece in sentence.pieces}
+        # A command stays, unless its words spell a name that hassil missed: "garage deur" for the Garagedeur.
+        if (heard := self.command(text)) and (heard.name_said or Part.NUMBER in parts or Part.NAME not in parts):
+            return text
+        return text if self._checked(sentence) in (None, heard) else written_like(sentence.text, text)
 
     def replacement(self, heard: str, reading: Reading, findings: Findings) -> str | None:
         """The sentence among the findings that should replace the transcript, if one should."""
@@ -70,10 +75,23 @@ class CommandMatcher:
         changes = ChangeFinder(self.grammar, heard)
         for loss, text in sorted((loss_of(each, findings.free_score), each.text) for each in findings.sentences):
             for sentence in self._parser.parse(Words(text, self.grammar.normalizer)).sentences[:SPELLINGS_TRIED]:
-                if sentence.meaning and (command := self.command(sentence.text)):
+                if sentence.meaning and (command := self._checked(sentence)):
                     change = changes.change_to(sentence.text, sentence.meaning)
                     yield Offer(sentence.text, command, loss, sentence.wild_letters > 0, change)
                     break
+
+    def _checked(self, sentence: Sentence) -> Command | None:
+        """What hassil makes of a sentence, if it finds the same entity. It reads "Lamp 20%" as Lamp 2 at 0%."""
+        command = self.command(sentence.text)
+        names = [as_matched(piece.written) for piece in sentence.pieces if piece.part == Part.NAME]
+        return None if command and command.name_said and names and command.name_said not in names else command
+
+    def _makes_opening(self, text: str, sentence: Sentence) -> bool:
+        """Whether the spelling alone would turn a text into an opening."""
+        if not sentence.meaning or as_matched(sentence.text) == as_matched(text):
+            return False
+        change = ChangeFinder(self.grammar, text).change_to(sentence.text, sentence.meaning)
+        return change.makes_opening and self.command(text) != self.command(sentence.text)
 
     def _hides_command(self, sentence: Sentence, words: Words) -> bool:
         """Whether a wildcard may hide a misheard command: it holds most of the text, in the grammar's words."""

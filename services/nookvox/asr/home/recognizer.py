@@ -1,15 +1,16 @@
 """Asks hassil, the matcher of Home Assistant itself, what a text means in this home."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hassil import Intents, SlotList, TextSlotList, TextSlotValue, WildcardSlotList, recognize_best
 from hassil.parse_expression import parse_sentence
-from hassil.util import fold_case, merge_dict, normalize_for_matching
+from hassil.util import fold_case, is_template, merge_dict, normalize_for_matching
 
 from nookvox.asr.home.names import Home
 from nookvox.asr.home.sentences import Sentences, built_in_document
+from nookvox.asr.home.templates import is_readable
 
 OWN = "is_own"  # in a block's metadata: it comes from the user's files, which Home Assistant prefers
 # Sentences such as "turn on the lights" match only from a satellite that has a room.
@@ -22,6 +23,7 @@ class Command:
 
     intent: str
     slots: frozenset[tuple[str, str]]
+    name_said: str = field(default="", compare=False)  # the words that hassil took for an entity's name
 
 
 def as_matched(text: str) -> str:
@@ -36,7 +38,12 @@ class Recognizer:
         self._language = language
         merged: dict[str, Any] = {"intents": {}} | built_in_document(language) | {"language": language}
         for sentences in own:
-            merge_dict(merged, _document(sentences, left_out))
+            merge_dict(merged, _document(sentences))
+        blocks = [block for intent in merged["intents"].values() for block in intent["data"]]
+        for block in blocks:
+            block["sentences"] = [template for template in block["sentences"] if template not in left_out]
+        for scope in (merged, *blocks):
+            _drop_unreadable(scope)
         self._intents = Intents.from_dict(merged)
         triggers = [trigger for trigger in home.triggers if trigger not in left_out]
         intents = {trigger: {"data": [{"sentences": [trigger]}]} for trigger in triggers}
@@ -59,7 +66,8 @@ class Recognizer:
         if not result:
             return None
         slots = frozenset((name, _comparable(slot.value)) for name, slot in result.entities.items())
-        return Command(result.intent.name, slots)
+        name = result.entities.get("name")
+        return Command(result.intent.name, slots, as_matched(name.text) if name else "")
 
     def _with_own(self, name: str, values: Iterable[tuple[str, str, dict[str, str]]]) -> SlotList:
         """A list of the home's names, with those that the user's files add to it."""
@@ -95,19 +103,21 @@ def _names(home: Home) -> dict[str, list[tuple[str, str, dict[str, str]]]]:
     }
 
 
-def _document(sentences: Sentences, left_out: Collection[str]) -> dict[str, Any]:
+def _document(sentences: Sentences) -> dict[str, Any]:
     """One of the user's files, in the shape that hassil reads."""
     document = sentences.model_dump(by_alias=True, exclude_defaults=True, exclude={"source"})
     for intent in document.get("intents", {}).values():
         for block in intent["data"]:
-            block["sentences"] = [template for template in block["sentences"] if template not in left_out]
             block["metadata"] = {OWN: True}
-            _fill_lists(block)
-    _fill_lists(document)
     return document
 
 
-def _fill_lists(scope: dict[str, Any]) -> None:
+def _drop_unreadable(scope: dict[str, Any]) -> None:
+    """hassil parses every rule and value. No sentence uses one that it cannot, or the grammar would have refused."""
+    scope["expansion_rules"] = {
+        name: rule for name, rule in scope.get("expansion_rules", {}).items() if is_readable(rule)
+    }
     for own in scope.get("lists", {}).values():
-        if not own:
-            own["values"] = []
+        if "values" in own or not own:
+            texts = ((value, value if isinstance(value, str) else value["in"]) for value in own.get("values", ()))
+            own["values"] = [value for value, text in texts if not is_template(text) or is_readable(text)]

@@ -76,6 +76,13 @@ class Block(Scope):
     excludes_context: Context = {}
     name_domains: Many[str] = []
 
+    @property
+    def domains(self) -> set[str]:
+        """Those of the entities that its sentences are about; none if it does not say."""
+        given = [self.name_domains, self.slots.get("domain"), self.requires_context.get("domain")]
+        named = (each for some in given for each in (some if isinstance(some, list) else [some]))
+        return {each for each in named if isinstance(each, str)}
+
 
 class Intent(BaseModel):
     data: Many[Block]
@@ -88,6 +95,10 @@ class Sentences(Scope):
     skip_words: Many[str] = []
     settings: Context = {}
     source: str = ""  # the user's file; empty for Home Assistant's own
+
+    def blocks(self) -> Iterator[tuple[str, Block]]:
+        """Each block, with the name of its intent."""
+        return ((name, block) for name, intent in self.intents.items() for block in intent.data)
 
 
 def grammar_language(tag: str) -> str:

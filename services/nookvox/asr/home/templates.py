@@ -74,6 +74,13 @@ def _parse(template: str) -> syntax.Expression:
         raise TemplateError("its brackets do not match") from None
 
 
+def is_readable(template: str) -> bool:
+    try:
+        return bool(_parse(template))
+    except TemplateError:
+        return False
+
+
 @dataclass
 class _Context:
     """The lists, rules and context of one block. Blocks that agree on them share their expanded rules."""

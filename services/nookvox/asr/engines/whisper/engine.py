@@ -50,7 +50,7 @@ class WhisperEngine(AsrEngine):
         self._model = WhisperModel(config)
         self._drafts: deque[_Draft] = deque(maxlen=KEPT_DRAFTS)
         if config.searches:
-            with suppress(ModelError):  # `search` raises it again, and the service then says what is lost
+            with suppress(Exception):  # `search` raises it again, and the service then says what is lost
                 _ = self._guide
 
     def self_test(self) -> None:
@@ -81,7 +81,9 @@ class WhisperEngine(AsrEngine):
         return self._model.languages()
 
     def transcribe(self, clips: list[Samples], language: str | None) -> list[Transcription]:
-        clips = [_amplified(clip) for clip in clips]
+        return self._transcribe([_amplified(clip) for clip in clips], language)
+
+    def _transcribe(self, clips: list[Samples], language: str | None) -> list[Transcription]:
         if self._config.prompt or language not in (None, SHORT_WINDOW_LANGUAGE) or _window_s(clips) == FULL_WINDOW_S:
             return self._in_full_window(clips, language)
         spoken, hypotheses = self._in_short_window(clips, language)
@@ -97,13 +99,16 @@ class WhisperEngine(AsrEngine):
             return self.transcribe([clip], language)[0]
         clip = _amplified(clip)
         spoken, (hypothesis,) = self._in_short_window([clip], language, keep=True)
-        if _is_final(hypothesis, spoken):
-            return self._finished(clip, hypothesis, spoken)
-        # Text that may be invented must not pass for a command.
-        return Transcription("" if hypothesis.is_noise or hypothesis.loops else hypothesis.text, spoken, is_draft=True)
+        # A text that may be invented, or only the beginning, must not pass for a command.
+        is_suspect = hypothesis.has_low_confidence or hypothesis.stops_short_of(len(clip) / SPEECH_RATE_HZ)
+        if is_suspect or spoken == SHORT_WINDOW_LANGUAGE:
+            return self._transcribe([clip], language)[0]
+        return Transcription(hypothesis.text, spoken, is_draft=True)
 
     def search(self, clip: Samples, language: str, heard: str, automaton: bytes, max_loss: float) -> Findings:
         """Search on the encoding that `draft` kept. Beside another engine there is none, and it is made now."""
+        if language not in self._model.languages():
+            raise ModelError(f'{self._config.folder.name} does not know the language "{language}".')
         clip = _amplified(clip)
         if not (draft := self._kept(clip, language)):
             encoded = self._model.encode([clip], _window_s([clip]))
@@ -162,7 +167,7 @@ class WhisperEngine(AsrEngine):
         clip_s = len(clip) / SPEECH_RATE_HZ
         if not hypothesis.stops_short_of(clip_s):
             return Transcription(hypothesis.text, language)
-        (rest,) = self.transcribe([clip[round(hypothesis.closed_at_s * SPEECH_RATE_HZ) :]], language)
+        (rest,) = self._transcribe([clip[round(hypothesis.closed_at_s * SPEECH_RATE_HZ) :]], language)
         return Transcription(separator(language).join(filter(None, [hypothesis.closed_text, rest.text])), language)
 
 

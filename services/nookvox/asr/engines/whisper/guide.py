@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nookvox.asr.contract import Findings, Found
 from nookvox.asr.engines.whisper.token_tree import Audio, PromptedDecoder, StepDecoder, TokenTree
 from nookvox.asr.guided.automaton import Automaton, Walker
-from nookvox.asr.guided.letters import letters_of
+from nookvox.asr.guided.letters import letters_of, words_of
 from nookvox.asr.guided.search import Vocabulary, search, text_scores
 from nookvox.core.memory import release_freed_memory
 
@@ -41,7 +41,7 @@ class Guide:
         """Search one encoded clip. `heard` is the transcript, and `own` is what this model heard in that encoding."""
         decoder = self._prompted(self._decoder.audio(encoded), tokenizer)
         free_score = max(text_scores(decoder, [tuple(tokenizer.encode(f" {text}")) for text in (heard, own)]))
-        walker = Walker(Automaton.unpacked(packed), [letters_of(word).encode() for word in heard.split()])
+        walker = Walker(Automaton.unpacked(packed), [letters_of(word).encode() for word in words_of(heard)])
         found = search(decoder, self._vocabulary, walker, free_score - max_loss)
         # With the audio, the decoder never expects another word: it hears the pause.
         no_audio = self._prompted(self._silence, tokenizer)
