@@ -12,8 +12,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from compare.corpus import read_corpus
 from compare.replies import replies
 from compare.report import faster, medians_ms, table
-from compare.scoring import is_cut, loops, word_error_rate, word_errors
-from compare.signals import generated_noise, mix, playback
+from compare.scoring import character_error_rate, dropped_words, is_cut, loops, word_error_rate, word_errors
+from compare.signals import generated_noise, in_room, mix, playback
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,16 @@ def test_loops(reference, heard, expected):
 def test_a_cut_is_told_from_a_misheard_word():
     assert is_cut("turn on the lamp", "what time is it", "Turn on the lamb.", "en")
     assert not is_cut("turn on the lamp", "what time is it", "Turn on the lamb. What dime is it?", "en")
+
+
+def test_characters_are_counted_without_spaces_and_a_misheard_word_is_not_dropped():
+    assert character_error_rate([("bed light 2", "Bad-light two.", "en")]) == pytest.approx(100 / 11)
+    assert dropped_words("turn on the big lamp", "Turn off the lamp.", "en") == 1
+
+
+def test_in_the_room_the_direct_sound_is_3_db_above_the_reverberation():
+    direct, *reverberation = in_room(np.ones(1), seed=0)
+    assert 10 * np.log10(direct**2 / np.sum(np.square(reverberation))) == pytest.approx(3)
 
 
 def test_noise_is_mixed_at_the_ratio_asked_for():
