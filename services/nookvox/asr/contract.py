@@ -66,7 +66,7 @@ class AsrEngine(Engine, Protocol):
     def search(self, clip: Samples, language: str, heard: str, automaton: bytes, max_loss: float) -> Findings:
         """The sentences of a packed `guided.Automaton` that score at most `max_loss` below the free text.
 
-        Needed only if the descriptor has `can_search`. Any other engine gets a small Whisper beside it for this.
+        Needed only if the descriptor has `can_search`. Any other engine gets a small model beside it for this.
         """
         raise ModelError("this engine cannot search for the home's sentences.")
 

@@ -29,7 +29,7 @@ RARITY_FORGIVEN = 0.25
 MIN_COVERAGE, SAFE_COVERAGE = 0.75, 0.85  # the sentence's letters as a share of the transcript's
 MAX_CHANGED_SHARE = 0.6  # a sentence that differs more must fit better than the transcript
 BASE_DOUBT, DOUBT_PER_LETTER = 3.0, 0.7  # the most doubt that a sentence may leave
-MAX_FOREIGN = 0.95  # told the wrong language, Whisper translates, and not always well
+MAX_FOREIGN = 0.95  # told the wrong language, a model translates, and not always well
 SAFE_LETTERS = 8  # a shorter command fits too many sounds
 
 

@@ -13,6 +13,7 @@ from nookvox.core.errors import RequestError
 Samples = NDArray[np.float32]
 
 SPEECH_RATE_HZ = 16_000
+MIN_CORRELATED_FRAMES = 64
 INVERTED_CORRELATION = -0.9  # spaced microphones in a room stay far above this
 NO_SAMPLES: Samples = np.zeros(0, np.float32)
 
@@ -66,7 +67,8 @@ def to_samples(pcm: bytes, width: int = 2, channels: int = 1) -> Samples:
 def downmix(channels: Samples) -> Samples:
     """Average the channels, which are rows. One that is the first upside down would cancel it, and so is turned."""
     sizes = np.linalg.norm(channels, axis=1)
-    is_inverted = channels @ channels[0] < INVERTED_CORRELATION * sizes * sizes[0]
+    is_long_enough = channels.shape[1] >= MIN_CORRELATED_FRAMES  # a few samples can be opposed by chance
+    is_inverted = is_long_enough & (channels @ channels[0] < INVERTED_CORRELATION * sizes * sizes[0])
     return np.asarray(np.where(is_inverted, -1, 1) @ channels / len(channels), np.float32)
 
 
