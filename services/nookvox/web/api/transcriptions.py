@@ -53,7 +53,8 @@ class TranscriptionRoutes:
         async with self._uploads.receive(request) as upload:
             recognition = Recognition(self._asr, upload, None)
             text = await recognition.whole()
-        return web.json_response({"text": text, "duration_s": recognition.duration_s, "language": recognition.language})
+        facts = {"unrepaired": None, "language": recognition.language}  # a released key; uploads are never repaired
+        return web.json_response({"text": text, "duration_s": recognition.duration_s, **facts})
 
 
 async def _deltas(recognition: Recognition) -> AsyncGenerator[Message, None]:
