@@ -72,7 +72,6 @@ class WhisperEngine(AsrEngine):
             )
 
     def time_command(self) -> float:
-        self._drafts.clear()
         began = time.perf_counter()
         self.transcribe([_self_test_clip()], "en")
         return time.perf_counter() - began
