@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from rig.tools import MODELS, Unavailable
-from support.command import VOICE, Service, data_dir_with_models, nookvox
+from support.command import STEADY_VOICE, VOICE, Service, data_dir_with_models, nookvox
 from support.speech import piper
 
 pytest_plugins = ["rig.fixtures"]
@@ -50,7 +50,7 @@ def asr(models):
 
 @pytest.fixture(scope="session")
 def tts(models):
-    with Service("tts", "--noise-scale", "0", "--noise-w-scale", "0", "--device", "cpu") as service:
+    with Service("tts", *STEADY_VOICE, "--device", "cpu") as service:
         yield service
 
 

@@ -12,7 +12,7 @@ import soxr
 from nookvox.asr.clip_buffer import ClipBuffer
 from nookvox.asr.contract import MAX_CLIP_S
 from nookvox.core.audio.pcm import to_pcm
-from support.speech import RATE, speak, words
+from support.speech import RATE, speak, speak_in, words
 
 COMMAND, WORDS = "Turn on the kitchen light.", "turn on the kitchen light"
 
@@ -58,9 +58,9 @@ def test_languages_as_clients_spell_them_on_one_connection(asr):
 
 
 def test_the_language_reaches_the_model(asr):
-    with asr.client() as client:
-        text = client.transcribe(speak("Vladimir Nabokov."), language="ru")
-    assert re.search("[\u0430-\u044f]", text), text  # the name in Cyrillic
+    audio, cyrillic = speak_in("ru", "Включи свет на кухне."), re.compile("[\u0430-\u044f]")
+    assert cyrillic.search(heard(asr, audio, language="ru"))
+    assert not cyrillic.search(heard(asr, audio, language="en"))
 
 
 def noises():

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rig.waiting import wait_until
-from support.command import NOOKVOX, data_dir_with_models
+from support.command import NOOKVOX, STEADY_VOICE, data_dir_with_models
 from support.satellite import Remote
 from support.speech import speak, words
 
@@ -16,7 +16,8 @@ def serve(models, network, tmp_path):
         data_dir = tmp_path / host.name
         if not data_dir.exists():
             data_dir_with_models(data_dir)
-        process = host.start([NOOKVOX, "run", *roles, "--model", "base", "--data-dir", data_dir, "--debug"])
+        flags = ["--model", "base", *STEADY_VOICE, "--data-dir", data_dir, "--debug"]
+        process = host.start([NOOKVOX, "run", *roles, *flags])
         process.wait_for_log("Advertising", count=len(roles))
         return process
 

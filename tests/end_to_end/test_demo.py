@@ -4,14 +4,14 @@ import subprocess
 import pytest
 
 from rig.tools import require
-from support.command import NOOKVOX, nookvox
+from support.command import NOOKVOX, STEADY_VOICE, nookvox
 from support.speech import save, speak, words
 
 
 def test_a_recording_goes_through_the_satellite_and_all_three_services(data_dir, tmp_path, asr):
     question = save(tmp_path / "question.wav", speak(0.3, "Hey Jarvis.", 0.4, "Set a timer for five minutes."))
 
-    flags = ["--noise-scale", "0", "--noise-w-scale", "0", "--data-dir", data_dir]
+    flags = [*STEADY_VOICE, "--data-dir", data_dir]
     result = nookvox("demo", "--input", question, "--output", tmp_path / "reply.wav", *flags)
 
     assert result.returncode == 0, result.stderr

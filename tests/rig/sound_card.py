@@ -1,5 +1,7 @@
 """A virtual sound card: a private PulseAudio with a room, a microphone in it, and speakers."""
 
+import contextlib
+import os
 import shutil
 import subprocess
 import tempfile
@@ -65,6 +67,10 @@ class SoundCard:
             return (self._folder / "socket").exists()
 
         wait_until(listening, "PulseAudio to start")
+        # A real card and a real room never wait for a processor. Where the account may, the server does not either.
+        with contextlib.suppress(PermissionError):
+            for thread in Path(f"/proc/{self.server.pid}/task").iterdir():
+                os.sched_setscheduler(int(thread.name), os.SCHED_RR, os.sched_param(1))
 
     def kill(self) -> None:
         self.server.close()
@@ -84,8 +90,11 @@ class SoundCard:
         paplay = ["paplay", f"--device={ROOM}", "--latency-msec=100"]
         if isinstance(sound, Path):
             self._run([*paplay, str(sound)])
-        else:
-            self._run([*paplay, "--raw", "--format=s16le", "--channels=1", f"--rate={rate}"], to_pcm(sound))
+            return
+        # paplay keeps a whole core busy while it waits on a pipe, so samples go through a file too.
+        with tempfile.NamedTemporaryFile(dir=self._folder) as file:
+            Path(file.name).write_bytes(to_pcm(sound))
+            self._run([*paplay, "--raw", "--format=s16le", "--channels=1", f"--rate={rate}", file.name])
 
     def record(self, device: str = SPEAKER, rate: int = 16000) -> Recording:
         """Start recording what a speaker, or the room, plays."""
@@ -121,8 +130,8 @@ class SoundCard:
     def _table(self, kind: str) -> list[list[str]]:
         return [line.split("\t") for line in self.pactl("list", "short", kind).splitlines()]
 
-    def _run(self, argv: list[str], data: bytes = b"") -> str:
-        result = subprocess.run(argv, input=data, env=environment(self.env), capture_output=True, timeout=120)
+    def _run(self, argv: list[str]) -> str:
+        result = subprocess.run(argv, env=environment(self.env), capture_output=True, timeout=120)
         if result.returncode:
             raise RuntimeError(f"{argv[0]}: {result.stderr.decode()}")
         return result.stdout.decode()

@@ -12,6 +12,8 @@ from support.client import Client
 
 NOOKVOX = Path(sys.executable).with_name("nookvox")
 VOICE = "en_US-ljspeech-medium"
+# Piper varies each reading at random, and about one in forty is then transcribed as other words.
+STEADY_VOICE = ("--noise-scale", "0", "--noise-w-scale", "0")
 
 
 def nookvox(*arguments, env=None, cwd=None, timeout=120):

@@ -1,7 +1,7 @@
 """A home: Home Assistant, a server with the three services, and a satellite in the kitchen, each on its own host."""
 
 from rig.home_assistant import LIGHTS, HomeAssistant
-from support.command import NOOKVOX, data_dir_with_models
+from support.command import NOOKVOX, STEADY_VOICE, data_dir_with_models
 from support.satellite import Remote
 from support.scripted_room import Room
 from support.speech import speak, words
@@ -19,7 +19,7 @@ class Home:
         self.data_dir = data_dir_with_models(folder / "kitchen")
         self.room = None if card else Room(folder, self.data_dir)
         self.say = card.say if card else self.room.microphone.say
-        flags = ["--model", "base", "--noise-scale", "0", "--noise-w-scale", "0", *service_flags]
+        flags = ["--model", "base", *STEADY_VOICE, *service_flags]
         flags += ["--data-dir", data_dir_with_models(folder / "server")]
         self.hass = HomeAssistant(network.add_host("homeassistant"), folder / "hass")
         if with_token:

@@ -1,5 +1,6 @@
 """Speech for tests, from Piper's own synthesis with its randomness off."""
 
+import json
 import re
 import time
 import wave
@@ -7,8 +8,9 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import onnxruntime
 import soxr
-from piper import PiperVoice, SynthesisConfig
+from piper import PiperConfig, PiperVoice, SynthesisConfig
 
 from rig.tools import MODELS
 from support.client import pcm
@@ -20,7 +22,11 @@ VOICE_FILE = MODELS / "models" / "piper" / VOICE / f"{VOICE}.onnx"
 
 @cache
 def piper():
-    return PiperVoice.load(VOICE_FILE)
+    # Piper's own session spins on every core, which starves the tests that run beside this one.
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    config = PiperConfig.from_dict(json.loads(VOICE_FILE.with_suffix(".onnx.json").read_bytes()))
+    return PiperVoice(onnxruntime.InferenceSession(VOICE_FILE, options), config)
 
 
 @cache

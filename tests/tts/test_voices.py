@@ -8,7 +8,7 @@ from nookvox.models.piper_voices import REPOSITORY, catalogue
 from nookvox.models.store import StoredModel
 from nookvox.tts.engines.piper.graph import split
 from support import voices
-from support.command import VOICE, Service, nookvox
+from support.command import STEADY_VOICE, VOICE, Service, nookvox
 from support.hub import Hub
 from support.speech import VOICE_FILE
 from support.voices import assert_same_sound, save_voice, unsliced
@@ -36,7 +36,7 @@ def service(folder, hub):
     """Its default is a file with two speakers, whose config gives another name."""
     speakers = {"num_speakers": 2, "speaker_id_map": {"Linda": 0, "Zoé": 1}}
     voice = save_voice(folder.with_name("voix à deux.onnx"), voices.two_speakers, **speakers)
-    flags = ["--voice", voice, "--noise-scale", "0", "--noise-w-scale", "0", "--device", "cpu"]
+    flags = ["--voice", voice, *STEADY_VOICE, "--device", "cpu"]
     with Service("tts", *flags, data_dir=folder.parent, env=hub.env) as service:
         yield service
 

@@ -13,7 +13,7 @@ import pytest
 from rig.process import Process
 from rig.waiting import wait_until
 from support.client import Client
-from support.command import NOOKVOX
+from support.command import NOOKVOX, STEADY_VOICE
 from support.processes import frozen, worker_of
 from support.speech import speak, words
 from support.voices import assert_same_sound, unsliced
@@ -43,7 +43,7 @@ def network_log(tmp_path_factory):
 def running(models, network_log):
     env = {f"NOOKVOX_{role.upper()}__URI": "tcp://127.0.0.1:0" for role in ROLES}
     env |= {"PYTHONPATH": str(network_log.parent), "NETWORK_LOG": str(network_log), "ORT_DISABLE_TELEMETRY": "0"}
-    flags = ["--model", "tiny", "--noise-scale", "0", "--noise-w-scale", "0", "--device", "cpu", "--no-zeroconf"]
+    flags = ["--model", "tiny", *STEADY_VOICE, "--device", "cpu", "--no-zeroconf"]
     with Process([NOOKVOX, "run", *ROLES, *flags, "--data-dir", models], env=env) as process:
         process.ports = {
             role: int(re.search(r"0\.1:(\d+)", process.wait_for_log(f"{role}: ready"))[1]) for role in ROLES

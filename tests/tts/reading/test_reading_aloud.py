@@ -3,7 +3,7 @@
 import numpy as np
 import soundfile
 
-from support.command import nookvox
+from support.command import STEADY_VOICE, nookvox
 from support.speech import words
 from support.voices import assert_same_sound, save_voice, unsliced
 
@@ -25,7 +25,7 @@ def test_whisper_hears_the_words_of_streamed_markdown(tts, asr):
 
 def test_say_reads_in_the_voices_language_with_the_users_pronunciations(data_dir, tmp_path):
     voice = save_voice(tmp_path / "british.onnx", language={"code": "en_GB"})
-    flags = ["--voice", voice, "--noise-scale", "0", "--noise-w-scale", "0", "--device", "cpu", "--data-dir", data_dir]
+    flags = ["--voice", voice, *STEADY_VOICE, "--device", "cpu", "--data-dir", data_dir]
     output = tmp_path / "said.wav"
     result = nookvox(
         "say", "**Siobhan** paid £5.20 on 1/2/2026.", "--pronunciations", "siobhan=shiv awn", "--output", output, *flags

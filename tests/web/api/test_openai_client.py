@@ -22,7 +22,7 @@ from nookvox.core.audio.files import decode_audio
 from nookvox.core.audio.pcm import resample, to_samples
 from rig.tools import require
 from rig.waiting import wait_until
-from support.command import VOICE, Service, data_dir_with_models, nookvox
+from support.command import STEADY_VOICE, VOICE, Service, data_dir_with_models, nookvox
 from support.processes import frozen, worker_of
 from support.speech import RATE, save, speak, words
 from support.voices import save_voice
@@ -43,7 +43,7 @@ def serving(folder, asr):
     """A voice service, the web role in front of it, and a client of that."""
     (folder / "voices").mkdir()
     with (
-        Service("tts", "--noise-scale", "0", "--noise-w-scale", "0", "--device", "cpu", data_dir=folder) as tts,
+        Service("tts", *STEADY_VOICE, "--device", "cpu", data_dir=folder) as tts,
         Web(folder, "--asr-uri", asr.uri, "--tts-uri", tts.uri, "--token", TOKEN) as web,
         openai.OpenAI(base_url=web.url + "v1", api_key=TOKEN, max_retries=0) as client,
     ):

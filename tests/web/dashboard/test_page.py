@@ -140,11 +140,11 @@ def test_markup_in_a_transcript_its_repair_and_the_reply_shows_as_text(page, hom
 
 def test_another_satellites_command_and_its_repair_are_shown_here_and_to_no_wyoming_peer(page, home):
     with Client(home.port_of("asr")) as peer, Client(home.port_of("asr")) as hass:
-        assert "Tado" in hass.transcribe(speak("What's the temperature of the Tado?"))
-        shown = re.compile("Client 127.0.0.1.*of the Tado.*Repaired from .*temperature", re.DOTALL)
+        assert "Tado" in hass.transcribe(speak(0.3, "Turn off the Tado.", 0.2))
+        shown = re.compile("Client 127.0.0.1.*off the Tado.*Repaired from .*off the", re.DOTALL)
         expect(page.locator(".turn").first).to_contain_text(shown)
         peer.send("describe")
-        assert "temperature" not in str(peer.read(partials=True))
+        assert "off the" not in str(peer.read(partials=True))
 
 
 def test_a_model_is_downloaded_with_progress_and_removed(page, home, hub):
