@@ -1,6 +1,7 @@
 import os
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # after each product of arrays, its other threads spin for a while
 
 import pytest
 from hypothesis import settings
@@ -19,6 +20,7 @@ settings.load_profile("seeded")
 def away_from_the_users_own_settings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        patch.delenv("OPENBLAS_NUM_THREADS")  # numpy has read it by now, and the product must set its own
         for name in [name for name in os.environ if name.startswith("NOOKVOX_")]:
             patch.delenv(name)
         patch.setenv("NOOKVOX_DATA_DIR", str(tmp_path_factory.mktemp("data")))
