@@ -14,7 +14,7 @@ from rig.network import Host
 from rig.process import Argv, Process
 from rig.tools import TOOLS
 from rig.waiting import wait_until
-from support.command import NOOKVOX, VOICE
+from support.command import NOOKVOX, STEADY_VOICE, VOICE
 from support.speech import speak
 
 PEERS = TOOLS / "peers" / "bin"
@@ -33,7 +33,7 @@ def _command(bench: Bench, role: str, side: str, model: str) -> Argv:
     threads = ["--cpu-threads", bench.threads]
     whisper = ["--compute-type", "int8", *threads]
     # Without its randomness a voice says the same on both sides, so both do the same work.
-    voice = ["--voice", VOICE, "--noise-scale", "0", "--noise-w-scale", "0"]
+    voice = ["--voice", VOICE, *STEADY_VOICE]
     if side == "ours":
         flags = {"asr": ["--model", model, *whisper], "tts": [*voice, *threads], "wake": ["--refractory-seconds", "0"]}
         return [NOOKVOX, role, *flags[role], "--device", "cpu", "--no-zeroconf", "--data-dir", bench.data_dir]

@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-import onnxruntime
 import soxr
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
+from nookvox.core.workers.onnx_session import open_session
 from rig.tools import MODELS
 from support.client import pcm
 from support.command import VOICE
@@ -23,10 +23,8 @@ VOICE_FILE = MODELS / "models" / "piper" / VOICE / f"{VOICE}.onnx"
 @cache
 def piper():
     # Piper's own session spins on every core, which starves the tests that run beside this one.
-    options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     config = PiperConfig.from_dict(json.loads(VOICE_FILE.with_suffix(".onnx.json").read_bytes()))
-    return PiperVoice(onnxruntime.InferenceSession(VOICE_FILE, options), config)
+    return PiperVoice(open_session(VOICE_FILE, threads=0), config)  # 0: one for each core
 
 
 @cache
