@@ -165,11 +165,15 @@ class HomeAssistant(HassClient):
         """The preferred pipeline's runs, oldest first. Home Assistant keeps the last ten, until it restarts."""
         pipeline = {"pipeline_id": self.websocket("assist_pipeline/pipeline/list")["preferred_pipeline"]}
         runs = self.websocket("assist_pipeline/pipeline_debug/list", **pipeline)["pipeline_runs"]
-        details = (
-            self.websocket("assist_pipeline/pipeline_debug/get", **pipeline, pipeline_run_id=run["pipeline_run_id"])
-            for run in runs
-        )
-        return [PipelineRun(detail["events"]) for detail in details]
+        kept = []
+        for run in runs:
+            run_id = run["pipeline_run_id"]
+            try:
+                kept.append(self.websocket("assist_pipeline/pipeline_debug/get", **pipeline, pipeline_run_id=run_id))
+            except HassError as error:
+                if "not_found" not in str(error):  # a run that began after the listing has pushed this one out
+                    raise
+        return [PipelineRun(detail["events"]) for detail in kept]
 
     def wait_for_run(self, number: int = 1, timeout: float = 60) -> PipelineRun:
         """Wait for the `number`th finished run among pipeline_runs(). Its reply may not have been played yet."""
