@@ -113,3 +113,33 @@ def test_the_high_notes_are_back_as_soon_as_the_echo_has_gone(models):
     pipeline.finished_playing()
 
     assert decibels(through(pipeline, tone(0.7, 6000))[-RATE // 4 :]) > decibels(tone(0.7)) - 1
+
+
+def treble_decibels(audio):
+    """The level above 4 kHz, in each 32 ms."""
+    spectra = np.fft.rfft(audio[: len(audio) // 512 * 512].reshape(-1, 512) * np.hanning(512))
+    return 10 * np.log10((np.abs(spectra[:, 136:]) ** 2).sum(axis=1) + 1e-12)
+
+
+def after_the_end(last_words, said):
+    """The microphone's audio once a reply has been cut off at these words, before and after cancelling."""
+    reply, pipeline = np.concatenate([speak(FORECAST), speak(last_words)[:-3000]]), CapturePipeline(SatelliteSettings())
+    reply = reply[len(reply) % 1280 :]
+    room = echo_of(reply, 0.45) / 2
+    room[len(reply) : len(reply) + len(said)] += said
+    pipeline.playing(reply)
+    before = through(pipeline, room[: len(reply)])
+    pipeline.finished_playing()
+    cleaned = np.concatenate([before, through(pipeline, room[len(reply) :])])
+    return room[len(reply) :][: RATE // 2], cleaned[len(reply) :][: RATE // 2]
+
+
+def test_an_s_that_is_said_over_the_last_of_the_echo_is_not_chopped_into_st(models):
+    hiss = np.diff(np.random.default_rng(0).normal(0, 0.01, RATE // 2 + 4), 4).astype(np.float32)
+    _, cleaned = after_the_end("All morning long.", hiss)
+    assert (treble_decibels(cleaned) > treble_decibels(hiss) - 3).all()
+
+
+def test_the_s_of_the_reply_itself_is_taken_out_of_the_last_of_the_echo(models):
+    echo, cleaned = after_the_end("Six sisters.", np.zeros(0, np.float32))
+    assert treble_decibels(cleaned).max() < treble_decibels(echo).max() - 15

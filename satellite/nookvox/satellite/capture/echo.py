@@ -7,6 +7,7 @@ speaker flattens its peaks, so a share of the sound's cube, found in the same wa
 
 A reply that is cut off leaves samples in the sound system's buffers that are never heard, and subtracting their echo
 would add it. So once the speaker has stopped, each frame leaves out as many of the newest taps as suits it best.
+The treble has no filter. From then on it is turned down only as far as it may be echo, which spares a talker's "s".
 """
 
 from collections import deque
@@ -35,6 +36,7 @@ MEMORY = 0.98  # per step: about four seconds
 SMOOTHING = 0.3
 CUBE_DAMPING = 1.0  # keeps the cube's share near zero until there is an echo to learn from
 DAMPING, MIN_DAMPING = 1e-4, 3e-2  # keep bands in which little is played from fitting noise
+TREBLE_MARGIN = 2  # times the treble's expected echo, in power
 DAMPING_GROWTH = 1.5  # from tap to tap, as a room's response fades
 
 _FRAMES = STEP_SAMPLES // HOP_SAMPLES
@@ -49,12 +51,14 @@ class _Analysis:
         self._audio = np.zeros(LATENCY_SAMPLES, np.float32)
         self.spectra: Spectra = np.zeros((BANDS, kept_frames), np.complex64)
         self.treble: Spectra = np.zeros((0, _FRAMES), np.complex64)  # the higher bands, of the last step alone
+        self.treble_power = np.zeros(kept_frames, np.float32)
 
     def add(self, samples: Samples) -> None:
         self._audio = np.concatenate([self._audio[-LATENCY_SAMPLES:], samples])
         frames = sliding_window_view(self._audio, WINDOW_SAMPLES)[::HOP_SAMPLES] * _WINDOW
         spectra, self.treble = np.split(np.fft.rfft(frames).T.astype(np.complex64), [BANDS])
         self.spectra = np.concatenate([self.spectra[:, len(frames) :], spectra], axis=1)
+        self.treble_power = np.concatenate([self.treble_power[len(frames) :], (np.abs(self.treble) ** 2).sum(axis=0)])
 
 
 class _Synthesis:
@@ -160,11 +164,17 @@ class EchoFilter:
         by_tap = np.pad(self._inputs(_FRAMES) * self._filter.transpose(0, 2, 1), ((0, 0), (0, 0), (1, 0)))
         echoes = by_tap.cumsum(axis=2)  # of the oldest taps alone, for each number of them
         heard = self._heard.spectra[:, -_FRAMES:]
-        left = (np.abs(heard[..., None] - echoes) ** 2).sum(axis=0)
-        echo = echoes[:, np.arange(_FRAMES), left.argmin(axis=1)]
-        echo_power = (np.abs(echo) ** 2).sum(axis=0)
-        echo_share = echo_power / (echo_power + left.min(axis=1) + 1e-9)
-        return np.concatenate([heard - echo, (1 - echo_share) * self._heard.treble])
+        taps_heard = (np.abs(heard[..., None] - echoes) ** 2).sum(axis=0).argmin(axis=1)
+        echo = echoes[:, np.arange(_FRAMES), taps_heard]
+        echo_share = TREBLE_MARGIN * self._treble_echo(taps_heard) / (self._heard.treble_power[-_FRAMES:] + 1e-9)
+        return np.concatenate([heard - echo, np.maximum(0, 1 - echo_share) * self._heard.treble])
+
+    def _treble_echo(self, taps_heard: NDArray[np.intp]) -> NDArray[np.float32]:
+        """The power of the treble's echo in each frame of the last step, if the room treats it like the bands below."""
+        end = len(self._played.treble_power) - self._delay_frames
+        played = sliding_window_view(self._played.treble_power[end - _FRAMES - TAPS + 1 : end], TAPS)
+        gains = (np.abs(self._filter[BANDS // 2 :, :, 0]) ** 2).mean(axis=0)
+        return np.asarray((played * gains * (np.arange(TAPS) < taps_heard[:, None])).sum(axis=1), np.float32)
 
     def _learn(self, frames: int, memory: float) -> None:
         inputs = np.ascontiguousarray(self._inputs(frames))
