@@ -6,11 +6,9 @@ import numpy as np
 
 from nookvox.asr.contract import MAX_CLIP_S
 from nookvox.core.audio.pcm import NO_SAMPLES, Samples
-from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES, SpeechTracker
+from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES, LEAD_FRAMES, SpeechTracker
 
-# The detector is late for soft beginnings and early for soft endings.
-LEAD_FRAMES = 16
-TAIL_FRAMES = 12
+TAIL_FRAMES = 12  # the detector is early for soft endings
 MAX_CLIP_FRAMES = int(MAX_CLIP_S / FRAME_S)
 
 

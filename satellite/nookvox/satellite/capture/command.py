@@ -12,7 +12,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples
-from nookvox.core.audio.speech import FRAME_SAMPLES, SpeechTracker
+from nookvox.core.audio.speech import FRAME_SAMPLES, LEAD_FRAMES, SpeechTracker
 from nookvox.core.audio.vad import VoiceDetector
 from nookvox.models.wake_words import phrase_of
 from nookvox.satellite.capture.command_start import LOOK_AHEAD_S, LOOK_BACK_S, find_word_end
@@ -24,7 +24,6 @@ NO_SPEECH_S = 5
 WORD_TAIL_S = 0.35  # speech that ends this soon after the wake word is the rest of it, or its reverberation
 REPLY_TAIL_S = 0.3  # the same for a reply, in a turn with no wake word
 GAP_FRAMES = 8  # speech after a pause this long is no longer part of such a tail
-LEAD_FRAMES = 22  # sent from before the speech, which the voice detector is late to notice
 # What is kept of each end of a shortened pause. The start is enough for a service to answer a complete command at once.
 PAUSE_START_S, PAUSE_END_S = 0.3, 0.2
 ECHO_SHARE = 10 ** (-15 / 10)  # a frame of which cancelling leaves less than this is the reply's echo

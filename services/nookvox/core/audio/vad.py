@@ -29,6 +29,8 @@ STOP_PROBABILITY = 0.35
 TARGET_PEAK = 0.1
 QUIETEST_PEAK = TARGET_PEAK / 30  # a quieter stream gets no more gain
 PEAK_DECAY = 0.99  # per frame: halves in about two seconds
+# The room's own noise is not raised past this. A word that is no louder than the noise before it often goes unheard.
+MAX_ROOM_DB = -40
 
 # Silero can miss a third of a second of loud speech, and clings to a word's last breath. Once somebody is speaking,
 # loudness against that voice and against the room corrects both.
@@ -64,9 +66,9 @@ class VoiceDetector:
         return [self._is_speech(frame, under_way) for frame in self._framer.frames(samples)]
 
     def _is_speech(self, frame: Samples, under_way: bool) -> bool:
-        is_voice = self._model_hears_speech(frame)
         level_db = 20 * math.log10(float(frame.std()) + 1e-6)
         self._room_db.append(level_db)
+        is_voice = self._model_hears_speech(frame)
         self._frames_since_voice = 0 if is_voice else self._frames_since_voice + 1
         if is_voice:
             self._voice_db.append(level_db)
@@ -79,6 +81,7 @@ class VoiceDetector:
 
     def _model_hears_speech(self, frame: Samples) -> bool:
         self._peak = max(self._peak * PEAK_DECAY, float(np.abs(frame).max()), QUIETEST_PEAK)
-        probability = self._silero.process_samples((frame * max(1.0, self._target_peak / self._peak)).tolist())
+        gain = min(self._target_peak / self._peak, 10 ** ((MAX_ROOM_DB - min(self._room_db)) / 20))
+        probability = self._silero.process_samples((frame * max(1.0, gain)).tolist())
         self._speaking = probability >= (STOP_PROBABILITY if self._speaking else START_PROBABILITY)
         return self._speaking

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from nookvox.core.audio.pcm import NO_SAMPLES, Samples
-from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES, SpeechTracker
+from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES, LEAD_FRAMES, SpeechTracker
 
 # Pairs of a piece's length and the pause that ends it from then on. The longer the piece, the shorter the pause.
 PAUSES_S = ((25, 0.0), (12, 0.06), (5, 0.25), (0, 0.5))
-LEAD_FRAMES = 16  # kept before the speech, as the detector is late for soft beginnings
 
 
 @dataclass(frozen=True)

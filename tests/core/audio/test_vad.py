@@ -1,0 +1,33 @@
+"""Finding speech, with the real detector."""
+
+import numpy as np
+import pytest
+
+from nookvox.asr.clip_buffer import ClipBuffer
+from nookvox.asr.utterance import DETECTOR_PEAK
+from nookvox.core.audio.speech import FRAME_SAMPLES, SpeechTracker
+from nookvox.core.audio.vad import VoiceDetector
+from support.speech import RATE, speak
+
+
+def across_a_noisy_room(word, seed):
+    tail = np.random.default_rng(seed).normal(size=6400) * 1000 ** -np.linspace(0, 1, 6400)
+    response = np.concatenate([[1], 0.7 * tail[1:] / np.linalg.norm(tail)])
+    speech = np.convolve(speak(1, word, 0.3), response)
+    noise = np.convolve(np.random.default_rng(seed).normal(size=len(speech)), np.ones(8), "same")
+    return (0.5 * speech / np.abs(speech).max() + 0.02 * noise / noise.std()).astype(np.float32)
+
+
+@pytest.mark.parametrize("word", ["Off.", "Up.", "Skip.", "Pause."])
+def test_one_short_word_is_found_after_a_second_of_noise(models, word):
+    for seed in range(4):
+        speech = SpeechTracker()
+        speech.add(VoiceDetector(DETECTOR_PEAK).hear(across_a_noisy_room(word, seed)))
+        assert speech.first == pytest.approx(RATE / FRAME_SAMPLES, abs=8), seed
+
+
+def test_first_words_that_the_detector_missed_for_a_second_are_in_the_clip():
+    verdicts = [False] * 100 + [True] * 30
+    recording = ClipBuffer()
+    recording.add(np.arange(len(verdicts) * FRAME_SAMPLES, dtype=np.float32), verdicts)
+    assert 0 < recording.clip()[0] < 100 * FRAME_SAMPLES - RATE
