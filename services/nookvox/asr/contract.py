@@ -46,6 +46,7 @@ class Findings(NamedTuple):
     sentences: list[Found]  # the best first
     goes_on: float = 0  # the probability that another word follows the transcript, going by its words alone
     foreign: float = 0  # the probability of the likeliest language other than the one that was asked for
+    free_prior: float = 0  # the transcript's score with no audio
 
 
 class AsrEngine(Engine, Protocol):

@@ -21,8 +21,8 @@ def matcher(language):
     return CommandMatcher(language, *HOMES.get(language, ([], Home())))
 
 
-def replaced(heard, losses, doubt=2, language="en", foreign=0):
-    found = [Found(text, -doubt - loss) for text, loss in sorted(losses.items(), key=lambda each: each[1])]
+def replaced(heard, losses, doubt=2, language="en", foreign=0, bias=0):
+    found = [Found(text, -doubt - loss, -bias) for text, loss in sorted(losses.items(), key=lambda each: each[1])]
     return matcher(language).replacement(heard, matcher(language).read(heard), Findings(-doubt, found, foreign=foreign))
 
 
@@ -37,7 +37,7 @@ def replaced(heard, losses, doubt=2, language="en", foreign=0):
     ],
 )
 def test_a_sentence_that_fits_is_taken_in_the_homes_spelling(language, heard, found, written):
-    assert replaced(heard, {found: 2}, language=language) == written
+    assert replaced(heard, {found: 2}, language=language, bias=2) == written
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,8 @@ def test_a_sentence_that_fits_is_taken_in_the_homes_spelling(language, heard, fo
         ("timmer for five minutes", "timer for five hours"),
         ("who unlocked the front door", "unlock the front door"),
         ("I can't unlock the front door", "unlock the front door"),
+        ("set a timer for in 20 minutes", "set a timer for 20 minutes"),
+        ("open the front door mat", "open the front door"),
         ("Ad dark rye bread to my groceries", "add rye bread to my groceries"),
     ],
 )
@@ -118,13 +120,30 @@ def test_a_sentence_that_stops_short_is_no_rival_either():
 )
 def test_an_opening_or_a_number_that_was_not_heard_needs_a_better_fit(language, heard, found, is_risky):
     assert replaced(heard, {found: 0.5}, language=language)
-    assert bool(replaced(heard, {found: 4}, language=language)) is not is_risky
+    assert bool(replaced(heard, {found: 4}, language=language, bias=2)) is not is_risky
     assert not replaced(heard, {found: 7.5}, doubt=9, language=language)
 
 
 def test_a_transcript_that_the_model_is_sure_of_gives_way_less_easily():
     assert not replaced("Cancel all fighters.", {"Cancel all timers.": 4}, doubt=0.5)
     assert replaced("Cancel all fighters.", {"Cancel all timers.": 4}, doubt=4)
+
+
+def test_a_letter_that_the_model_heard_against_its_own_expectation_stays():
+    assert not replaced("What's the rate?", {"What's the date?": 5}, doubt=1, bias=-2)
+    assert not replaced("Open the date.", {"Open the gate.": 3}, doubt=0.6, bias=-7)
+    assert replaced("Allumez la lampe.", {"Allumer la lampe.": 5}, doubt=1, language="fr", bias=5)
+
+
+def test_a_wild_guess_may_give_way_to_a_sentence_that_is_unlike_it():
+    assert not replaced("What's happening?", {"What time is it?": 1}, doubt=3)
+    assert replaced("What's happening?", {"What time is it?": 1}, doubt=6)
+
+
+def test_a_command_that_is_nearer_to_the_transcript_is_a_rival_from_further_behind():
+    heard, far = "what's the dame", {"what's the weather": 1}
+    assert replaced(heard, far, doubt=4) == "what's the weather"
+    assert replaced(heard, far | {"what's the date": 2.5}, doubt=4) is None
 
 
 def test_a_rare_name_may_lose_more_than_everyday_words():

@@ -55,6 +55,7 @@ class ChangeFinder:
         lost, gained = self._heard_values - values, values - self._heard_values
         kinds_lost, kinds_gained = ({kind for kind, _ in each} for each in (lost, gained))
         swaps_one = "one" in kinds_lost and "number" in kinds_gained
+        swaps_value = bool(kinds_lost & (kinds_gained | {"negation"})) or swaps_one
         opens = self._grammar.opens(plain, meaning)
         return Change(
             letters=len(after),
@@ -67,7 +68,7 @@ class ChangeFinder:
                 for word in changed.values()
             ),
             adds_or_drops_value=bool((kinds_lost | kinds_gained) - {"one"}),
-            swaps_value=bool(kinds_lost & (kinds_gained | {"negation"})) or swaps_one or self._swaps_key_word(plain),
+            swaps_value=swaps_value or self._swaps_key_word(plain) or self._may_shorten_number(dropped),
             opens=opens,
             makes_opening=opens and not self._grammar.key_words.says_open(self._heard),
         )
@@ -85,6 +86,13 @@ class ChangeFinder:
             for start, word in zip(starts, self._heard_words, strict=False)
             if 2 * len(letters.intersection(range(start, start + len(word)))) > len(word)
         }
+
+    def _may_shorten_number(self, dropped: dict[int, str]) -> bool:
+        """Whether a word is dropped from just before a number. The "in" of "in 20" may be a mumbled "hundred and"."""
+        ends = {start + len(word) for start, word in dropped.items()}
+        starts = accumulate(map(len, self._heard_words), initial=0)
+        following = (word for start, word in zip(starts, self._heard_words, strict=False) if start in ends)
+        return any(self._normalizer.number(word) not in (None, 1) for word in following)
 
     def _swaps_key_word(self, plain: str) -> bool:
         before, after = (

@@ -3,7 +3,7 @@
 1. The sentence accounts for all of the speech, and swaps no number, unit, opposite or negation.
 2. It fits the audio nearly as well as the transcript. It may lose more the less sure the model was of the transcript,
    and the fewer letters change. Each risk, such as a change into an opening, cuts that allowance.
-3. No other command fits nearly as well.
+3. No other command fits nearly as well. Between commands, each letter that changes counts against one.
 4. The speech is not plainly in another language.
 """
 
@@ -19,15 +19,20 @@ from nookvox.asr.home.recognizer import Command
 MAX_LOSS = 7.0
 BASE_ALLOWANCE = 1.0
 ALLOWANCE_PER_DOUBT = 1.2
-ONE_LETTER_ALLOWANCE = 4.0  # a change of n letters gets 1/n of this
+# A change of n letters gets 1/n of this. It gets the larger only if the model favours the transcript's spelling with no
+# audio too, as it does "fermez" over "fermer". In "what's the rate", it heard the r although it expected "date".
+ONE_LETTER_ALLOWANCE, ONE_SILENT_LETTER_ALLOWANCE = 2.0, 4.0
 SHARE_PER_RISK = 0.7
 WILDCARD_LOSS = 2.5  # a wildcard takes any words for free, which would otherwise always beat a name
 MIN_LEAD, MIN_LEAD_TO_OPEN = 1.0, 3.0
+RANK_PER_EDIT = 0.4
 SEARCHED_LOSS = 10.0  # with room for a rival, and for rare words
 USUAL_PRIOR, USUAL_PRIOR_PER_LETTER = -14.0, -1.2  # of a command of everyday words
 RARITY_FORGIVEN = 0.25
 MIN_COVERAGE, SAFE_COVERAGE = 0.75, 0.85  # the sentence's letters as a share of the transcript's
 MAX_CHANGED_SHARE = 0.6  # a sentence that differs more must fit better than the transcript
+# Past this doubt the transcript is a wild guess. A sentence may then be shorter than it, and unlike it.
+GARBLED_DOUBT, GARBLED_COVERAGE, GARBLED_ALLOWANCE_PER_DOUBT = 5.0, 0.65, 0.4
 BASE_DOUBT, DOUBT_PER_LETTER = 3.0, 0.7  # the most doubt that a sentence may leave
 MAX_FOREIGN = 0.95  # told the wrong language, a model translates, and not always well
 SAFE_LETTERS = 8  # a shorter command fits too many sounds
@@ -40,19 +45,25 @@ class Offer:
     text: str
     command: Command
     loss: float  # against the transcript
+    bias: float  # what it loses against the transcript with no audio
     has_wildcard: bool
     change: Change
 
-    @property
-    def is_whole(self) -> bool:
+    def is_whole(self, doubt: float) -> bool:
         """Whether it accounts for all of the speech. "Who unlocked the door" is no command."""
         change = self.change
-        drops_too_much = (self.has_wildcard and change.drops_word) or (change.opens and change.drops_first_word)
-        return change.coverage >= MIN_COVERAGE and not drops_too_much
+        drops_any_word = change.drops_word or change.drops_first_word
+        drops_too_much = (self.has_wildcard and change.drops_word) or (change.opens and drops_any_word)
+        return change.coverage >= (GARBLED_COVERAGE if doubt > GARBLED_DOUBT else MIN_COVERAGE) and not drops_too_much
 
     @property
     def cost(self) -> float:
         return self.loss + WILDCARD_LOSS * self.has_wildcard
+
+    @property
+    def rank(self) -> float:
+        """The figure by which offers are compared with each other. Lower is better."""
+        return self.cost + RANK_PER_EDIT * self.change.edits
 
 
 def loss_of(found: Found, free_score: float) -> float:
@@ -70,23 +81,24 @@ def choose(offers: Iterable[Offer], doubt: float, foreign: float) -> Offer | Non
         return None
     whole: list[Offer] = []
     for offer in offers:
-        if whole and offer.loss > min(each.cost + _lead_needed(each.change) for each in whole):
+        if whole and offer.loss > min(each.rank + _lead_needed(each.change) for each in whole):
             break
-        if offer.is_whole:
+        if offer.is_whole(doubt):
             whole.append(offer)
-    if not (best := min(whole, key=lambda each: each.cost, default=None)):
+    if not (best := min(whole, key=lambda each: each.rank, default=None)):
         return None
     has_rival = any(
-        each.command != best.command and each.cost < best.cost + _lead_needed(best.change) for each in whole
+        each.command != best.command and each.rank < best.rank + _lead_needed(best.change) for each in whole
     )
-    return None if has_rival or best.change.swaps_value or best.cost > _allowance(best.change, doubt) else best
+    return None if has_rival or best.change.swaps_value or best.cost > _allowance(best, doubt) else best
 
 
 def _lead_needed(change: Change) -> float:
     return MIN_LEAD_TO_OPEN if change.makes_opening else MIN_LEAD
 
 
-def _allowance(change: Change, doubt: float) -> float:
+def _allowance(offer: Offer, doubt: float) -> float:
+    change = offer.change
     risks = (
         change.opens,
         change.makes_opening,
@@ -94,11 +106,12 @@ def _allowance(change: Change, doubt: float) -> float:
         change.drops_known_word or change.coverage < SAFE_COVERAGE,
         change.letters < SAFE_LETTERS,
     )
-    usual = BASE_ALLOWANCE + ONE_LETTER_ALLOWANCE / max(1, change.edits)
+    one_letter = min(ONE_LETTER_ALLOWANCE + max(0, offer.bias), ONE_SILENT_LETTER_ALLOWANCE)
+    usual = BASE_ALLOWANCE + one_letter / max(1, change.edits)
     if not change.adds_or_drops_value:  # unclear speech is no ground for guessing a number
         usual += ALLOWANCE_PER_DOUBT * doubt
     if change.edits > MAX_CHANGED_SHARE * change.letters:
-        usual = 0
+        usual = GARBLED_ALLOWANCE_PER_DOUBT * doubt * (doubt > GARBLED_DOUBT)
     # Noise and foreign speech fit no text well, so that a sentence can match the transcript and still be far off.
     plausible = BASE_DOUBT + DOUBT_PER_LETTER * change.letters - doubt
     return min(min(usual, MAX_LOSS) * SHARE_PER_RISK ** sum(risks), plausible)

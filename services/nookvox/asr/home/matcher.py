@@ -73,11 +73,13 @@ class CommandMatcher:
 
     def _offers(self, heard: str, findings: Findings) -> Iterator[Offer]:
         changes = ChangeFinder(self.grammar, heard)
-        for loss, text in sorted((loss_of(each, findings.free_score), each.text) for each in findings.sentences):
+        losses = ((loss_of(each, findings.free_score), each.text, each.prior) for each in findings.sentences)
+        for loss, text, prior in sorted(losses):
             for sentence in self._parser.parse(Words(text, self.grammar.normalizer)).sentences[:SPELLINGS_TRIED]:
                 if sentence.meaning and (command := self._checked(sentence)):
                     change = changes.change_to(sentence.text, sentence.meaning)
-                    yield Offer(sentence.text, command, loss, sentence.wild_letters > 0, change)
+                    bias = findings.free_prior - prior
+                    yield Offer(sentence.text, command, loss, bias, sentence.wild_letters > 0, change)
                     break
 
     def _checked(self, sentence: Sentence) -> Command | None:

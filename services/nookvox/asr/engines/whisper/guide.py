@@ -40,20 +40,21 @@ class Guide:
     ) -> Findings:
         """Search one encoded clip. `heard` is the transcript, and `own` is what this model heard in that encoding."""
         decoder = self._prompted(self._decoder.audio(encoded), tokenizer)
-        free_score = max(text_scores(decoder, [tuple(tokenizer.encode(f" {text}")) for text in (heard, own)]))
+        free_texts = [tuple(tokenizer.encode(f" {text}")) for text in (heard, own)]
+        free_score = max(text_scores(decoder, free_texts))
         walker = Walker(Automaton.unpacked(packed), [letters_of(word).encode() for word in words_of(heard)])
         found = search(decoder, self._vocabulary, walker, free_score - max_loss)
         # With the audio, the decoder never expects another word: it hears the pause.
         no_audio = self._prompted(self._silence, tokenizer)
         last_words = tuple(tokenizer.encode(" " + re.sub(r"\W+$", "", heard))[-LAST_TOKENS:])
-        *priors, _ = text_scores(no_audio, [*(tokens for tokens, _ in found), last_words])
+        *priors, free_prior, _ = text_scores(no_audio, [*(tokens for tokens, _ in found), free_texts[0], last_words])
         ((following, _),) = no_audio.following([last_words])
         goes_on = float(np.exp(following[self._vocabulary.lengths > 0]).sum())
         sentences = [
             Found(tokenizer.decode(list(tokens)).strip(), score, prior)
             for (tokens, score), prior in zip(found, priors, strict=True)
         ]
-        return Findings(free_score, sentences, goes_on, _foreign(decoder, tokenizer))
+        return Findings(free_score, sentences, goes_on, _foreign(decoder, tokenizer), free_prior)
 
     def _prompted(self, audio: Audio, tokenizer: Tokenizer) -> PromptedDecoder:
         prompt = [*tokenizer.sot_sequence, tokenizer.timestamp_begin]
