@@ -97,8 +97,12 @@ def run(bench: Bench) -> Result:
         [(MADE_UP, *clip) for clip in house.spoken(kind, bench.data_dir, bench.corpus.noises(), bench.limit)]
         for kind in ("commands", "others")
     )
-    commands += _compare(bench, house.HOME, [house.SENTENCES], "en", own)
     others += [(name, clip.text, clip.samples()) for name, clip in spoken if name.endswith(NOT_COMMANDS)]
+    # Some of these are commands to hassil, such as "stop" and "play Open Arms". They are judged as commands.
+    judge = _judge("en", house.HOME, [house.SENTENCES])
+    own += [(MADE_UP, text, samples) for _, text, samples in others if judge.command(text)]
+    others = [clip for clip in others if not judge.command(clip[1])]
+    commands += _compare(bench, house.HOME, [house.SENTENCES], "en", own)
     return {"commands": commands, "others": _left_alone(bench, others)}
 
 
