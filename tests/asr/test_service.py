@@ -130,7 +130,7 @@ def test_a_long_file_is_not_cut_at_its_pauses_or_between_windows(asr):
 def test_ten_minutes_of_speech_are_held_one_window_at_a_time_and_none_is_lost():
     recording, clips, step = ClipBuffer(), [], 32 * 512
     for start in range(0, 600 * RATE, step):
-        recording.add(np.arange(start, start + step, dtype=np.float32), [True] * 29 + [False] * 3)
+        recording.add(np.arange(start, start + step, dtype=np.float32), [True] * 29 + [False] * 3, [False] * 32)
         if recording.is_full:
             clips.append(recording.take_clip())
             assert not recording.is_full

@@ -17,7 +17,7 @@ def ends_after(monkeypatch):
     """The seconds of audio after which it ends, for a stream of (is speech, seconds)."""
     now = SimpleNamespace(s=0.0)
     monkeypatch.setattr(utterance, "time", SimpleNamespace(monotonic=lambda: now.s))
-    detector = SimpleNamespace(hear=lambda samples, **_: [bool(samples[0])] * 4)
+    detector = SimpleNamespace(hear=lambda samples, **_: [bool(samples[0])] * 4, hints=[False] * 4)
     monkeypatch.setattr(utterance, "VoiceDetector", lambda _: detector)
 
     async def slow_engine(*_):

@@ -8,7 +8,10 @@ from nookvox.asr.contract import MAX_CLIP_S
 from nookvox.core.audio.pcm import NO_SAMPLES, Samples
 from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES, LEAD_FRAMES, SpeechTracker
 
-TAIL_FRAMES = 12  # the detector is early for soft endings
+# The detector is late for soft beginnings and early for soft endings. More of a margin would take in other sounds: after
+# a chime, a model may think that the whole clip is noise.
+HEAD_FRAMES = 16
+TAIL_FRAMES = 12
 MAX_CLIP_FRAMES = int(MAX_CLIP_S / FRAME_S)
 
 
@@ -19,11 +22,13 @@ class ClipBuffer:
         self.speech = SpeechTracker()  # of the whole request
         self._chunks = [NO_SAMPLES]
         self._verdicts: list[bool] = []
+        self._hints: list[bool] = []
 
-    def add(self, samples: Samples, verdicts: list[bool]) -> None:
-        """Add audio, with the voice detector's verdict on each of its frames."""
+    def add(self, samples: Samples, verdicts: list[bool], hints: list[bool]) -> None:
+        """Add audio, with whether the voice detector takes each of its frames for speech, and whether it might be."""
         self._chunks.append(samples)
         self._verdicts += verdicts
+        self._hints += hints
         self.speech.add(verdicts)
 
     @property
@@ -39,7 +44,7 @@ class ClipBuffer:
         cut = _cut_frame(self._verdicts[:MAX_CLIP_FRAMES])
         clip = self._clip(cut)
         self._chunks = [self._audio()[cut * FRAME_SAMPLES :].copy()]
-        del self._verdicts[:cut]
+        del self._verdicts[:cut], self._hints[:cut]
         return clip
 
     def _audio(self) -> Samples:
@@ -51,7 +56,9 @@ class ClipBuffer:
         speech.add(self._verdicts[:frames])
         if speech.first is None:
             return None
-        start, stop = max(0, speech.first - LEAD_FRAMES), min(frames, speech.end + TAIL_FRAMES)
+        before = range(max(0, speech.first - LEAD_FRAMES), speech.first)
+        first = next((frame for frame in before if self._hints[frame]), speech.first)
+        start, stop = max(0, first - HEAD_FRAMES), min(frames, speech.end + TAIL_FRAMES)
         return self._audio()[start * FRAME_SAMPLES : stop * FRAME_SAMPLES]
 
 
@@ -63,5 +70,5 @@ def _cut_frame(verdicts: list[bool]) -> int:
         length = len(list(run))
         position += length
         if not is_speech and length >= longest:
-            longest, cut = length, position - min(length // 2, LEAD_FRAMES)
+            longest, cut = length, position - min(length // 2, HEAD_FRAMES)
     return cut

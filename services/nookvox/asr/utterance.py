@@ -65,7 +65,8 @@ class Utterance:
     def add_audio(self, samples: Samples) -> None:
         speech = self._buffer.speech
         spoken_until = speech.end
-        self._buffer.add(samples, self._detector.hear(samples, under_way=speech.has_spoken))
+        verdicts = self._detector.hear(samples, under_way=speech.has_spoken)
+        self._buffer.add(samples, verdicts, self._detector.hints)
         if speech.seconds > limits.MAX_AUDIO_S:
             raise RequestError(f"the audio is over the limit of {limits.MAX_AUDIO_S // 60} minutes. Send it in parts.")
         self._liveness.add(speech.seconds, time.monotonic() - self._waited_s)

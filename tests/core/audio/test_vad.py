@@ -26,8 +26,10 @@ def test_one_short_word_is_found_after_a_second_of_noise(models, word):
         assert speech.first == pytest.approx(RATE / FRAME_SAMPLES, abs=8), seed
 
 
-def test_first_words_that_the_detector_missed_for_a_second_are_in_the_clip():
+@pytest.mark.parametrize(("hint_at", "start"), [(70, 54), (None, 84), (20, 84)])
+def test_a_clip_begins_with_the_words_that_the_detector_all_but_missed(hint_at, start):
     verdicts = [False] * 100 + [True] * 30
     recording = ClipBuffer()
-    recording.add(np.arange(len(verdicts) * FRAME_SAMPLES, dtype=np.float32), verdicts)
-    assert 0 < recording.clip()[0] < 100 * FRAME_SAMPLES - RATE
+    audio = np.arange(len(verdicts) * FRAME_SAMPLES, dtype=np.float32)
+    recording.add(audio, verdicts, [frame == hint_at for frame in range(len(verdicts))])
+    assert recording.clip()[0] == start * FRAME_SAMPLES

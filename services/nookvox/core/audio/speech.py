@@ -8,7 +8,7 @@ FRAME_S = 0.032
 MIN_SPEECH_FRAMES = 3  # in a row; a click can pass for one or two
 # A stream that follows a wake word may open with that word's last sound, and then a pause for the chime.
 OPENING_S = 0.4
-# The audio to keep from before the detected speech. Across a room, the detector can miss the first two words.
+# Speech may have begun this long before it is detected. Across a room, the detector can miss the first two words.
 LEAD_FRAMES = 48
 
 

@@ -24,6 +24,7 @@ finally:
 # Speech starts above the first and lasts until below the second, so a wavering score does not chop words.
 START_PROBABILITY = 0.5
 STOP_PROBABILITY = 0.35
+HINT_PROBABILITY = 0.2  # a word that the detector misses still scores this, and a chime does not
 
 # The detector misses very quiet speech, so quiet streams are raised towards this peak.
 TARGET_PEAK = 0.1
@@ -60,9 +61,11 @@ class VoiceDetector:
         self._room_db: deque[float] = deque(maxlen=ROOM_FRAMES)
         self._voice_db: deque[float] = deque(maxlen=VOICE_FRAMES)
         self._frames_since_voice = 0
+        self.hints: list[bool] = []  # for each frame of the latest `hear`: whether it might be speech
 
     def hear(self, samples: Samples, *, under_way: bool = False) -> list[bool]:
         """Whether each frame that these samples complete is speech. Loudness counts only once it is `under_way`."""
+        self.hints = []
         return [self._is_speech(frame, under_way) for frame in self._framer.frames(samples)]
 
     def _is_speech(self, frame: Samples, under_way: bool) -> bool:
@@ -83,5 +86,6 @@ class VoiceDetector:
         self._peak = max(self._peak * PEAK_DECAY, float(np.abs(frame).max()), QUIETEST_PEAK)
         gain = min(self._target_peak / self._peak, 10 ** ((MAX_ROOM_DB - min(self._room_db)) / 20))
         probability = self._silero.process_samples((frame * max(1.0, gain)).tolist())
+        self.hints.append(probability >= HINT_PROBABILITY)
         self._speaking = probability >= (STOP_PROBABILITY if self._speaking else START_PROBABILITY)
         return self._speaking
