@@ -8,8 +8,8 @@ from nookvox.asr.contract import MAX_CLIP_S
 from nookvox.core.audio.pcm import NO_SAMPLES, Samples
 from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES, LEAD_FRAMES, SpeechTracker
 
-# The detector is late for soft beginnings and early for soft endings. More of a margin would take in other sounds: after
-# a chime, a model may think that the whole clip is noise.
+# The detector is late for soft beginnings and early for soft endings. More of a margin would take in other sounds:
+# after a chime, a model may think that the whole clip is noise.
 HEAD_FRAMES = 16
 TAIL_FRAMES = 12
 MAX_CLIP_FRAMES = int(MAX_CLIP_S / FRAME_S)
