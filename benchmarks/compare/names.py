@@ -5,6 +5,7 @@ missed if it finds none. A clip whose own text means nothing to hassil is left o
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from compare import house
@@ -38,8 +39,9 @@ def _heard(bench: Bench, side: str, flags: list[object], language: str, clips: C
     return texts
 
 
-def _judge(language: str, home: Path, sentences: list[Path]) -> CommandMatcher:
-    return CommandMatcher(language, read_sentences(sentences).get(language, []), read_home(home))
+@cache
+def _judge(language: str, home: Path, *sentences: Path) -> CommandMatcher:
+    return CommandMatcher(language, read_sentences(list(sentences)).get(language, []), read_home(home))
 
 
 def _flags(home: Path, sentences: list[Path]) -> list[object]:
@@ -59,7 +61,7 @@ def _newly_opens(judge: CommandMatcher, before: str, after: str) -> bool:
 
 
 def _compare(bench: Bench, home: Path, sentences: list[Path], language: str, clips: Clips) -> list[Result]:
-    given, judge = read_home(home), _judge(language, home, sentences)
+    given, judge = read_home(home), _judge(language, home, *sentences)
     clips = [clip for clip in clips if judge.command(clip[1])]
     names = [*(name for place in given.areas + given.floors for name in place), *(e.name for e in given.entities)]
     ours = _heard(bench, "ours", _flags(home, sentences), language, clips)
@@ -72,7 +74,7 @@ def _compare(bench: Bench, home: Path, sentences: list[Path], language: str, cli
 
 
 def _left_alone(bench: Bench, clips: Clips) -> list[Result]:
-    judge = _judge("en", house.HOME, [house.SENTENCES])
+    judge = _judge("en", house.HOME, house.SENTENCES)
     repaired, free = (_heard(bench, "ours", each, "en", clips) for each in (_flags(house.HOME, [house.SENTENCES]), []))
     return [
         {"set": name, "reference": text, "ours": mine, "free": unaided, "opens": _newly_opens(judge, unaided, mine)}
@@ -99,7 +101,7 @@ def run(bench: Bench) -> Result:
     )
     others += [(name, clip.text, clip.samples()) for name, clip in spoken if name.endswith(NOT_COMMANDS)]
     # Some of these are commands to hassil, such as "stop" and "play Open Arms". They are judged as commands.
-    judge = _judge("en", house.HOME, [house.SENTENCES])
+    judge = _judge("en", house.HOME, house.SENTENCES)
     own += [(MADE_UP, text, samples) for _, text, samples in others if judge.command(text)]
     others = [clip for clip in others if not judge.command(clip[1])]
     commands += _compare(bench, house.HOME, [house.SENTENCES], "en", own)

@@ -5,6 +5,8 @@ from functools import cache
 import pytest
 
 from nookvox.asr.contract import Findings, Found
+from nookvox.asr.home.changes import Change
+from nookvox.asr.home.decision import Offer, choose
 from nookvox.asr.home.key_words import KeyWords
 from nookvox.asr.home.matcher import CommandMatcher
 from nookvox.asr.home.names import Home
@@ -57,6 +59,7 @@ def test_a_sentence_that_fits_is_taken_in_the_homes_spelling(language, heard, fo
         ("I can't unlock the front door", "unlock the front door"),
         ("set a timer for in 20 minutes", "set a timer for 20 minutes"),
         ("open the front door mat", "open the front door"),
+        ("unlock the front door if", "unlock the front door"),
         ("Ad dark rye bread to my groceries", "add rye bread to my groceries"),
     ],
 )
@@ -144,6 +147,17 @@ def test_a_command_that_is_nearer_to_the_transcript_is_a_rival_from_further_behi
     heard, far = "what's the dame", {"what's the weather": 1}
     assert replaced(heard, far, doubt=4) == "what's the weather"
     assert replaced(heard, far | {"what's the date": 2.5}, doubt=4) is None
+
+
+def offer(command, loss, edits, opens):
+    change = Change(30, edits, 1, False, False, False, False, False, opens=opens, makes_opening=opens)
+    return Offer(command, command, loss, 0, False, change)
+
+
+def test_offers_are_read_as_far_as_the_best_one_can_have_a_rival():
+    same_command, opening, rival = offer("a", -1, 4, False), offer("a", -0.5, 1, True), offer("b", 2, 1, False)
+    assert choose([same_command, opening], doubt=2, foreign=0) == opening
+    assert choose([same_command, opening, rival], doubt=2, foreign=0) is None
 
 
 def test_a_rare_name_may_lose_more_than_everyday_words():

@@ -27,7 +27,7 @@ class Change:
     edits: int  # letters that are added, dropped or replaced
     coverage: float
     drops_word: bool  # with nothing in its place
-    drops_first_word: bool
+    drops_long_word: bool
     drops_known_word: bool  # one that the grammar has, such as a unit or a word of another name
     adds_or_drops_value: bool  # a number, "on" or "off"
     swaps_value: bool  # one of those becomes another, as does a verb or a unit; or a negation is lost
@@ -42,12 +42,14 @@ class ChangeFinder:
         self._grammar = grammar
         self._normalizer = grammar.normalizer
         self._heard = self._normalizer.plain(heard)
-        self._heard_words = self._words(self._heard)
+        words = self._words(self._heard)
+        self._heard_letters = "".join(words)
+        self._heard_words = dict(zip(accumulate(map(len, words), initial=0), words, strict=False))  # by their start
         self._heard_values = self._values(self._heard)
 
     def change_to(self, sentence: str, meaning: Meaning) -> Change:
         plain = self._normalizer.plain(sentence)
-        before, after = "".join(self._heard_words), "".join(self._words(plain))
+        before, after = self._heard_letters, "".join(self._words(plain))
         edits = Levenshtein.editops(before, after)
         dropped = self._mostly_at({edit.src_pos for edit in edits if edit.tag == "delete"})
         changed = self._mostly_at({edit.src_pos for edit in edits if edit.tag != "insert"})
@@ -61,8 +63,8 @@ class ChangeFinder:
             letters=len(after),
             edits=len(edits),
             coverage=len(after) / max(1, len(before)),
-            drops_word=any(len(word) >= MIN_TELLING_LETTERS for word in dropped.values()),
-            drops_first_word=0 in dropped,
+            drops_word=bool(dropped),
+            drops_long_word=any(len(word) >= MIN_TELLING_LETTERS for word in dropped.values()),
             drops_known_word=any(
                 len(word) >= MIN_TELLING_LETTERS and word in self._grammar.words and word not in after
                 for word in changed.values()
@@ -80,18 +82,15 @@ class ChangeFinder:
 
     def _mostly_at(self, letters: set[int]) -> dict[int, str]:
         """The heard words, by where they start, that have more than half of their letters among these."""
-        starts = accumulate(map(len, self._heard_words), initial=0)
         return {
             start: word
-            for start, word in zip(starts, self._heard_words, strict=False)
+            for start, word in self._heard_words.items()
             if 2 * len(letters.intersection(range(start, start + len(word)))) > len(word)
         }
 
     def _may_shorten_number(self, dropped: dict[int, str]) -> bool:
         """Whether a word is dropped from just before a number. The "in" of "in 20" may be a mumbled "hundred and"."""
-        ends = {start + len(word) for start, word in dropped.items()}
-        starts = accumulate(map(len, self._heard_words), initial=0)
-        following = (word for start, word in zip(starts, self._heard_words, strict=False) if start in ends)
+        following = (self._heard_words.get(start + len(word), "") for start, word in dropped.items())
         return any(self._normalizer.number(word) not in (None, 1) for word in following)
 
     def _swaps_key_word(self, plain: str) -> bool:

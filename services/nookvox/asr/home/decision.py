@@ -52,8 +52,7 @@ class Offer:
     def is_whole(self, doubt: float) -> bool:
         """Whether it accounts for all of the speech. "Who unlocked the door" is no command."""
         change = self.change
-        drops_any_word = change.drops_word or change.drops_first_word
-        drops_too_much = (self.has_wildcard and change.drops_word) or (change.opens and drops_any_word)
+        drops_too_much = (self.has_wildcard and change.drops_long_word) or (change.opens and change.drops_word)
         return change.coverage >= (GARBLED_COVERAGE if doubt > GARBLED_DOUBT else MIN_COVERAGE) and not drops_too_much
 
     @property
@@ -80,12 +79,14 @@ def choose(offers: Iterable[Offer], doubt: float, foreign: float) -> Offer | Non
     if foreign > MAX_FOREIGN:
         return None
     whole: list[Offer] = []
+    best: Offer | None = None
     for offer in offers:
-        if whole and offer.loss > min(each.rank + _lead_needed(each.change) for each in whole):
+        if best and offer.loss > best.rank + _lead_needed(best.change):
             break
         if offer.is_whole(doubt):
             whole.append(offer)
-    if not (best := min(whole, key=lambda each: each.rank, default=None)):
+            best = min(whole, key=lambda each: each.rank)
+    if not best:
         return None
     has_rival = any(
         each.command != best.command and each.rank < best.rank + _lead_needed(best.change) for each in whole
