@@ -8,13 +8,14 @@ from itertools import count
 import numpy as np
 
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, PcmFormat, Samples
+from nookvox.satellite.capture.microphone import Microphone
 from nookvox.satellite.playback.mixer import Channel
 from nookvox.satellite.playback.speaker import Chunks, Speaker
 
 CHUNK_SAMPLES = 640
 
 
-class RecordedMicrophone:
+class RecordedMicrophone(Microphone):
     """A microphone that hears a recording at its own speed, and then silence."""
 
     problem = None

@@ -8,6 +8,7 @@ import numpy as np
 from nookvox.core.audio import vad
 from nookvox.core.audio.pcm import SPEECH_FORMAT, to_pcm
 from nookvox.core.settings.schema import Settings
+from nookvox.satellite.capture.microphone import Microphone
 from nookvox.satellite.links.protocol import Link
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.playback.speaker import Speaker
@@ -50,7 +51,7 @@ class ParrotLink(Link):
         return reply
 
 
-class Devices:
+class Devices(Microphone):
     """A microphone that the test speaks into, and a detector that hears nothing."""
 
     problem = None

@@ -7,6 +7,7 @@ import pytest
 from wyoming.event import async_read_event
 
 from nookvox.core.settings.schema import Settings
+from nookvox.satellite.capture.microphone import Microphone
 from nookvox.satellite.service import SatelliteService
 from nookvox.satellite.turn import machine
 from nookvox.satellite.turn.machine import Phase
@@ -14,7 +15,7 @@ from nookvox.satellite.wakeword import wyoming_detector
 from support.speech import speak
 
 
-class Chatter:
+class Chatter(Microphone):
     """A microphone before a radio: speech that never pauses."""
 
     problem = None

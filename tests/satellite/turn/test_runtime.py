@@ -13,6 +13,7 @@ from nookvox.core.audio.pcm import Framer
 from nookvox.core.audio.speech import FRAME_SAMPLES
 from nookvox.core.settings.schema import Settings
 from nookvox.satellite.capture import command as recorder
+from nookvox.satellite.capture.microphone import Microphone
 from nookvox.satellite.links.wyoming.link import WyomingLink
 from nookvox.satellite.playback import ducking
 from nookvox.satellite.playback.speaker import Speaker
@@ -61,7 +62,7 @@ class Voice:
         self.turns.append(turn.id)
 
 
-class Household:
+class Household(Microphone):
     """The person, the microphone and the wake word detector."""
 
     problem = None

@@ -1,9 +1,9 @@
 """The microphone: its interface, and the one that records through a sound program."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
 from typing import Protocol
 
 import numpy as np
@@ -20,6 +20,10 @@ STALL_S = 3
 REOPEN_S = 1.5
 ZEROS_S = 2  # a working microphone hisses; only a noise gate or a mute switch is this quiet
 TRIAL_S = 1
+# Waking up for each chunk is a third of what an idle satellite costs. A batch is shorter than any wake word, so a word
+# that begins in one is being followed chunk by chunk before it ends.
+BATCH_S = 0.32
+MAX_BATCH_BYTES = 32768  # half of what a pipe holds
 
 
 class Microphone(Protocol):
@@ -31,8 +35,12 @@ class Microphone(Protocol):
     async def run(self, deliver: Callable[[Samples], None]) -> None:
         """Deliver 16 kHz samples until cancelled."""
 
+    def batch_reads(self, allowed: bool) -> None:
+        """Allow deliveries to be larger and less frequent, or ask for whatever is waiting at once."""
+        return
 
-class ProgramMicrophone:
+
+class ProgramMicrophone(Microphone):
     """Records through a sound program, and starts it again when the device vanishes, stalls or goes dead."""
 
     def __init__(self, command: SoundCommand, channel: int | None = None) -> None:
@@ -42,6 +50,8 @@ class ProgramMicrophone:
         self._flowing = False
         self._has_gate = False
         self._zeros_s = 0.0  # of audio, since the last sample that was not zero
+        self._is_urgent = asyncio.Event()
+        self._is_urgent.set()
 
     @property
     def problem(self) -> str | None:
@@ -61,6 +71,12 @@ class ProgramMicrophone:
                 self._warning.warn(error)
                 await asyncio.sleep(REOPEN_S)
 
+    def batch_reads(self, allowed: bool) -> None:
+        if allowed:
+            self._is_urgent.clear()
+        else:
+            self._is_urgent.set()
+
     async def _record(self, program: SoundProgram, deliver: Callable[[Samples], None]) -> None:
         async for samples in self._read(program):
             if not self._flowing:
@@ -73,6 +89,14 @@ class ProgramMicrophone:
             else:
                 self._zeros_s += len(samples) / SPEECH_RATE_HZ
             deliver(samples)
+            if not self._is_urgent.is_set():
+                await self._let_audio_gather(program)
+
+    async def _let_audio_gather(self, program: SoundProgram) -> None:
+        batch_s = min(BATCH_S, MAX_BATCH_BYTES / program.audio_format.bytes_per_second)
+        with program.output_paused(), contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(batch_s):
+                await self._is_urgent.wait()
 
     async def _until_found_dead(self, program: SoundProgram) -> None:
         """Return once the stream sends only zeros, and a second stream does better or cannot be opened beside it.
@@ -94,10 +118,10 @@ class ProgramMicrophone:
         except SoundError:
             return True
         try:
-            async with asyncio.timeout(TRIAL_S), aclosing(self._read(trial)) as audio:
+            async with asyncio.timeout(TRIAL_S), contextlib.aclosing(self._read(trial)) as audio:
                 while not (await anext(audio)).any():
                     pass
-            await asyncio.sleep(0.3)  # for the same sound to reach the first stream, if it lives
+            await asyncio.sleep(0.3 + BATCH_S)  # for the same sound to reach the first stream, if it lives
         except TimeoutError:
             return False
         except SoundError:

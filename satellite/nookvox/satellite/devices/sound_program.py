@@ -8,6 +8,8 @@ import os
 import shlex
 import signal
 import sys
+from asyncio.subprocess import SubprocessStreamProtocol as Streams
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,6 +20,7 @@ from nookvox.core.settings.schema import SatelliteSettings
 _log = logging.getLogger(__name__)
 
 START_S = 8
+BUFFER_BYTES = 65536
 MIXER_HELPER = "nookvox.satellite.playback.outputs.device_process"
 
 # Marks our streams in PulseAudio and PipeWire, so that ducking leaves them alone.
@@ -78,8 +81,10 @@ class SoundProgram:
     audio_format: PcmFormat
     latency_s = 0.0  # from a write to its sound, if the program says
 
-    def __init__(self, command: SoundCommand, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, command: SoundCommand, transport: asyncio.SubprocessTransport, streams: Streams) -> None:
+        process = asyncio.subprocess.Process(transport, streams, asyncio.get_running_loop())
         assert process.stdin and process.stdout
+        self._output_pipe = transport.get_pipe_transport(1)
         self.name = command.arguments[0]
         self.input, self.output = process.stdin, process.stdout
         self._noun = command.noun
@@ -89,27 +94,35 @@ class SoundProgram:
 
     @classmethod
     async def start(cls, command: SoundCommand) -> Self:
-        pipe = asyncio.subprocess.PIPE
+        loop = asyncio.get_running_loop()
         try:
             # In a group of its own, so that a shell's children end with it.
-            process = await asyncio.create_subprocess_exec(
+            transport, streams = await loop.subprocess_exec(
+                lambda: Streams(BUFFER_BYTES, loop),
                 *command.arguments,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
                 env=_marked_environment(),
                 start_new_session=True,
             )
         except OSError as error:
             cause = f"cannot run {command.arguments[0]}: {error.strerror}"
             raise SoundError(f"{command.noun}: {cause}. Install it, or correct the command.") from None
-        self = cls(command, process)
+        self = cls(command, transport, streams)
         try:
             self.audio_format = command.audio_format or await self._announced_format()
         except BaseException:
             await self.stop()
             raise
         return self
+
+    @contextlib.contextmanager
+    def output_paused(self) -> Iterator[None]:
+        """Leave what the program writes in its pipe meanwhile, where it does not wake this process."""
+        assert isinstance(self._output_pipe, asyncio.ReadTransport)
+        self._output_pipe.pause_reading()
+        try:
+            yield
+        finally:
+            self._output_pipe.resume_reading()
 
     def error(self, cause: str) -> SoundError:
         return SoundError(f"{self._noun}: {cause}")

@@ -23,10 +23,11 @@ from nookvox.core.tasks import Background
 from nookvox.satellite.capture.level import LevelMeter
 from nookvox.satellite.capture.microphone import Microphone
 from nookvox.satellite.capture.pipeline import CapturePipeline
+from nookvox.satellite.capture.quiet_room import QuietRoom
 from nookvox.satellite.control.protocol import Control, Status, Subscriber
 from nookvox.satellite.links.protocol import Link, Voice
 from nookvox.satellite.playback.ducking import Ducker
-from nookvox.satellite.playback.media.player import MediaPlayer
+from nookvox.satellite.playback.media.player import MediaPlayer, MediaState
 from nookvox.satellite.playback.player import Player
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.playback.speaker import Speaker
@@ -77,6 +78,7 @@ class Runtime(Control):
         self._events: SerialQueue[on.Event] = SerialQueue(self._handle)
         self._timers = Timers(parts.store, self._post)
         self._level = LevelMeter()
+        self._quiet = QuietRoom()
         self._capture = CapturePipeline(ours)
         history = self._capture.history
         self._monitor = WakeMonitor(
@@ -102,6 +104,7 @@ class Runtime(Control):
         if self.state.muted:
             _log.warning("Still muted. Unmute it in Home Assistant, or with `nookvox ctl unmute`.")
         self._subscriptions.enter_context(self._changes.subscribe(lambda _: self._volume.update()))
+        self._subscriptions.enter_context(self._changes.subscribe(self._end_batching))
         self._post(on.Started())
         for link in self._parts.links:
             await link.start(self)
@@ -216,6 +219,8 @@ class Runtime(Control):
         before, self._heard_at = self._heard_at, asyncio.get_running_loop().time()
         if self._heard_at - before > MICROPHONE_AWAY_S:
             self._capture.microphone_was_away()
+        self._quiet.hear(samples)
+        self._parts.microphone.batch_reads(self._quiet.is_quiet and self._only_waits())
         try:
             for frame in self._capture.process(samples):
                 if not self.state.muted:
@@ -228,6 +233,16 @@ class Runtime(Control):
             if self.state.turn is None:
                 raise  # the microphone reports it, and starts again
             self._fail_turn(error)
+
+    def _only_waits(self) -> bool:
+        """Whether nothing but the wake word needs the microphone. Unmuting must not release what was heard before."""
+        is_playing = self._music.state is MediaState.PLAYING
+        return self.state.phase is Phase.IDLE and not (is_playing or self.state.muted or self._level.watchers)
+
+    def _end_batching(self, _: None) -> None:
+        """Catch up with the microphone before a turn or a sound begins, as both take its latest sample for now."""
+        self._quiet.restart()
+        self._parts.microphone.batch_reads(False)
 
     def _perform(self, effect: do.Effect) -> None:
         match effect:
