@@ -14,6 +14,7 @@ from compare.signals import Samples, mix
 from rig.tools import Unavailable
 from support.client import pcm
 
+ENGLISH = "English"
 SNR_DB = 10
 TIMED_PER_FOLDER = 5  # the peer is asked these again, even if its transcripts are known
 WER_MARGIN, CER_MARGIN = 2, 0.5
@@ -59,15 +60,25 @@ def error_rates(clips: list[Result]) -> list[float]:
     return [word_error_rate((c["reference"], c[side]["text"], c["language"]) for c in clips) for side in SIDES]
 
 
+def by_language_group(clips: list[Result]) -> Iterator[tuple[str, list[Result]]]:
+    """English apart from the rest, which takes a longer window. One median of both would say little of either."""
+    for group in (ENGLISH, "other languages"):
+        if some := [clip for clip in clips if (clip["language"] == "en") == (group == ENGLISH)]:
+            yield group, some
+
+
 def rows(result: Result) -> Iterator[Row]:
     everything = result["clips"]
     speech, noise = [c for c in everything if c["folder"]], [c for c in everything if not c["folder"]]
-    clean = medians_ms(clip for clip in speech if not clip["noisy"])
-    chart = "Speech to text: a command sent at once", "wyoming-faster-whisper"
-    yield faster("Whisper base, sent at once, to transcript", *clean, 4, chart)
-    yield faster(f"The same with noise at {SNR_DB} dB", *medians_ms(clip for clip in speech if clip["noisy"]))
-    for (folder, noisy), group in groupby(speech, lambda clip: (clip["folder"], clip["noisy"])):
-        clips = list(group)
+    for group, clips in by_language_group(speech):
+        clean = medians_ms(clip for clip in clips if not clip["noisy"])
+        chart = f"Speech to text in {group}: a command sent at once", "wyoming-faster-whisper"
+        yield faster(
+            f"Whisper base, {group}, sent at once, to transcript", *clean, 4, chart if group == ENGLISH else None
+        )
+        yield faster(f"The same with noise at {SNR_DB} dB", *medians_ms(clip for clip in clips if clip["noisy"]))
+    for (folder, noisy), alike in groupby(speech, lambda clip: (clip["folder"], clip["noisy"])):
+        clips = list(alike)
         name = f"{folder}{', noisy' * noisy} ({len(clips)} clips)"
         ours, peer = error_rates(clips)
         yield faster(f"Wait, {name}", *medians_ms(clips))

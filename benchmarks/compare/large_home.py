@@ -85,6 +85,6 @@ def rows(result: Result) -> Iterator[Row]:
             f"{MATCH_MS} ms",
             added <= MATCH_MS,
         )
-    if repaired := [ours["seconds"] / plain["seconds"] - 1 for ours, plain in pairs if ours["text"] != plain["text"]]:
-        more = median(repaired)
-        yield Row(f"Decodes' time added by a repair ({len(repaired)})", more, None, target="at most 1", met=more <= 1)
+    if repaired := [ours["seconds"] / plain["seconds"] for ours, plain in pairs if ours["text"] != plain["text"]]:
+        work, times = f"A corrected command takes this many times as long ({len(repaired)})", median(repaired)
+        yield Row(work, times, None, target="at most 2", met=times <= 2)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from compare.asr import error_rates
+from compare.asr import ENGLISH, by_language_group, error_rates
 from compare.bench import Bench, in_turn, progress
 from compare.corpus import Clip
 from compare.exchange import transcribe, transcribe_live
@@ -32,8 +32,9 @@ def _join(port: int, first: Clip, second: Clip) -> Result:
 
 def run(bench: Bench) -> Result:
     commands, clips, joins = bench.corpus.commands(), [], []
+    english, others = ([clip for clip in commands if (clip.language == "en") == each] for each in (True, False))
     with serve_both(bench, "asr") as servers:
-        for index, clip in enumerate(bench.some(commands, COMMANDS)):
+        for index, clip in enumerate(bench.some(english, COMMANDS) + bench.some(others, COMMANDS)):
             progress(f"live {clip.name}")
             speech = np.concatenate([hiss(LEAD_S), trim(clip.samples())])
             item: Result = {"clip": clip.name, "language": clip.language, "reference": clip.text}
@@ -48,10 +49,12 @@ def run(bench: Bench) -> Result:
 
 
 def rows(result: Result) -> Iterator[Row]:
-    clips, joins = result["clips"], result["joins"]
-    chart = f"Speech to text, live: the wait after a {FINAL_PAUSE_S} s pause", "wyoming-faster-whisper"
-    yield faster(f"Whisper base, live, the wait after a {FINAL_PAUSE_S} s pause", *medians_ms(clips), 20, chart)
-    yield Row(f"WER of those {len(clips)} clips", *error_rates(clips), "%")
+    joins = result["joins"]
+    for group, clips in by_language_group(result["clips"]):
+        wait = f"{group}, live, the wait after a {FINAL_PAUSE_S} s pause"
+        chart = f"Speech to text in {wait}", "wyoming-faster-whisper"
+        yield faster(f"Whisper base, {wait}", *medians_ms(clips), 20, chart if group == ENGLISH else None)
+        yield Row(f"WER of those {len(clips)} clips", *error_rates(clips), "%")
     for way, name in (("live", "live"), ("file", "from a file")) if joins else ():
         cut = sum(j[way]["interrupted"] or is_cut(*j["references"], j[way]["text"], j["language"]) for j in joins)
         yield never(f"Commands cut at a {INNER_PAUSE_S} s pause, {name}, of {len(joins)}", cut)

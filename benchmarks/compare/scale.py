@@ -60,7 +60,7 @@ def _crowds(bench: Bench, servers: dict[str, Server], ask: Ask, inputs: Callable
 def _asr(bench: Bench) -> Result:
     commands = bench.corpus.commands()
     languages = [clip.language for clip in commands]
-    language = max(languages, key=languages.count)
+    language = "en" if "en" in languages else max(languages, key=languages.count)
     sounds = [np.concatenate([clip.samples(), hiss(0.3)]) for clip in commands if clip.language == language]
     whole = np.resize(np.concatenate(sounds), GROWTH * SHORT_AUDIO_S * RATE)
 
