@@ -25,6 +25,7 @@ from support.scripted_room import Dialler
 from support.speech import speak
 
 HELLO = b"\0\0\1"
+SLOW_DISK = "import os, time; os.fsync = lambda _: time.sleep(0.4)"
 
 
 def ctl(device, *arguments):
@@ -131,6 +132,22 @@ def test_entities_and_ctl_agree_whichever_changes_them_and_after_a_restart(devic
     assert (ctl(device, "end-silence"), ctl(device, "volume")) == ("1.5", "65")
     device.begin("--end-silence-seconds", "0.9")  # a changed setting is newer than the choice
     assert ctl(device, "end-silence") == "0.9"
+
+
+def test_a_choice_that_it_has_confirmed_survives_a_power_cut_even_on_a_slow_disk(device):
+    device.begin(patch=SLOW_DISK)
+    hass = device.connect()
+    hass.call("set_voice_assistant_configuration", ["alexa"])
+    assert hass.call("get_voice_assistant_configuration", PATIENCE_S).active_wake_words == ["alexa"]
+
+    device.begin(patch=SLOW_DISK)  # the one before is killed
+    assert device.remote.state["wake_words"] == ["alexa"]
+    hass = device.connect()
+    hass.command("switch", "Mute", True)
+    hass.wait_for("Mute", state=True)
+
+    device.begin(patch=SLOW_DISK)
+    assert device.remote.state["muted"]
 
 
 def test_the_next_timer_the_ringing_and_a_problem_are_shown_and_the_button_stops_the_ringing(device):

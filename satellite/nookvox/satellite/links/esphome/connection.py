@@ -32,6 +32,7 @@ MAX_WAITING_REQUESTS = 20
 WAKE_WORDS_LATE_S = 4.5  # Home Assistant gives up on their list after five
 SET_UP_S, WIZARD_OPENS_S, LAST_WORDS_S = 25, 10, 0.3
 IDLE_POLL_S = 0.1
+STUCK_DISK_S = 2  # after this, the states go out all the same
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,7 @@ class ApiConnection:
                     self._control.report(LinkFailed(f"{entity.name}: {error}"))
                 if self._sent_states:
                     self._sent_states.pop(entity.key, None)
-                self._send_states()
+                self._changed.set()
 
     async def _set_key(self, text: bytes) -> bool:
         keys = self._device.keys
@@ -207,6 +208,7 @@ class ApiConnection:
             try:
                 if isinstance(request, api.VoiceAssistantSetConfiguration):
                     await menu.choose(request.active_wake_words)
+                    await self._until_stored()
                 else:
                     self._wire.send(await menu.configuration(request))
                     if not menu.is_complete or asyncio.get_running_loop().time() - asked_at > WAKE_WORDS_LATE_S:
@@ -229,12 +231,19 @@ class ApiConnection:
             if silent_s > PING_AFTER_S and not has_pinged:
                 self._wire.send(api.PingRequest())
             has_pinged = silent_s > PING_AFTER_S
+            await self._until_stored()
             self._changed.clear()
             self._send_states()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(PROBLEM_POLL_S):
                     await self._changed.wait()
         raise ProtocolError(f"it has been silent for {SILENT_S} s")
+
+    async def _until_stored(self) -> None:
+        """Wait for the disk before confirming a choice, so that what Home Assistant shows survives a power cut."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(STUCK_DISK_S):
+                await self._control.flush()
 
     def _send_states(self) -> None:
         if self._sent_states is None:
