@@ -13,7 +13,9 @@ from compare.corpus import read_corpus
 from compare.replies import replies
 from compare.report import faster, medians_ms, table
 from compare.scoring import character_error_rate, dropped_words, is_cut, loops, word_error_rate, word_errors
-from compare.signals import generated_noise, in_room, mix, playback
+from compare.signals import generated_noise, mix, playback
+
+from support.acoustics import in_room
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,10 @@ from compare.exchange import transcribe
 from compare.report import Result, Row, never
 from compare.scoring import normalise
 from compare.servers import serve
-from compare.signals import Samples, in_room
+from compare.signals import Samples
 from nookvox.asr.home.files import read_home, read_sentences
 from nookvox.asr.home.matcher import CommandMatcher
+from support.acoustics import in_room
 from support.client import pcm
 
 NOT_COMMANDS = ("words", "read")  # the ends of such folders' names

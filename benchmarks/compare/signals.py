@@ -63,14 +63,3 @@ def playback(chunks: Sequence[tuple[float, Samples]], rate: int) -> tuple[float,
     if first is None:
         raise ValueError("the reply is silent")
     return first, gaps
-
-
-def in_room(speech: Samples, seed: int, direct_db: float = 3) -> Samples:
-    """Speech across a room: the direct sound, and below it 0.4 s of noise that decays by 60 dB."""
-    length = round(0.4 * RATE)
-    response = np.random.default_rng(seed).normal(size=length) * 1000 ** (-np.arange(length) / length)
-    response *= 10 ** (-direct_db / 20) / np.linalg.norm(response[1:])
-    response[0] = 1
-    size = len(speech) + length
-    heard = np.fft.irfft(np.fft.rfft(speech, size) * np.fft.rfft(response, size), size)
-    return heard * np.abs(speech).max() / np.abs(heard).max()

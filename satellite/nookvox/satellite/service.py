@@ -42,6 +42,8 @@ from nookvox.satellite.state_store import StateStore
 from nookvox.satellite.turn.machine import Phase, Transition
 from nookvox.satellite.turn.runtime import Parts, Runtime
 from nookvox.satellite.wakeword.monitor import OWN_VOICE_THRESHOLD, Detectors
+from nookvox.satellite.wakeword.nearest.arbiter import Arbiter
+from nookvox.satellite.wakeword.nearest.peers import meet_peers
 from nookvox.satellite.wakeword.service_words import ServiceWords
 from nookvox.satellite.wakeword.words import WakeWords
 from nookvox.satellite.wakeword.wyoming_detector import WyomingDetector
@@ -93,6 +95,7 @@ class SatelliteService(Service):
         if self._esphome is None:
             wake_words.ensure_one_is_active()
         self._offers = Offers(settings, store, self._wyoming, self._esphome)
+        self._arbiter = Arbiter(settings.allow_from, never_yields=ours.wake_on == "home-assistant")
         parts = Parts(
             microphone=self._microphone,
             speaker=speaker or MixingSpeaker(speaker_command(ours)),
@@ -101,6 +104,7 @@ class SatelliteService(Service):
             links=[link for link in (self._esphome, self._wyoming, direct) if link],
             voice=direct,
             store=store,
+            arbiter=self._arbiter,
         )
         self.runtime = Runtime(settings, parts)
         self._control_server = ControlServer(folder, self._name, self.runtime)
@@ -122,6 +126,7 @@ class SatelliteService(Service):
             self._started.push_async_callback(part.stop)
             await part.start()
         background.start(self._advertise_esphome())
+        background.start(self._meet_peers())
 
     async def usable(self) -> None:
         await self.runtime.has_heard.wait()
@@ -156,6 +161,10 @@ class SatelliteService(Service):
     async def _advertise_esphome(self) -> None:
         await self.usable()
         await self._offers.advertise_esphome()
+
+    async def _meet_peers(self) -> None:
+        await self.usable()  # the others would wait in vain for a satellite that has no microphone
+        await meet_peers(self._settings, self._arbiter)
 
     def _esphome_link(self, wake_words: WakeWords, direct: DirectLink) -> EsphomeLink | None:
         settings, ours = self._settings, self._settings.satellite

@@ -7,13 +7,12 @@ from nookvox.asr.clip_buffer import ClipBuffer
 from nookvox.asr.utterance import DETECTOR_PEAK
 from nookvox.core.audio.speech import FRAME_SAMPLES, SpeechTracker
 from nookvox.core.audio.vad import VoiceDetector
+from support.acoustics import reverberated
 from support.speech import RATE, speak
 
 
 def across_a_noisy_room(word, seed):
-    tail = np.random.default_rng(seed).normal(size=6400) * 1000 ** -np.linspace(0, 1, 6400)
-    response = np.concatenate([[1], 0.7 * tail[1:] / np.linalg.norm(tail)])
-    speech = np.convolve(speak(1, word, 0.3), response)
+    speech = reverberated(speak(1, word, 0.3), seed)
     noise = np.convolve(np.random.default_rng(seed).normal(size=len(speech)), np.ones(8), "same")
     return (0.5 * speech / np.abs(speech).max() + 0.02 * noise / noise.std()).astype(np.float32)
 

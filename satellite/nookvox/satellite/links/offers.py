@@ -10,7 +10,7 @@ import contextlib
 from collections.abc import Callable
 from typing import NoReturn
 
-from nookvox.core.net.addresses import is_loopback
+from nookvox.core.net.addresses import is_loopback, one_ipv4
 from nookvox.core.net.advertise import advertise
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import first_of, forever
@@ -70,8 +70,7 @@ class Offers:
         link = self._esphome
         if not (link and link.address and self._settings.zeroconf) or is_loopback(link.address.host):
             await forever()
-        is_one_address = link.address.host.replace(".", "").isdigit() and link.address.host != "0.0.0.0"
-        host = str(self._settings.zeroconf_host or "") or (link.address.host if is_one_address else None)
+        host = str(self._settings.zeroconf_host or "") or one_ipv4(link.address.host)
         while True:
             await self.until(self.offers_esphome)
             properties = {"mac": link.identity.mac, "friendly_name": link.name.encode()[:200].decode(errors="ignore")}

@@ -13,7 +13,7 @@ import logging
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import assert_never
 
 from nookvox.core.audio.pcm import Samples
@@ -43,6 +43,8 @@ from nookvox.satellite.turn.failures import cause_of
 from nookvox.satellite.turn.machine import Phase, Policy, State, Transition, step
 from nookvox.satellite.turn.timers import Timers
 from nookvox.satellite.wakeword.monitor import Detectors, WakeMonitor
+from nookvox.satellite.wakeword.nearest import clarity
+from nookvox.satellite.wakeword.nearest.arbiter import Arbiter
 from nookvox.satellite.wakeword.words import WakeWords
 
 _log = logging.getLogger(__name__)
@@ -61,6 +63,7 @@ class Parts:
     links: Sequence[Link]  # the first that is ready gets the turn
     voice: Voice
     store: StateStore
+    arbiter: Arbiter = field(default_factory=Arbiter)
 
 
 class Runtime(Control):
@@ -82,8 +85,9 @@ class Runtime(Control):
         self._capture = CapturePipeline(ours)
         history = self._capture.history
         self._monitor = WakeMonitor(
-            parts.detectors, history, settings.wake.refractory_seconds, self._post, self._background
+            parts.detectors, history, settings.wake.refractory_seconds, self._post_if_nearest, self._background
         )
+        parts.arbiter.can_answer = lambda: self.state.hears_wake_word
         self._changes = parts.store.changes
         self._preferences = Preferences(ours, parts.store)
         self._has_done_sound = ours.chime
@@ -194,6 +198,15 @@ class Runtime(Control):
     def _post(self, event: on.Event) -> None:
         if not self._stopped:
             self._events.put(event)
+
+    def _post_if_nearest(self, event: on.Woke | on.Stopped) -> None:
+        if not isinstance(event, on.Woke) or event.word is None:
+            self._post(event)
+            return
+        history = self._capture.history
+        end = history.end if event.position is None else event.position
+        audio, is_ringing = history.samples(end - clarity.NEEDED_SAMPLES, end), self.state.phase is Phase.RINGING
+        self._parts.arbiter.decide(event.word, audio, lambda: self._post(event), is_ringing=is_ringing)
 
     def _handle(self, event: on.Event) -> None:
         before = self.state

@@ -44,6 +44,11 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def one_ipv4(host: str) -> str | None:
+    """The host of a listening address, if that is one IPv4 address and not all of them."""
+    return host if host.replace(".", "").isdigit() and host != "0.0.0.0" else None
+
+
 def is_own_address(host: str) -> bool:
     return any(str(interface.ip) == host for _, interface in _interfaces())
 

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import secrets
+from collections.abc import Callable, Coroutine
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from zeroconf import IPVersion
@@ -12,6 +14,7 @@ from zeroconf.asyncio import AsyncServiceInfo, AsyncZeroconf
 from nookvox.core.net.addresses import reachable_addresses
 from nookvox.core.net.discover import SERVICE_TYPE
 from nookvox.core.stored import Stored
+from nookvox.core.tasks import first_of, forever
 from nookvox.core.warn_once import WarnOnce
 
 _log = logging.getLogger(__name__)
@@ -41,9 +44,17 @@ def instance_name(data_dir: Path, role: str, port: int | str) -> str:
 
 
 async def advertise(
-    name: str, port: int, address: str | None, kind: str = SERVICE_TYPE, properties: dict[str, str] | None = None
+    name: str,
+    port: int,
+    address: str | None,
+    kind: str = SERVICE_TYPE,
+    properties: dict[str, str] | None = None,
+    meanwhile: Callable[[AsyncZeroconf], Coroutine[Any, Any, None]] = lambda _: forever(),
 ) -> None:
-    """Announce a service until cancelled, then withdraw it. With no `address`, follow this host's as they change."""
+    """Announce a service until cancelled, then withdraw it. With no `address`, follow this host's as they change.
+
+    `meanwhile` may use the same zeroconf client. It is cancelled and run again when the addresses change.
+    """
     warning = WarnOnce(_log)
     while True:
         addresses = reachable_addresses()
@@ -54,11 +65,15 @@ async def advertise(
             async with AsyncZeroconf(ip_version=IPVersion.V4Only) as zeroconf:
                 await _register(zeroconf, name, port, [address] if address else addresses, kind, properties or {})
                 warning.resolve()
-                while reachable_addresses() == addresses:
-                    await asyncio.sleep(ADDRESS_CHECK_S)
+                await first_of(_until_changed(addresses), meanwhile(zeroconf))
         except OSError as error:
             warning.warn(f"Cannot advertise {name}: {error}. Trying again; it can still be added by address.")
             await asyncio.sleep(ADDRESS_CHECK_S)
+
+
+async def _until_changed(addresses: list[str]) -> None:
+    while reachable_addresses() == addresses:
+        await asyncio.sleep(ADDRESS_CHECK_S)
 
 
 async def _register(

@@ -1,0 +1,1 @@
+"""Lets the nearest of several satellites answer a wake word that more than one has heard."""
