@@ -41,18 +41,25 @@ def _heard(bench: Bench, side: str, flags: list[object], language: str, clips: C
 
 
 @cache
-def _judge(language: str, home: Path, *sentences: Path) -> CommandMatcher:
+def judge_for(language: str, home: Path, *sentences: Path) -> CommandMatcher:
     return CommandMatcher(language, read_sentences(list(sentences)).get(language, []), read_home(home))
 
 
-def _flags(home: Path, sentences: list[Path]) -> list[object]:
+def home_flags(home: Path, sentences: list[Path]) -> list[object]:
     return ["--home", home, *(each for folder in sentences for each in ("--sentences-dir", folder))]
 
 
-def _verdict(judge: CommandMatcher, said: str, heard: str) -> Result:
+def prompt_flags(home: Path) -> list[object]:
+    """The nearest that the peer has to a home: its names as the prompt."""
+    given = read_home(home)
+    names = [*(name for place in given.areas + given.floors for name in place), *(e.name for e in given.entities)]
+    return ["--initial-prompt", f"{', '.join(names)}."]
+
+
+def verdict(judge: CommandMatcher, said: str, heard: str) -> Result:
     command = judge.command(heard)
-    verdict = "right" if command == judge.command(said) else "wrong" if command else "missed"
-    return {"text": heard, "verdict": verdict, "opens": verdict == "wrong" and _newly_opens(judge, said, heard)}
+    outcome = "right" if command == judge.command(said) else "wrong" if command else "missed"
+    return {"text": heard, "verdict": outcome, "opens": outcome == "wrong" and _newly_opens(judge, said, heard)}
 
 
 def _newly_opens(judge: CommandMatcher, before: str, after: str) -> bool:
@@ -62,21 +69,22 @@ def _newly_opens(judge: CommandMatcher, before: str, after: str) -> bool:
 
 
 def _compare(bench: Bench, home: Path, sentences: list[Path], language: str, clips: Clips) -> list[Result]:
-    given, judge = read_home(home), _judge(language, home, *sentences)
+    judge = judge_for(language, home, *sentences)
     clips = [clip for clip in clips if judge.command(clip[1])]
-    names = [*(name for place in given.areas + given.floors for name in place), *(e.name for e in given.entities)]
-    ours = _heard(bench, "ours", _flags(home, sentences), language, clips)
-    peer = _heard(bench, "peer", ["--initial-prompt", f"{', '.join(names)}."], language, clips)
+    ours = _heard(bench, "ours", home_flags(home, sentences), language, clips)
+    peer = _heard(bench, "peer", prompt_flags(home), language, clips)
     return [
         {"set": name, "language": language, "reference": text}
-        | {"ours": _verdict(judge, text, mine), "peer": _verdict(judge, text, theirs)}
+        | {"ours": verdict(judge, text, mine), "peer": verdict(judge, text, theirs)}
         for (name, text, _), mine, theirs in zip(clips, ours, peer, strict=True)
     ]
 
 
 def _left_alone(bench: Bench, clips: Clips) -> list[Result]:
-    judge = _judge("en", house.HOME, house.SENTENCES)
-    repaired, free = (_heard(bench, "ours", each, "en", clips) for each in (_flags(house.HOME, [house.SENTENCES]), []))
+    judge = judge_for("en", house.HOME, house.SENTENCES)
+    repaired, free = (
+        _heard(bench, "ours", each, "en", clips) for each in (home_flags(house.HOME, [house.SENTENCES]), [])
+    )
     return [
         {"set": name, "reference": text, "ours": mine, "free": unaided, "opens": _newly_opens(judge, unaided, mine)}
         for (name, text, _), mine, unaided in zip(clips, repaired, free, strict=True)
@@ -102,15 +110,15 @@ def run(bench: Bench) -> Result:
     )
     others += [(name, clip.text, clip.samples()) for name, clip in spoken if name.endswith(NOT_COMMANDS)]
     # Some of these are commands to hassil, such as "stop" and "play Open Arms". They are judged as commands.
-    judge = _judge("en", house.HOME, house.SENTENCES)
+    judge = judge_for("en", house.HOME, house.SENTENCES)
     own += [(MADE_UP, text, samples) for _, text, samples in others if judge.command(text)]
     others = [clip for clip in others if not judge.command(clip[1])]
     commands += _compare(bench, house.HOME, [house.SENTENCES], "en", own)
     return {"commands": commands, "others": _left_alone(bench, others)}
 
 
-def _percent(items: list[Result], verdict: str) -> list[float]:
-    return [100 * sum(item[side]["verdict"] == verdict for item in items) / len(items) for side in SIDES]
+def _percent(items: list[Result], outcome: str) -> list[float]:
+    return [100 * sum(item[side]["verdict"] == outcome for item in items) / len(items) for side in SIDES]
 
 
 def _right(name: str, items: list[Result], target: float | None) -> Iterator[Row]:

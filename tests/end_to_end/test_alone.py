@@ -5,9 +5,10 @@ import json
 import pytest
 
 from rig.waiting import wait_until
+from support.acoustics import with_television
 from support.command import NOOKVOX, STEADY_VOICE, data_dir_with_models
 from support.satellite import Remote
-from support.speech import speak, words
+from support.speech import PROGRAMME, speak, words
 
 
 @pytest.fixture
@@ -117,3 +118,15 @@ def test_without_a_sound_card_the_services_come_up_and_the_satellite_says_why(ne
     assert process.log.count("no microphone") == 1
     assert process.stop() == 0
     assert "Traceback" not in process.log
+
+
+def test_a_turn_ends_with_its_talker_while_a_television_goes_on(network, sound_card, serve, data_dir):
+    serve(network.add_host("server"), "asr", "tts")
+    network.add_host("kitchen").start([NOOKVOX, "satellite", "--data-dir", data_dir], env=sound_card.env)
+    remote = Remote(data_dir / "satellite/10700")
+    remote.wait_until_it_hears()
+
+    sound_card.say(with_television(speak(4, "Okay Nabu.", 1.5, "What time is it?", 3), speak(PROGRAMME), 15, seed=0))
+
+    assert remote.all("streaming-stopped")
+    assert words(remote.expect("transcript")["text"]) == "what time is it"

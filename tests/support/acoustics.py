@@ -37,3 +37,22 @@ def at_microphone(speech, distance_m, seed, gain_db=0, noise_db=-30, delay_s=0):
     heard = np.pad(heard, (round((QUIET_LEAD_S + delay_s) * RATE), RATE // 4))
     heard += 10 ** (noise_db / 20) * pink_noise(len(heard), seed + 1)
     return (0.02 * 10 ** (gain_db / 20) * heard).astype(np.float32)
+
+
+def speech_level(samples):
+    """The RMS of the louder half of the 20 ms frames."""
+    power = np.sort((samples[: len(samples) // 320 * 320].reshape(-1, 320) ** 2).mean(axis=1))
+    return float(np.sqrt(power[len(power) // 2 :].mean()))
+
+
+def with_television(speech, programme, below_db, seed):
+    """The speech across a room, with its pauses, and all along a programme from further off. None is no programme."""
+    heard = reverberated(speech, seed)
+    level = speech_level(heard[np.flatnonzero(speech)[0] : np.flatnonzero(speech)[-1]])
+    heard = 0.03 * heard / level + 1e-4 * pink_noise(len(heard), seed)
+    if below_db is not None:
+        start = np.random.default_rng(seed).integers(len(programme))
+        television = reverberated(np.resize(np.roll(programme, -start), len(heard) + RATE), seed + 1, direct_db=-3)
+        television = television[RATE:][: len(heard)]
+        heard += 0.03 * 10 ** (-below_db / 20) * television / speech_level(television)
+    return heard.astype(np.float32)

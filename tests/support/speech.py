@@ -17,6 +17,10 @@ from support.client import pcm
 from support.command import VOICE
 
 RATE = 16000
+PROGRAMME = (  # for a television; it has no pause
+    "and over in the western counties the farmers have been waiting all through the summer for a rain that never came "
+    "while the price of wheat and barley went on rising and nobody in the capital could say what would happen next"
+)
 VOICE_FILE = MODELS / "models" / "piper" / VOICE / f"{VOICE}.onnx"
 
 

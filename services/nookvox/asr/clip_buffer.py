@@ -5,6 +5,7 @@ from itertools import groupby
 import numpy as np
 
 from nookvox.asr.contract import MAX_CLIP_S
+from nookvox.core.audio import talker_level
 from nookvox.core.audio.pcm import NO_SAMPLES, Samples
 from nookvox.core.audio.speech import FRAME_S, FRAME_SAMPLES, LEAD_FRAMES, SpeechTracker
 
@@ -38,6 +39,11 @@ class ClipBuffer:
     def clip(self) -> Samples | None:
         """The speech that is held, with margins; None if there is none."""
         return self._clip(len(self._verdicts))
+
+    def talker_clip(self, frames: range) -> Samples:
+        """These frames of a request that has not been cut, with margins that take in little of any other talk."""
+        start, stop = max(0, frames.start - talker_level.HEAD_FRAMES), frames.stop + talker_level.TAIL_FRAMES
+        return self._audio()[start * FRAME_SAMPLES : stop * FRAME_SAMPLES]
 
     def take_clip(self) -> Samples | None:
         """Remove the audio up to a good pause, and return the speech in it; None if there is none."""

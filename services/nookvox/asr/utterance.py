@@ -3,18 +3,22 @@
 Audio passes the voice detector into a clip buffer. Long audio is cut at pauses and transcribed as it comes. When a live
 speaker pauses, an early decode of everything so far starts at once, and is cancelled if they go on. So the transcript
 is usually ready when the pause has lasted long enough to end the request. With a home, the early decode also says
-whether the command is complete, which shortens or lengthens that pause.
+whether the command is complete, which shortens or lengthens that pause. Where other talk goes on in the background,
+only the talker's speech and pauses count.
 """
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
+from nookvox.asr.background_talk import BackgroundTalkDetector
 from nookvox.asr.clip_buffer import ClipBuffer
 from nookvox.asr.contract import AsrEngine, Completeness, Transcription
 from nookvox.asr.liveness import LivenessTracker
 from nookvox.core import limits
 from nookvox.core.audio.pcm import Samples
+from nookvox.core.audio.speech import FRAME_S
+from nookvox.core.audio.talker_level import TAIL_FRAMES
 from nookvox.core.audio.vad import VoiceDetector
 from nookvox.core.errors import RequestError
 from nookvox.core.transcripts import separator
@@ -56,6 +60,7 @@ class Utterance:
         self._end_by_meaning = end_by_meaning and with_home is not None
         self._detector = VoiceDetector(DETECTOR_PEAK)
         self._buffer = ClipBuffer()
+        self._background = BackgroundTalkDetector() if end_silence_s else None
         self._liveness = LivenessTracker()
         self._waited_s = 0.0  # on the engine; counted as the sender's time, it would make a file look live
         self._clips: list[Samples] = []  # cut from long audio, and waiting for a batch to fill
@@ -64,22 +69,41 @@ class Utterance:
 
     def add_audio(self, samples: Samples) -> None:
         speech = self._buffer.speech
-        spoken_until = speech.end
+        spoken_until = self._spoken_until
         verdicts = self._detector.hear(samples, under_way=speech.has_spoken)
         self._buffer.add(samples, verdicts, self._detector.hints)
         if speech.seconds > limits.MAX_AUDIO_S:
             raise RequestError(f"the audio is over the limit of {limits.MAX_AUDIO_S // 60} minutes. Send it in parts.")
         self._liveness.add(speech.seconds, time.monotonic() - self._waited_s)
-        if speech.end != spoken_until:
+        if self._buffer.is_full:  # that is no command
+            self._background = None
+        if self._background:
+            is_live = self._liveness.live_for(LIVE_WINDOW_S)
+            self._background.add(samples, verdicts, self._detector.hints, is_live=is_live)
+        if self._spoken_until != spoken_until:
             self.cancel_early_decode()
         while self._buffer.is_full:
             self.cancel_early_decode()
             if (clip := self._buffer.take_clip()) is not None:
                 self._clips.append(clip)
         early_s = EAGER_PAUSE_S if self._end_by_meaning else EARLY_PAUSE_S
-        pausing = speech.pause_s >= early_s and self._liveness.live_for(EARLY_PAUSE_S)
+        pausing = self._pause_s >= early_s and self._liveness.live_for(EARLY_PAUSE_S)
         if pausing and not self._early and not self.has_backlog:
             self._early = asyncio.create_task(self._decode(self._everything_waiting(), is_all=True))
+
+    @property
+    def _talker(self) -> range | None:
+        return self._background.talker if self._background else None
+
+    @property
+    def _spoken_until(self) -> int:
+        """The frame after the latest speech. Against background talk, a word's soft end can only be guessed at."""
+        return self._talker.stop + TAIL_FRAMES if self._talker else self._buffer.speech.end
+
+    @property
+    def _pause_s(self) -> float:
+        speech = self._buffer.speech
+        return max(0, speech.frames - self._spoken_until) * FRAME_S if speech.has_spoken else 0
 
     @property
     def has_backlog(self) -> bool:
@@ -100,7 +124,7 @@ class Utterance:
         speech = self._buffer.speech
         if not self._end_silence_s or not self._liveness.live_for(min(LIVE_WINDOW_S, self._end_silence_s)):
             return False
-        if speech.pause_s >= self._needed_pause_s:
+        if self._pause_s >= self._needed_pause_s:
             return True
         limit_s = MAX_LIVE_S if speech.has_spoken else NO_SPEECH_S
         return speech.seconds >= limit_s and self._liveness.live_for(NO_SPEECH_S / 2)
@@ -124,7 +148,7 @@ class Utterance:
     @property
     def deciding_decode(self) -> asyncio.Task[list[Transcription]] | None:
         """The early decode, while it is still running and its result could end the request."""
-        is_due = self._end_by_meaning and self._end_silence_s and self._buffer.speech.pause_s >= COMPLETE_PAUSE_S
+        is_due = self._end_by_meaning and self._end_silence_s and self._pause_s >= COMPLETE_PAUSE_S
         return self._early if is_due and self._early and not self._early.done() else None
 
     async def finish(self) -> Transcription:
@@ -141,7 +165,7 @@ class Utterance:
         self._early = None
 
     def _everything_waiting(self) -> list[Samples]:
-        clip = self._buffer.clip()
+        clip = self._buffer.talker_clip(self._talker) if self._talker else self._buffer.clip()
         return self._clips + ([] if clip is None else [clip])
 
     async def _decode(self, clips: list[Samples], is_all: bool = False) -> list[Transcription]:

@@ -85,6 +85,17 @@ def test_a_question_is_followed_by_listening_unless_that_is_turned_off():
     assert run(*events, state=State(policy=Policy(follow_up=False)))[0].phase is Phase.IDLE
 
 
+def test_follow_ups_in_a_row_have_a_limit_that_the_wake_word_renews():
+    state = State()
+    for _ in range(2):
+        state, turns = run(on.Woke("alexa"), state=state)[0], 0
+        while state.phase is Phase.LISTENING and turns < 99:
+            turn, turns = state.turn, turns + 1
+            asks = on.TranscriptReceived(turn, "and"), on.Answered(turn, "Yes?", asks=True), on.ReplyBegan(turn, turns)
+            state, _ = run(*asks, on.Played(turn), state=state)
+        assert turns == 11
+
+
 def test_an_announcement_waits_until_a_conversation_is_over():
     state, _ = run(*TO_REPLY, *QUESTION, on.Announced("news"), on.Played(FIRST))
     assert state.phase is Phase.LISTENING

@@ -6,17 +6,24 @@ to that or to the reply's echo, and starts a little before the first speech afte
 
 A speech-to-text service may end the command at a pause of its own choosing. If the user wants a longer one, the
 recorder shortens each pause that it passes on, so that the service never hears one long enough.
+
+If there was talk in the background before the wake word, only what is as loud as the talker counts as speech. The link
+gets silence in place of the rest, so that any service finds the end, and transcribes nobody else.
 """
 
 from collections.abc import Callable
 from enum import Enum, auto
 
+import numpy as np
+
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples
 from nookvox.core.audio.speech import FRAME_SAMPLES, LEAD_FRAMES, SpeechTracker
+from nookvox.core.audio.talker_level import HEAD_FRAMES
 from nookvox.core.audio.vad import VoiceDetector
 from nookvox.models.wake_words import phrase_of
 from nookvox.satellite.capture.command_start import LOOK_AHEAD_S, LOOK_BACK_S, find_word_end
-from nookvox.satellite.capture.history import AudioHistory, MicFrame
+from nookvox.satellite.capture.history import KEPT_SAMPLES, AudioHistory, MicFrame
+from nookvox.satellite.capture.talker_gate import TalkerGate, Voices
 from nookvox.satellite.feed import ReplayableFeed
 from nookvox.satellite.turn.events import Woke
 
@@ -26,6 +33,7 @@ REPLY_TAIL_S = 0.3  # the same for a reply, in a turn with no wake word
 GAP_FRAMES = 8  # speech after a pause this long is no longer part of such a tail
 # What is kept of each end of a shortened pause. The start is enough for a service to answer a complete command at once.
 PAUSE_START_S, PAUSE_END_S = 0.3, 0.2
+GATED_PAUSE_END_S = 0.4  # the gate opens later than the voice detector
 ECHO_SHARE = 10 ** (-15 / 10)  # a frame of which cancelling leaves less than this is the reply's echo
 
 
@@ -36,17 +44,28 @@ class Progress(Enum):
 
 
 class CommandRecorder:
-    """Fills `audio` with the command. `end_silence_s` gives the pause that ends it."""
+    """Fills `audio` with the command. `end_silence_s` gives the pause that ends it.
+
+    A follow-up is given the `voices` of the turn before.
+    """
 
     def __init__(
-        self, history: AudioHistory, woke: Woke, end_silence_s: Callable[[], float], *, shortens_pauses: bool = False
+        self,
+        history: AudioHistory,
+        woke: Woke,
+        end_silence_s: Callable[[], float],
+        *,
+        shortens_pauses: bool = False,
+        voices: Voices | None = None,
     ) -> None:
+        self.voices = voices
+        self._gate = TalkerGate(voices, is_follow_up=True) if voices else None
         self.audio: ReplayableFeed[Samples] = ReplayableFeed()
         self._history = history
         self._woke = woke
         self._end_silence_s = end_silence_s
         self._shortens_pauses = shortens_pauses
-        self._sent_until = 0
+        self._sent_until = self._silenced_until = 0
         self._detector = VoiceDetector()
         self._speech = SpeechTracker(opening_s=REPLY_TAIL_S)
         # Where the search for speech starts in the microphone's stream. After a wake word, that is not known yet.
@@ -59,10 +78,10 @@ class CommandRecorder:
             return None
         if self._speech.has_spoken:
             pause_before_s = self._speech.pause_s
-            self._speech.add(self._detector.hear(frame.room, under_way=True))
-            if not self._shortens_pauses or min(pause_before_s, self._speech.pause_s) < PAUSE_START_S:
-                self._send(max(self._sent_until, frame.position - round(PAUSE_END_S * SPEECH_RATE_HZ)), frame.end)
-            return Progress.ENDED if self._speech.pause_s >= self._end_silence_s() else None
+            self._speech.add(self._verdicts(frame.room, under_way=True))
+            self._pass_on(frame, min(pause_before_s, self._speech.pause_s))
+            unsure_s = PAUSE_START_S if self._gate else 0  # a soft word may go on below the gate
+            return Progress.ENDED if self._speech.pause_s >= self._end_silence_s() + unsure_s else None
         position = frame.position
         if self._start is None:
             if (start := self._find_start()) is None:
@@ -79,6 +98,19 @@ class CommandRecorder:
         """Give the voice detector back. It holds 5 MB, and a turn that is over can wait long for garbage collection."""
         del self._detector
 
+    def _verdicts(self, samples: Samples, *, under_way: bool = False) -> list[bool]:
+        verdicts = self._detector.hear(samples, under_way=under_way)
+        return self._gate.hear(samples, verdicts, under_way=under_way) if self._gate else verdicts
+
+    def _pass_on(self, frame: MicFrame, pause_s: float) -> None:
+        """Send the frame, hold it back until it is known whether the speech goes on, or send silence for it."""
+        lead_s = GATED_PAUSE_END_S if self._gate else PAUSE_END_S
+        if pause_s < PAUSE_START_S or not (self._shortens_pauses or self._gate):
+            self._send(max(self._sent_until, frame.position - round(lead_s * SPEECH_RATE_HZ)), frame.end)
+        elif pause_s >= PAUSE_START_S + lead_s and not self._shortens_pauses:
+            self.audio.put(np.zeros(frame.end - max(self._sent_until, self._silenced_until), np.float32))
+            self._silenced_until = frame.end
+
     def _send(self, start: int, end: int) -> None:
         self.audio.put(self._history.samples(start, end))
         self._sent_until = end
@@ -93,13 +125,17 @@ class CommandRecorder:
         word_end = find_word_end(audio, detected_at - offset, phrase_of(self._woke.word or ""))
         early_s = max(0, word_end.expected - word_end.likeliest) / SPEECH_RATE_HZ
         self._speech = SpeechTracker(opening_s=early_s + WORD_TAIL_S)
-        return offset + word_end.likeliest
+        start = offset + word_end.likeliest
+        self.voices = Voices.before(self._history.samples(start - KEPT_SAMPLES, start))
+        self._gate = TalkerGate(self.voices, is_follow_up=False) if self.voices else None
+        return start
 
     def _look_for_speech(self, frame: MicFrame, skipped_samples: int) -> None:
         is_echo = frame.energy_after < ECHO_SHARE * frame.energy_before
-        for sounds_like_speech in self._detector.hear(frame.room[skipped_samples:]):
+        for sounds_like_speech in self._verdicts(frame.room[skipped_samples:]):
             is_speech = sounds_like_speech and not is_echo
             gap = self._speech.frames - self._speech.end
             if is_speech and gap >= GAP_FRAMES and not self._speech.has_spoken:
-                self._first_frame = self._speech.frames - min(LEAD_FRAMES, gap - 2)
+                lead_frames = HEAD_FRAMES + self._gate.rising_frames if self._gate else LEAD_FRAMES
+                self._first_frame = self._speech.frames - min(LEAD_FRAMES, lead_frames, gap - 2)
             self._speech.add([is_speech])

@@ -9,6 +9,7 @@ from nookvox.core.errors import NookvoxError
 from nookvox.core.tasks import Background
 from nookvox.satellite.capture.command import CommandRecorder, Progress
 from nookvox.satellite.capture.history import AudioHistory, MicFrame
+from nookvox.satellite.capture.talker_gate import Voices
 from nookvox.satellite.links.protocol import Link, Turn, Voice
 from nookvox.satellite.preferences import Preferences
 from nookvox.satellite.turn import events as on
@@ -42,13 +43,13 @@ class TurnContext:
 class ActiveTurn:
     """A turn from its start until `close`."""
 
-    def __init__(self, start: StartTurn, link: Link, context: TurnContext) -> None:
+    def __init__(self, start: StartTurn, link: Link, context: TurnContext, voices: Voices | None = None) -> None:
         self._link = link
         self._context = context
         self._over_ring = start.over_ring
         self._rules_the_end = context.preferences.overrides_end_silence
         self._recorder = CommandRecorder(
-            context.history, start.woke, self._end_silence_s, shortens_pauses=self._rules_the_end
+            context.history, start.woke, self._end_silence_s, shortens_pauses=self._rules_the_end, voices=voices
         )
         needs_approval = start.over_ring or not context.timers.assistant_knows_all
         self._turn = Turn(
@@ -56,6 +57,11 @@ class ActiveTurn:
         )
         self._link_task = self._start(self._run_link)
         self._review_task: asyncio.Task[None] | None = None
+
+    @property
+    def voices(self) -> Voices | None:
+        """What this turn has learnt of the talker and the background, for its follow-up."""
+        return self._recorder.voices
 
     def hear(self, frame: MicFrame) -> None:
         if progress := self._recorder.hear(frame):

@@ -30,6 +30,7 @@ class StartTurn:
     turn: TurnId
     woke: Woke
     over_ring: bool = False  # a timer was ringing, so "stop the timer" means that one
+    is_follow_up: bool = False
 
 
 @dataclass(frozen=True)

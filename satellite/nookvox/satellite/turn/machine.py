@@ -48,6 +48,7 @@ DEADLINES_S = {
 FIRST_SOUND_S = 60  # from the reply's text to its audio; a voice is downloaded at its first use
 MAX_WAITING_ANNOUNCEMENTS = 5
 MAX_RING_NAMES = 5
+MAX_FOLLOW_UPS = 10  # in a row; a language model could otherwise chat with the television all evening
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class State:
     ring: Ring = Ring.NO
     ring_names: tuple[str, ...] = ()  # of the timers that are ringing, or waiting to
     announcements: tuple[on.Announced, ...] = ()  # waiting to be played
+    follow_ups: int = 0  # since the wake word or the announcement that began this conversation
     turns_begun: int = 0
     policy: Policy = Policy()
 
@@ -127,7 +129,7 @@ def _turn_step(state: State, event: on.TurnEvent) -> Step | None:
         case Phase.SPEAKING, on.Finished():
             return state, []
         case Phase.SPEAKING, on.Played(turn) if _may_follow_up(state):
-            return _listen(state, on.Woke(), do.EndTurn(turn, Outcome.DONE))
+            return _listen(state, on.Woke(), do.EndTurn(turn, Outcome.DONE), follow_ups=state.follow_ups + 1)
         case (Phase.SPEAKING, on.Played()) | (_, on.Finished()):
             return _end_turn(state, Outcome.DONE)
         case _, on.Failed(cause=cause):
@@ -186,16 +188,17 @@ def _outside_step(state: State, event: Event) -> Step | None:
 def _may_follow_up(state: State) -> bool:
     # Whoever sent a question takes the next words for its answer, even if it has not been played yet.
     has_question = any(each.then_listen for each in state.announcements)
-    return state.listen_next and not state.muted and state.ring is Ring.NO and not has_question
+    is_free = not state.muted and state.ring is Ring.NO and not has_question
+    return state.listen_next and is_free and state.follow_ups < MAX_FOLLOW_UPS
 
 
-def _listen(state: State, woke: on.Woke, *effects: Effect) -> Step:
+def _listen(state: State, woke: on.Woke, *effects: Effect, follow_ups: int = 0) -> Step:
     """Begin a turn."""
     over_ring = state.phase is Phase.RINGING or state.ring is not Ring.NO
     if state.ring is Ring.INTERRUPTED:
         state = replace(state, ring=Ring.NO)  # the wake word ends a ring that has been heard
-    state, turn = _with_new_turn(state)
-    start = do.StopSpeaker(), do.StartTurn(turn, woke, over_ring), do.PlaySound(Sound.WAKE)
+    state, turn = _with_new_turn(state, follow_ups)
+    start = do.StopSpeaker(), do.StartTurn(turn, woke, over_ring, follow_ups > 0), do.PlaySound(Sound.WAKE)
     return _enter(state, Phase.LISTENING, *effects, *start)
 
 
@@ -228,10 +231,11 @@ def _with_ring(state: State, name: str | None) -> State:
     return replace(state, ring=Ring.WAITING, ring_names=names[-MAX_RING_NAMES:])
 
 
-def _with_new_turn(state: State) -> tuple[State, TurnId]:
+def _with_new_turn(state: State, follow_ups: int = 0) -> tuple[State, TurnId]:
     number = state.turns_begun + 1
     turn = f"{state.policy.id_prefix}-{number}"
-    return replace(state, turn=turn, turns_begun=number, answered=False, listen_next=False, reply_arrived=False), turn
+    state = replace(state, turn=turn, turns_begun=number, follow_ups=follow_ups)
+    return replace(state, answered=False, listen_next=False, reply_arrived=False), turn
 
 
 def _enter(state: State, phase: Phase, *effects: Effect) -> Step:

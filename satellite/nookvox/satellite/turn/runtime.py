@@ -24,6 +24,7 @@ from nookvox.satellite.capture.level import LevelMeter
 from nookvox.satellite.capture.microphone import Microphone
 from nookvox.satellite.capture.pipeline import CapturePipeline
 from nookvox.satellite.capture.quiet_room import QuietRoom
+from nookvox.satellite.capture.talker_gate import Voices
 from nookvox.satellite.control.protocol import Control, Status, Subscriber
 from nookvox.satellite.links.protocol import Link, Voice
 from nookvox.satellite.playback.ducking import Ducker
@@ -99,6 +100,7 @@ class Runtime(Control):
             self._post, history, self._timers, parts.voice, self._preferences, self._background, asyncio.Lock()
         )
         self._turn: ActiveTurn | None = None
+        self._voices: Voices | None = None  # of the turn before
         self._deadline: asyncio.TimerHandle | None = None
         self._heard_at = 0.0
         self._subscriptions = ExitStack()
@@ -262,7 +264,7 @@ class Runtime(Control):
             case do.StartTurn():
                 if (link := self._ready_link()) is None:
                     raise PeerError("no assistant is connected.")
-                self._turn = ActiveTurn(effect, link, self._context)
+                self._turn = ActiveTurn(effect, link, self._context, self._voices if effect.is_follow_up else None)
             case do.EndAudio():
                 if self._turn:
                     self._turn.end_audio()
@@ -271,6 +273,7 @@ class Runtime(Control):
                     self._turn.handle(text, language)
             case do.EndTurn(outcome=outcome):
                 turn, self._turn = self._turn, None
+                self._voices = turn.voices if turn else None
                 if turn:
                     turn.close(outcome)
             case do.PlaySound(do.Sound.TIMER, names):

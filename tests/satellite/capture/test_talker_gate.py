@@ -1,0 +1,71 @@
+"""Recording a command while a television talks."""
+
+import numpy as np
+import pytest
+
+from nookvox.satellite.capture.command import CommandRecorder, Progress
+from nookvox.satellite.capture.history import AudioHistory, MicFrame
+from nookvox.satellite.turn.events import Woke
+from support.acoustics import RATE, pink_noise, with_television
+from support.speech import PROGRAMME, speak
+
+CHUNK = 1280
+WAKING = (4, "Alexa.")
+COMMAND = "Turn on the ceiling light."
+
+
+def seconds(*parts):
+    return len(speak(*parts)) / RATE
+
+
+def record(audio, from_s, voices=None):
+    """The recorder, how and when it ended, and the audio that it sent. With `voices`, it is a follow-up."""
+    history, recorder, sent = AudioHistory(), None, []
+    for position in range(0, len(audio) - CHUNK, CHUNK):
+        history.add(frame := MicFrame(position, audio[position : position + CHUNK]))
+        if recorder is None and frame.end >= from_s * RATE:
+            woke = Woke() if voices else Woke("alexa", position=frame.end)
+            recorder = CommandRecorder(history, woke, lambda: 0.7, voices=voices)
+            recorder.audio.put = sent.append
+        elif recorder and (progress := recorder.hear(frame)) in (Progress.ENDED, Progress.NO_SPEECH):
+            return recorder, progress, frame.end / RATE, np.concatenate([[], *sent])
+    raise AssertionError("the command did not end")
+
+
+@pytest.mark.parametrize("below_db", [10, 20])
+@pytest.mark.parametrize("wait_s", [0.3, 2.5])
+def test_it_waits_for_the_talker_sends_them_alone_and_ends_when_they_stop(models, below_db, wait_s):
+    audio = with_television(speak(*WAKING, wait_s, COMMAND, 3), speak(PROGRAMME), below_db, seed=0)
+    _, progress, at_s, sent = record(audio, seconds(*WAKING))
+    assert progress is Progress.ENDED
+    assert 0.7 < at_s - seconds(*WAKING, wait_s, COMMAND) < 1.5
+    assert 0 < np.count_nonzero(sent) / RATE - seconds(COMMAND) < 1.3
+    assert not sent[-RATE // 2 :].any()
+
+
+def test_a_short_pause_loses_nothing(models):
+    parts = ("Turn on the light", 0.5, "in the kitchen.")
+    audio = with_television(speak(*WAKING, 0.5, *parts, 3), speak(PROGRAMME), 15, seed=0)
+    speech = np.trim_zeros(record(audio, seconds(*WAKING))[3])
+    assert speech.astype(np.float32).tobytes() in audio.tobytes()
+    assert len(speech) > len(speak(*parts))
+
+
+def test_a_follow_up_waits_for_the_same_talker(models):
+    first = with_television(speak(*WAKING, 0.3, COMMAND, 3), speak(PROGRAMME), 10, seed=0)
+    voices = record(first, seconds(*WAKING))[0].voices
+    answered = with_television(speak(8, "The one upstairs.", 3), speak(PROGRAMME), 10, seed=0)
+    _, progress, _, sent = record(answered, 0.5, voices)
+    assert (progress, len(sent)) == (Progress.NO_SPEECH, 0)
+    assert record(answered, 6, voices)[1] is Progress.ENDED
+
+
+@pytest.mark.parametrize("before", ["silence", "a fan", "the talker's own chat"])
+def test_without_softer_talk_before_the_wake_word_a_soft_ending_is_kept(models, before):
+    chat = speak(PROGRAMME)[: 4 * RATE] * (before == "the talker's own chat")
+    speech = np.concatenate([chat, speak("Alexa.", 0.3, COMMAND), 0.2 * speak("The one in the kitchen, please.", 3)])
+    audio = with_television(speech, None, None, seed=0)
+    audio += 0.001 * (before == "a fan") * pink_noise(len(audio), 1).astype(np.float32)
+    recorder, _, at_s, _ = record(audio, seconds(*WAKING))
+    assert recorder.voices is None
+    assert at_s > len(speech) / RATE - 3
