@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nookvox.core.audio.pcm import Samples
-from nookvox.core.audio.talker_level import HEAD_FRAMES, SmoothedLevel
+from nookvox.core.audio.talker_level import SmoothedLevel
 
 Column = NDArray[np.float64]
 
 TALKER_RANGE_DB = 8.5  # below the peak; a programme 10 dB softer than the talker seldom gets as close
-REVERBERATION_FRAMES = 6
+SOFT_START_FRAMES, REVERBERATION_FRAMES = 12, 6  # beside the talker, and so no sign of anybody else
 MIN_TALKER_FRAMES = 24  # a cough or a slammed door spans fewer, and must not turn the talker into background
 MIN_TALK_FRAMES = 6
 RUN_ON_FRAMES = 64  # 2 s of speech; people who read aloud do not stay that soft for longer
@@ -40,7 +40,7 @@ class BackgroundTalkDetector:
             return
         loud = np.flatnonzero(is_speech * (smoothed_db >= smoothed_db[is_speech > 0].max() - TALKER_RANGE_DB))
         talker = range(loud[0], loud[-1] + 1)
-        before = slice(max(talker.start - HEAD_FRAMES, talker.start // 2))
+        before = slice(max(talker.start - SOFT_START_FRAMES, talker.start // 2))
         after = slice(talker.stop + REVERBERATION_FRAMES, None)
         talk_db = level_db[after][is_speech[after] > 0]
         is_found = (

@@ -10,7 +10,7 @@ from nookvox.core.audio.speech import FRAME_SAMPLES
 
 SMOOTHED_FRAMES = 14  # 0.45 s: a soft syllable shares it with a loud one, and a clatter counts for little
 # Where the level first and last reaches the talker's, the speech may go on for this long before and after.
-HEAD_FRAMES, TAIL_FRAMES = 12, 9
+HEAD_FRAMES, TAIL_FRAMES = 7, 9
 VOICE_BINS = slice(3, 36)  # 90 to 1,100 Hz: most of a voice's power, and little of the chime's or of crockery's
 MIN_POWER = 1e-12
 
