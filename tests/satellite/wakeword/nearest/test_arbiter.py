@@ -21,6 +21,7 @@ class Satellite(Arbiter):
         super().__init__(allow_from, **options)
         self.home, self.address, self.inbox, self._socket = home, (host, 10700), deque(), self
         self.waits_s, self.sent = [], []
+        self.latest_audio = lambda: 0
         self.away = (0, 0)  # from and until when it is frozen
 
     @property
@@ -84,6 +85,20 @@ def test_the_clearest_of_those_that_hear_it_within_150_ms_answers_alone_and_with
             home.all[index].hear(home.chance.uniform(0, 0.15), clarity)
         assert home.run() == hearing[-1:], seed
         assert home.all[hearing[-1]].waits_s[0] <= 0.2001, seed
+
+
+@pytest.mark.parametrize(
+    ("clarity", "detected_at_s", "answering", "most_s"),
+    [(9, 0.33, 1, 0.04), (9, None, 0, 0.39), (0.5, None, 0, 0.2001)],
+)
+def test_a_peer_that_hears_something_clearer_is_given_longer_to_detect_it(clarity, detected_at_s, answering, most_s):
+    far, near = (home := Home(2)).all
+    near.latest_audio = lambda: clarity
+    far.hear(0, 1)
+    if detected_at_s:
+        near.hear(detected_at_s, clarity)
+    assert home.run() == [answering]
+    assert home.all[answering].waits_s[0] <= most_s
 
 
 def test_exactly_one_answers_however_late_the_others_hear_it():

@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import logging
+import math
 import secrets
 import socket
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from nookvox.core.audio.pcm import Samples
+from nookvox.core.audio.pcm import NO_SAMPLES, Samples
 from nookvox.core.net.addresses import may_connect
 from nookvox.models.wake_words import word_key
 from nookvox.satellite.wakeword.nearest.clarity import clarity_db
@@ -20,6 +21,7 @@ _log = logging.getLogger(__name__)
 MAX_PEERS = 64
 REPEAT_S = 0.01
 REMEMBERED_S = 2  # as in Home Assistant; a busy peer detects the same word this late
+MEASURE_EVERY_S = 0.08  # at most, however many bids arrive
 MAX_DATAGRAMS_AT_ONCE = 4 * MAX_PEERS
 
 
@@ -41,6 +43,8 @@ class Arbiter:
     def __init__(self, allow_from: Sequence[str] = (), *, never_yields: bool = False) -> None:
         self.peers: frozenset[Address] = frozenset()
         self.can_answer: Callable[[], bool] = lambda: True
+        self.latest_audio: Callable[[], Samples] = lambda: NO_SAMPLES
+        self._latest_clarity = 0, -math.inf  # and when it was measured
         self._allow_from = allow_from
         self._never_yields = never_yields
         self._socket: socket.socket | None = None
@@ -71,7 +75,7 @@ class Arbiter:
         if self._pending:
             return
         began_s = _now()
-        rank = Rank(is_ringing, round(100 * clarity_db(audio)) if self.peers else 0, secrets.randbits(32))
+        rank = Rank(is_ringing, _clarity(audio) if self.peers else 0, secrets.randbits(32))
         self._pending = _Pending(Contest(zlib.crc32(word_key(word).encode()), rank, began_s), answer)
         if self._never_yields:
             self._end(self._pending, Stance.ANSWERS)
@@ -123,6 +127,13 @@ class Arbiter:
                 self._send(self._outcome[0], sender)
             elif not self.can_answer():
                 self._send(Message(Stance.PASSES, message.word, Rank()), sender)
+            elif self._hears_clearer_than(message.rank):
+                self._send(Message(Stance.EXPECTS, message.word, Rank()), sender)
+
+    def _hears_clearer_than(self, rank: Rank) -> bool:
+        if _now() - self._latest_clarity[1] >= MEASURE_EVERY_S:
+            self._latest_clarity = _clarity(self.latest_audio()), _now()
+        return not rank.is_ringing and self._latest_clarity[0] > rank.clarity
 
     def _tell_all(self, contest: Contest, stance: Stance) -> None:
         for peer in self.peers.union(contest.senders):
@@ -132,6 +143,10 @@ class Arbiter:
         with contextlib.suppress(OSError):  # the same as a lost packet
             if self._socket:
                 self._socket.sendto(message.encode(), peer)
+
+
+def _clarity(audio: Samples) -> int:
+    return round(100 * clarity_db(audio))
 
 
 def _now() -> float:

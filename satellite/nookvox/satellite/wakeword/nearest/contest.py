@@ -5,6 +5,7 @@ therefore costs only a moment, and no clocks are compared.
 
 - One that sees a better bid says that it defers. It has not lost yet: if that bid stops coming, it goes on without it.
 - One with the best bid wins once every rival defers. It gives peers that have said nothing `WINDOW_S` to speak up.
+- One that has not detected the word yet, but has just heard something clearer than the bid, asks for a little longer.
 - The winner says so to whoever bids later, and they have lost.
 
 When in doubt a satellite answers. Two answers are better than none, and Home Assistant takes only the first.
@@ -19,6 +20,7 @@ from typing import NamedTuple, Self
 Address = tuple[str, int]
 
 WINDOW_S = 0.19  # two satellites detect one word up to 0.15 s apart
+LONG_WINDOW_S = 0.38  # a model now and then fires that much later in the nearest room
 STALE_S = 0.1  # a bid that has not been repeated for this long is from a satellite that has gone
 LONGEST_S = 1  # whatever the peers say
 
@@ -34,6 +36,7 @@ class Stance(IntEnum):
     DEFERS = 2
     ANSWERS = 3
     PASSES = 4  # it has lost, is muted, or is taking another command
+    EXPECTS = 5  # it may be about to bid
 
 
 class Rank(NamedTuple):
@@ -90,11 +93,14 @@ class Contest:
             return Stance.PASSES
         if (waited_s := now_s - self._began_s) >= LONGEST_S:
             return Stance.ANSWERS
-        fresh = (message for message, at_s in self._heard.values() if now_s - at_s < STALE_S)
-        rivals = [message for message in fresh if message.stance is not Stance.PASSES]
+        fresh = [message for message, at_s in self._heard.values() if now_s - at_s < STALE_S]
+        rivals = [message for message in fresh if message.stance in (Stance.BIDS, Stance.DEFERS)]
         if any(rival.rank > self.rank for rival in rivals):
             return Stance.DEFERS
         # A rival that still bids has not seen our bid, and may be about to answer.
         if any(rival.stance is Stance.BIDS for rival in rivals):
             return Stance.BIDS
-        return Stance.ANSWERS if waited_s >= WINDOW_S or all(peer in self._heard for peer in peers) else Stance.BIDS
+        if any(message.stance is Stance.EXPECTS for message in fresh) and waited_s < LONG_WINDOW_S:
+            return Stance.BIDS
+        decided = {peer for peer, (message, _) in self._heard.items() if message.stance is not Stance.EXPECTS}
+        return Stance.ANSWERS if waited_s >= WINDOW_S or decided.issuperset(peers) else Stance.BIDS
