@@ -94,7 +94,7 @@ def listen(
 
 def pipeline_in(room: Room, cancellation: str, echo_gain: float, earlier_reply: Samples) -> CapturePipeline:
     pipeline = CapturePipeline(SatelliteSettings(echo_cancellation=cancellation))
-    if cancellation == "webrtc":  # the only one that remembers a room from one reply to the next
+    if cancellation != "off":
         hiss = room.hiss(REPLY_AT + len(earlier_reply) + count(1))
         for _ in _frames(pipeline, mixed(hiss, echo_gain * room.echo(earlier_reply), REPLY_AT), earlier_reply):
             pass
@@ -105,6 +105,6 @@ def _frames(pipeline: CapturePipeline, microphone: Samples, reply: Samples | Non
     for end in range(STEP_SAMPLES, len(microphone) + 1, STEP_SAMPLES):
         yield from pipeline.process(microphone[end - STEP_SAMPLES : end])
         if reply is not None and end == REPLY_AT:
-            pipeline.playing(reply)
+            pipeline.reference.playing(reply)
         if reply is not None and 0 <= end - REPLY_AT - len(reply) < STEP_SAMPLES:
-            pipeline.finished_playing()
+            pipeline.reference.finished_playing()

@@ -13,7 +13,7 @@ apt_install ca-certificates python3 python3-venv tini
 python3 -m venv /opt/nookvox
 
 if [ "$1" = satellite ]; then
-    # PyAudio has no wheel. ALSA reaches PulseAudio through a plugin, and pactl turns other programs down.
+    # PyAudio has no wheel. ALSA reaches PulseAudio through a plugin. pactl and parec deal with other programs.
     compiler='gcc libc6-dev portaudio19-dev python3-dev'
     apt_install libasound2-plugins libportaudio2 pulseaudio-utils
     # shellcheck disable=SC2086

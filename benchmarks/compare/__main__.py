@@ -8,7 +8,22 @@ import tempfile
 import time
 from pathlib import Path
 
-from compare import asr, home, idle, large_home, links, live, long_audio, names, nearest, scale, television, tts, wake
+from compare import (
+    asr,
+    home,
+    idle,
+    large_home,
+    links,
+    live,
+    long_audio,
+    music,
+    names,
+    nearest,
+    scale,
+    television,
+    tts,
+    wake,
+)
 from compare.bench import Bench, progress, pull
 from compare.chart import draw
 from compare.corpus import make_corpus, read_corpus
@@ -26,6 +41,7 @@ PARTS = {
     "long-audio": long_audio,
     "names": names,
     "television": television,
+    "music": music,
     "nearest": nearest,
     "large-home": large_home,
     "scale": scale,

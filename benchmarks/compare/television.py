@@ -1,26 +1,20 @@
 """Commands said to the real satellite while a television talks: whether the turn ends, and whether it is understood."""
 
 import random
-import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+from dataclasses import replace
 from itertools import groupby, product
-
-import numpy as np
 
 from compare.bench import SIDES, Bench, progress
 from compare.corpus import Clip
-from compare.names import home_flags, judge_for, prompt_flags, verdict
+from compare.kitchen import Kitchen, Scene, spoken_turn, start_services, turns_in_each
+from compare.names import judge_for, verdict
 from compare.report import Result, Row
-from compare.servers import LOOPBACK, satellite_command, serve
-from compare.signals import RATE, Samples, trim
-from rig.process import Process
+from compare.signals import trim
 from rig.sound_card import SoundCard
 from rig.tools import Unavailable
-from support.acoustics import speech_level, with_television
-from support.command import data_dir_with_models
-from support.satellite import Remote
+from support.acoustics import with_television
 from support.speech import speak
 
 FOLDERS = ("en-synthetic", "en-recorded")
@@ -28,53 +22,16 @@ BELOW_DB = (10, None, 20, 5)  # the television against the talker; None is a qui
 TARGET = FOLDERS[0], BELOW_DB[0]
 IN_TIME_PERCENT, RIGHT_PERCENT, WRONG_PERCENT = 90, 80, 3
 IN_TIME_S = 1.5
-BEFORE_S, AFTER_S = 4, 3
-GAP_S, WORD_GAIN_DB = (0.2, 1.2), (-2, 4)  # from the wake word to the command, and the word's level against it
+BEFORE_S = 4
 CHIME_GAIN = 0.3  # from the speaker to the microphone
 WAKE_WORD = "Okay Nabu."
 
 
-class _Kitchen:
-    """One side's services, and a satellite that uses them."""
-
-    def __init__(self, bench: Bench, stack: ExitStack, side: str) -> None:
-        home = bench.corpus.homes["en"]
-        flags = home_flags(home, []) if side == "ours" else prompt_flags(home)
-        asr, tts = (
-            stack.enter_context(serve(bench, role, side, flags=more)) for role, more in (("asr", flags), ("tts", []))
-        )
-        self._card = stack.enter_context(SoundCard(echo_gain=CHIME_GAIN))
-        folder = data_dir_with_models(bench.scratch / f"television-{side}")
-        uris = ["--asr-uri", f"tcp://{LOOPBACK}:{asr.port}", "--tts-uri", f"tcp://{LOOPBACK}:{tts.port}"]
-        argv = [*satellite_command(side, folder, f"tcp://{LOOPBACK}:0"), *uris, "--duck-volume", "1"]
-        stack.enter_context(Process(argv, env=self._card.env))
-        self._remote = Remote(folder / "satellite/0")
-        self._remote.wait_until_it_hears()
-
-    def turn(self, sound: Samples, command_ends_s: float) -> Result:
-        """The wait is until the satellite stops listening. It is None if that does not happen during the sound."""
-        remote, wait_s, text = self._remote, None, ""
-        remote.forget()
-        with ThreadPoolExecutor(1) as pool:
-            began, playing = time.monotonic(), pool.submit(self._card.say, sound)
-            while wait_s is None and not playing.done():
-                time.sleep(0.01)
-                if remote.all("streaming-stopped"):
-                    wait_s = time.monotonic() - began - command_ends_s
-            woke = bool(remote.all("detection"))
-            with suppress(TimeoutError):
-                text = remote.expect("transcript", timeout=5 * woke)["text"]
-            remote.ctl("stop")
-        return {"woke": woke, "wait_s": wait_s, "text": text}
-
-
-def _scene(bench: Bench, clip: Clip, below_db: int | None) -> tuple[Samples, float]:
-    """What the microphone gets, and when the command ends in it."""
-    chance, command, word = random.Random(clip.name), trim(clip.samples()), trim(speak(WAKE_WORD))
-    word = word * speech_level(command) / speech_level(word) * 10 ** (chance.uniform(*WORD_GAIN_DB) / 20)
-    speech = np.concatenate([speak(BEFORE_S), word, speak(chance.uniform(*GAP_S)), command, speak(AFTER_S)])
+def _scene(bench: Bench, clip: Clip, below_db: int | None) -> Scene:
+    chance = random.Random(clip.name)
+    turn = spoken_turn(trim(speak(WAKE_WORD)), clip, BEFORE_S, chance)
     programme = trim(chance.choice(bench.corpus.talk).samples())
-    return with_television(speech, programme, below_db, chance.getrandbits(32)), len(speech) / RATE - AFTER_S
+    return replace(turn, sound=with_television(turn.sound, programme, below_db, chance.getrandbits(32)))
 
 
 def run(bench: Bench) -> Result:
@@ -82,17 +39,18 @@ def run(bench: Bench) -> Result:
     if not (corpus.talk and "en" in corpus.homes and (folders := [each for each in FOLDERS if each in corpus.speech])):
         raise Unavailable(f"the corpus needs talk, an English home, and {' or '.join(FOLDERS)}")
     judge, turns = judge_for("en", corpus.homes["en"]), []
-    with ExitStack() as stack, ThreadPoolExecutor(len(SIDES)) as pool:
-        kitchens = [_Kitchen(bench, stack, side) for side in SIDES]
+    with ExitStack() as stack:
+        kitchens = []
+        for side in SIDES:
+            # The rig's echo is a stream on the sound server, which ducking would turn down.
+            flags = [*start_services(bench, stack, side), "--duck-volume", "1"]
+            kitchens.append(Kitchen(bench, stack, stack.enter_context(SoundCard(echo_gain=CHIME_GAIN)), flags))
         for folder, below_db in product(folders, BELOW_DB):
             progress(f"{folder}, television {below_db} dB below")
-            for clip in bench.some([clip for clip in corpus.speech[folder] if judge.command(clip.text)]):
-                scene, started = _scene(bench, clip, below_db), []
-                for kitchen in kitchens:  # the second follows late, so that the two do not decode at once
-                    time.sleep(AFTER_S * bool(started))
-                    started.append(pool.submit(kitchen.turn, *scene))
-                heard = zip(SIDES, (each.result() for each in started), strict=True)
-                sides = {side: turn | verdict(judge, clip.text, turn["text"]) for side, turn in heard}
+            clips = bench.some([clip for clip in corpus.speech[folder] if judge.command(clip.text)])
+            heard = turns_in_each(kitchens, [_scene(bench, clip, below_db) for clip in clips])
+            for clip, each in zip(clips, heard, strict=True):
+                sides = {side: turn | verdict(judge, clip.text, turn["text"]) for side, turn in each.items()}
                 turns.append({"folder": folder, "below_db": below_db, "reference": clip.text} | sides)
     return {"turns": turns}
 

@@ -68,11 +68,19 @@ ensure_sound_server() {
         apt_install "the virtual sound card" libasound2-plugins
 }
 
+ensure_pipewire() {
+    have pipewire-pulse && have wireplumber && return
+    # On a PulseAudio desktop, these packages would take over the sound at the next login.
+    [[ ! -S ${XDG_RUNTIME_DIR:-}/pulse/native ]] &&
+        apt_install "the tests on PipeWire" pipewire pipewire-pulse wireplumber
+}
+
 ensure_rig() {
     ensure_uv
     mkdir -p "$TOOLS/models"
     optional "the tests' tools" programs "the tests" ip:iproute2 git:git ffmpeg:ffmpeg
     optional "the browser" programs "the tests of the web page" chromium:chromium
     optional "the sound server" ensure_sound_server
+    optional "PipeWire" ensure_pipewire
     optional "Home Assistant" ensure_home_assistant
 }

@@ -19,6 +19,8 @@ SPEAKER = "speaker"
 ROOM = "room"
 
 ALSA_PLUGIN = "alsa-lib/libasound_module_pcm_pulse.so"
+# What sounds in the room is no program on the satellite's host, so ducking must pass it over.
+UNDUCKED = "nookvox.own=room"
 FORMAT = "format=s16le rate=48000 channels=1 channel_map=mono"
 # Without norewinds a null sink works two seconds ahead, and its monitor loses the start of each sound.
 NULL_SINK = f"load-module module-null-sink {FORMAT} norewinds=1"
@@ -33,6 +35,7 @@ class SoundCard:
         if not any(any(Path("/usr").glob(f"{folder}/{ALSA_PLUGIN}")) for folder in ("lib*", "lib/*")):
             raise Unavailable("ALSA's PulseAudio plugin (libasound2-plugins) is not installed")
         self.speakers = list(speakers)
+        self._echo_gain, self._echo_ms = echo_gain, echo_ms
         self._recordings: list[Recording] = []
         # Not pytest's folder: the path of a Unix socket may have only 107 bytes.
         self._folder = Path(tempfile.mkdtemp(prefix="nookvox-sound-"))
@@ -46,7 +49,6 @@ class SoundCard:
         }
         (self._folder / "client.conf").write_text("autospawn = no\nenable-shm = no\n")
         (self._folder / "alsa.conf").write_text(self._alsa_config())
-        (self._folder / "server.pa").write_text(self._server_config(echo_gain, echo_ms))
         try:
             self.start()
         except BaseException:
@@ -55,22 +57,12 @@ class SoundCard:
 
     def start(self) -> None:
         options = ["--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no", "--realtime=no", "--disable-shm=yes"]
-        homes = ("HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "PULSE_RUNTIME_PATH", "PULSE_STATE_PATH")
-        env = self.env | dict.fromkeys(homes, str(self._folder))
-        # Keeps it off the desktop's bus, where it would claim the real sound server's name.
-        env["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={self._folder}/no-bus"
+        # The socket comes last, so that every device exists once it does.
+        socket = f"load-module module-native-protocol-unix auth-anonymous=1 socket={self._folder}/socket"
+        (script := self._folder / "server.pa").write_text("\n".join([*self._device_commands(), socket, ""]))
         (self._folder / "socket").unlink(missing_ok=True)
-        self.server = Process(["pulseaudio", "-n", f"--file={self._folder}/server.pa", *options], env=env)
-
-        def listening() -> bool:
-            self.server.check_running()
-            return (self._folder / "socket").exists()
-
-        wait_until(listening, "PulseAudio to start")
-        # A real card and a real room never wait for a processor. Where the account may, the server does not either.
-        with contextlib.suppress(PermissionError):
-            for thread in Path(f"/proc/{self.server.pid}/task").iterdir():
-                os.sched_setscheduler(int(thread.name), os.SCHED_RR, os.sched_param(1))
+        self.server = Process(["pulseaudio", "-n", f"--file={script}", *options], env=self._server_env())
+        self._wait_for_socket(self.server, "socket")
 
     def kill(self) -> None:
         self.server.close()
@@ -87,7 +79,7 @@ class SoundCard:
 
     def say(self, sound: Path | Samples, rate: int = 16000) -> None:
         """Play a sound file, or mono samples (int16, or floats within ±1), into the room. Returns when it ends."""
-        paplay = ["paplay", f"--device={ROOM}", "--latency-msec=100"]
+        paplay = ["paplay", f"--device={ROOM}", "--latency-msec=100", f"--property={UNDUCKED}"]
         if isinstance(sound, Path):
             self._run([*paplay, str(sound)])
             return
@@ -95,6 +87,10 @@ class SoundCard:
         with tempfile.NamedTemporaryFile(dir=self._folder) as file:
             Path(file.name).write_bytes(to_pcm(sound))
             self._run([*paplay, "--raw", "--format=s16le", "--channels=1", f"--rate={rate}", file.name])
+
+    def play_as_another_program(self, path: Path, speaker: str = SPEAKER) -> Process:
+        """Start playing a sound file on a speaker, as Snapcast would."""
+        return Process(["paplay", f"--device={speaker}", "--latency-msec=200", path], env=self.env)
 
     def record(self, device: str = SPEAKER, rate: int = 16000) -> Recording:
         """Start recording what a speaker, or the room, plays."""
@@ -127,6 +123,23 @@ class SoundCard:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _server_env(self) -> dict[str, str]:
+        homes = ("HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "PULSE_RUNTIME_PATH", "PULSE_STATE_PATH")
+        # Keeps it off the desktop's bus, where it would claim the real sound server's name.
+        no_bus = {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={self._folder}/no-bus"}
+        return self.env | dict.fromkeys(homes, str(self._folder)) | no_bus
+
+    def _wait_for_socket(self, server: Process, name: str) -> None:
+        def listening() -> bool:
+            server.check_running()
+            return (self._folder / name).exists()
+
+        wait_until(listening, f"{server.name} to start")
+        # A real card and a real room never wait for a processor. Where the account may, the server does not either.
+        with contextlib.suppress(PermissionError):
+            for thread in Path(f"/proc/{server.pid}/task").iterdir():
+                os.sched_setscheduler(int(thread.name), os.SCHED_RR, os.sched_param(1))
+
     def _table(self, kind: str) -> list[list[str]]:
         return [line.split("\t") for line in self.pactl("list", "short", kind).splitlines()]
 
@@ -143,18 +156,16 @@ class SoundCard:
             lines.append(f'pcm.{device} {{ type asym {direction}.pcm {{ type pulse device "{device}" }} }}')
         return "\n".join(lines) + "\n"
 
-    def _server_config(self, echo_gain: float, echo_ms: int) -> str:
+    def _device_commands(self) -> list[str]:
         lines = [f"{NULL_SINK} sink_name={sink}" for sink in (ROOM, *self.speakers)]
         lines.append(f"load-module module-remap-source master={ROOM}.monitor source_name={MICROPHONE}")
         # Before any echo is routed, because a change of default drags the old default's streams along.
         lines += [f"set-default-sink {self.speakers[0]}", f"set-default-source {MICROPHONE}"]
-        if echo_gain:
+        if self._echo_gain:
             for index, speaker in enumerate(self.speakers):
                 # adjust_time=0 holds the delay still; by default the module bends the rate to steer it.
-                route = f"source={speaker}.monitor sink={ROOM} latency_msec={echo_ms} adjust_time=0"
+                route = f"source={speaker}.monitor sink={ROOM} latency_msec={self._echo_ms} adjust_time=0"
                 lines.append(f"load-module module-loopback {route}")
                 # PulseAudio's volume is the cube root of the amplitude.
-                lines.append(f"set-sink-input-volume {index} {round(echo_gain ** (1 / 3) * 65536)}")
-        # Last, so that every device exists once the socket does.
-        lines.append(f"load-module module-native-protocol-unix auth-anonymous=1 socket={self._folder}/socket")
-        return "\n".join(lines) + "\n"
+                lines.append(f"set-sink-input-volume {index} {round(self._echo_gain ** (1 / 3) * 65536)}")
+        return lines

@@ -5,15 +5,21 @@ import numpy as np
 RATE = 16000
 CRITICAL_DISTANCE_M = 1.5  # where the direct sound is as loud as the reverberation
 QUIET_LEAD_S = 3
+TALKER_LEVEL = 0.03  # across a room
 
 
-def reverberated(speech, seed, direct_db=3):
+def room_response(seed, direct_db):
     """The direct sound as it is, and `direct_db` below it 0.4 s of noise that decays by 60 dB."""
     length = round(0.4 * RATE)
     response = np.random.default_rng(seed).normal(size=length) * 1000 ** (-np.arange(length) / length)
     response *= 10 ** (-direct_db / 20) / np.linalg.norm(response[1:])
     response[0] = 1
-    size = len(speech) + length
+    return response
+
+
+def reverberated(speech, seed, direct_db=3):
+    response = room_response(seed, direct_db)
+    size = len(speech) + len(response)
     return np.fft.irfft(np.fft.rfft(speech, size) * np.fft.rfft(response, size), size)
 
 
@@ -49,10 +55,10 @@ def with_television(speech, programme, below_db, seed):
     """The speech across a room, with its pauses, and all along a programme from further off. None is no programme."""
     heard = reverberated(speech, seed)
     level = speech_level(heard[np.flatnonzero(speech)[0] : np.flatnonzero(speech)[-1]])
-    heard = 0.03 * heard / level + 1e-4 * pink_noise(len(heard), seed)
+    heard = TALKER_LEVEL * heard / level + 1e-4 * pink_noise(len(heard), seed)
     if below_db is not None:
         start = np.random.default_rng(seed).integers(len(programme))
         television = reverberated(np.resize(np.roll(programme, -start), len(heard) + RATE), seed + 1, direct_db=-3)
         television = television[RATE:][: len(heard)]
-        heard += 0.03 * 10 ** (-below_db / 20) * television / speech_level(television)
+        heard += TALKER_LEVEL * 10 ** (-below_db / 20) * television / speech_level(television)
     return heard.astype(np.float32)

@@ -38,5 +38,5 @@ class RecordingSpeaker(Speaker):
     def __init__(self) -> None:
         self.chunks: list[tuple[PcmFormat, bytes]] = []
 
-    async def play(self, chunks: Chunks, channel: Channel = Channel.VOICE, *, cancel_echo: bool = True) -> None:
+    async def play(self, chunks: Chunks, channel: Channel = Channel.VOICE) -> None:
         self.chunks = [chunk async for chunk in chunks]

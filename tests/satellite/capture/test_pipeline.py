@@ -26,7 +26,7 @@ def test_a_reverberant_echo_is_taken_out(models, delay_s):
     reply = speak(FORECAST)
     echo = echo_of(reply, delay_s)[: len(reply)]
     pipeline = CapturePipeline(SatelliteSettings())
-    pipeline.playing(reply)
+    pipeline.reference.playing(reply)
 
     cleaned = through(pipeline, echo)
 
@@ -36,9 +36,9 @@ def test_a_reverberant_echo_is_taken_out(models, delay_s):
 def test_with_no_echo_not_a_sample_is_lost_or_doubled_as_a_reply_starts_and_ends():
     room, pipeline = tone(3), CapturePipeline(SatelliteSettings())
     before = through(pipeline, room[:7000])
-    pipeline.playing(np.zeros(RATE, np.float32))
+    pipeline.reference.playing(np.zeros(RATE, np.float32))
     during = through(pipeline, room[7000:23000])
-    pipeline.finished_playing()
+    pipeline.reference.finished_playing()
     heard = np.concatenate([before, during, through(pipeline, room[23000:])])
 
     assert len(heard) == len(room)
@@ -49,7 +49,7 @@ def test_with_no_echo_not_a_sample_is_lost_or_doubled_as_a_reply_starts_and_ends
 def test_webrtc_cancels_an_echo_too(models):
     reply = speak(FORECAST)
     pipeline = CapturePipeline(SatelliteSettings(echo_cancellation="webrtc"))
-    pipeline.playing(reply)
+    pipeline.reference.playing(reply)
     echo = np.pad(reply, (1600, 0))[: len(reply)] / 2
     assert decibels(through(pipeline, echo)[2 * RATE :]) < decibels(echo) - 20
 
@@ -71,12 +71,12 @@ def echo_of(played, delay_s):
     return np.convolve(played, np.pad(response, (round(delay_s * RATE), 0))).astype(np.float32)
 
 
-@pytest.mark.parametrize("jump_samples", [40, 380, 1200, -300])
+@pytest.mark.parametrize("jump_samples", [3, 7, 16, 40, 380, 1200, 4000, -300])
 def test_the_echo_is_gone_again_soon_after_a_busy_host_has_made_its_delay_jump(models, jump_samples):
     reply, pipeline, at = speak(FORECAST), CapturePipeline(SatelliteSettings()), 2 * RATE
     echo = echo_of(reply, 0.15)
     echo = np.concatenate([echo[:at], np.zeros(max(0, jump_samples), np.float32), echo[at + max(0, -jump_samples) :]])
-    pipeline.playing(reply)
+    pipeline.reference.playing(reply)
 
     cleaned = through(pipeline, echo)
 
@@ -88,7 +88,7 @@ def test_music_is_still_cancelled_after_the_microphone_has_lost_more_than_the_ec
     music = np.convolve(np.random.default_rng(0).normal(0, 0.01, 16 * RATE), np.hanning(16), "same").astype(np.float32)
     echo, pipeline, cleaned = echo_of(music, 0.1), CapturePipeline(SatelliteSettings()), []
     for step, at in enumerate(range(0, len(music), 1280)):
-        pipeline.playing(music[at : at + 1280], by_the_clock=True)
+        pipeline.reference.playing(music[at : at + 1280], by_the_clock=True)
         if not 40 <= step < 44:
             cleaned += [frame.room for frame in pipeline.process(echo[at : at + 1280])]
     assert decibels(np.concatenate(cleaned)[-2 * RATE :]) < decibels(echo) - 20
@@ -98,19 +98,19 @@ def test_music_is_still_cancelled_after_the_microphone_has_lost_more_than_the_ec
 def test_the_end_of_a_reply_that_is_cut_off_is_cancelled_and_what_was_never_played_is_not_added(models, unplayed_s):
     reply, pipeline, cut_at = speak(FORECAST), CapturePipeline(SatelliteSettings()), 42 * 1280
     echo = echo_of(reply[: cut_at - round(unplayed_s * RATE)], 0.4)
-    pipeline.playing(reply)
+    pipeline.reference.playing(reply)
     through(pipeline, echo[:cut_at])
 
-    pipeline.finished_playing()
+    pipeline.reference.finished_playing()
 
     assert decibels(through(pipeline, echo[cut_at:])) < decibels(echo[cut_at:]) - 15
 
 
 def test_the_high_notes_are_back_as_soon_as_the_echo_has_gone(models):
     reply, pipeline = speak(FORECAST)[: 48 * 1280], CapturePipeline(SatelliteSettings())
-    pipeline.playing(reply)
+    pipeline.reference.playing(reply)
     through(pipeline, echo_of(reply, 0.03)[: len(reply)])
-    pipeline.finished_playing()
+    pipeline.reference.finished_playing()
 
     assert decibels(through(pipeline, tone(0.7, 6000))[-RATE // 4 :]) > decibels(tone(0.7)) - 1
 
@@ -127,9 +127,9 @@ def after_the_end(last_words, said):
     reply = reply[len(reply) % 1280 :]
     room = echo_of(reply, 0.45) / 2
     room[len(reply) : len(reply) + len(said)] += said
-    pipeline.playing(reply)
+    pipeline.reference.playing(reply)
     before = through(pipeline, room[: len(reply)])
-    pipeline.finished_playing()
+    pipeline.reference.finished_playing()
     cleaned = np.concatenate([before, through(pipeline, room[len(reply) :])])
     return room[len(reply) :][: RATE // 2], cleaned[len(reply) :][: RATE // 2]
 

@@ -72,7 +72,7 @@ class CountingSpeaker(Speaker):
     def __init__(self):
         self.played_s = []
 
-    async def play(self, chunks, *, cancel_echo):
+    async def play(self, chunks):
         self.played_s.append(sum([len(pcm) / audio_format.bytes_per_second async for audio_format, pcm in chunks]))
 
 

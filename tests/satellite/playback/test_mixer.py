@@ -14,7 +14,7 @@ RATE, BLOCK = 1000, 20
 
 
 def start(mixer, track, channel, samples):
-    mixer.apply(Open(track, channel, cancel_echo=True))
+    mixer.apply(Open(track, channel))
     mixer.apply(Add(track, np.asarray(samples, np.float32).reshape(len(samples), -1)))
 
 
@@ -50,7 +50,7 @@ def test_a_sound_that_is_cut_off_fades_within_one_block():
 @given(st.lists(st.integers(1, 70) | st.sampled_from(["mix", "mix", "pause", "resume"]), max_size=40))
 def test_however_audio_arrives_and_is_paused_all_of_it_is_taken_once_and_in_whole_blocks(steps):
     mixer, sent, taken = Mixer(RATE, 1), 0, 0
-    mixer.apply(Open(1, Channel.MUSIC, cancel_echo=True))
+    mixer.apply(Open(1, Channel.MUSIC))
     for step in steps:
         if step == "mix":
             taken = mixer.mix(BLOCK).played.get(1, taken)

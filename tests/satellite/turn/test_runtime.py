@@ -91,7 +91,7 @@ class CountingSpeaker(Speaker):
     def __init__(self):
         self.played_s = Counter()
 
-    async def play(self, chunks, *, cancel_echo):
+    async def play(self, chunks):
         async for audio_format, pcm in chunks:
             samples = np.frombuffer(pcm, "<i2")
             await asyncio.sleep(len(samples) / audio_format.rate)

@@ -20,7 +20,7 @@ class MicFrame:
 
     position: int  # of its first sample, counted from the start of the stream
     room: Samples
-    # These three are set while the satellite's own voice is being cancelled.
+    # These three are set while the speaker's sound is being cancelled.
     own: Samples | None = None  # what went to the speaker meanwhile, a little ahead of its echo
     energy_before: float = 0.0  # the sum of its squared samples, before and after cancelling
     energy_after: float = 0.0

@@ -5,6 +5,7 @@ import contextlib
 import json
 import logging
 import os
+import secrets
 import shlex
 import signal
 import sys
@@ -23,15 +24,16 @@ START_S = 8
 BUFFER_BYTES = 65536
 MIXER_HELPER = "nookvox.satellite.playback.outputs.device_process"
 
-# Marks our streams in PulseAudio and PipeWire, so that ducking leaves them alone.
-OWN_STREAM = "nookvox.own"
+# Marks a satellite's streams in PulseAudio and PipeWire, so that ducking leaves them alone. Its value tells this
+# satellite's from another's.
+OWN_STREAM, OWN_MARK = "nookvox.own", f"satellite-{secrets.token_hex(4)}"
 
 
 @dataclass(frozen=True)
 class SoundCommand:
     """How to start a sound program."""
 
-    noun: str  # "microphone" or "speaker", for messages
+    noun: str  # such as "microphone", for messages
     arguments: tuple[str, ...]
     audio_format: PcmFormat | None  # None for a PyAudio helper, which announces its own
 
@@ -40,8 +42,10 @@ def _marked_environment() -> dict[str, str]:
     """Our environment, with the mark added to any stream properties that the user has set."""
     pulse, pipewire = os.environ.get("PULSE_PROP", ""), os.environ.get("PIPEWIRE_PROPS", "")
     pipewire = pipewire.strip().removeprefix("{").removesuffix("}")
-    marks = {"PULSE_PROP": f"{OWN_STREAM}=1 {pulse}", "PIPEWIRE_PROPS": f"{{ {OWN_STREAM} = 1 {pipewire} }}"}
-    return dict(os.environ) | marks
+    return dict(os.environ) | {
+        "PULSE_PROP": f"{OWN_STREAM}={OWN_MARK} {pulse}",
+        "PIPEWIRE_PROPS": f"{{ {OWN_STREAM} = {OWN_MARK} {pipewire} }}",
+    }
 
 
 def helper_arguments(*arguments: str) -> tuple[str, ...]:

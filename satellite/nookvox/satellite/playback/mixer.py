@@ -28,7 +28,6 @@ class Channel(Enum):
 class Open:
     track: int
     channel: Channel
-    cancel_echo: bool  # whether the echo canceller should run while it plays
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,6 @@ class Mix:
 
     frames: Frames
     played: dict[int, int]  # by track: its frames so far
-    cancel_echo: bool
 
 
 @dataclass
@@ -160,7 +158,7 @@ class Mixer:
         self._tracks = {key: track for key, track in self._tracks.items() if not track.is_cut_off}
         self._settle()
         played = {key: track.played for key, track in tracks.items()}
-        return Mix(np.clip(output, -1, 1), played, any(track.opened.cancel_echo for track in tracks.values()))
+        return Mix(np.clip(output, -1, 1), played)
 
     def drop_fades(self) -> None:
         """Finish every fade at once, for an output that has been cut off."""

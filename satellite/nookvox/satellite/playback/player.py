@@ -79,7 +79,7 @@ class Player:
         async def play() -> None:
             await asyncio.sleep(DONE_DELAY_S if sound is Sound.DONE else 0)
             try:
-                await self._play(once(), cancel_echo=False)  # it is too short for the canceller to learn from
+                await self._play(once())
             except SoundError as error:
                 _log.warning("Cannot play the %s sound: %s", sound.value, error)
 
@@ -125,9 +125,9 @@ class Player:
         if reply:
             reply.close()
 
-    async def _play(self, chunks: Chunks, *, cancel_echo: bool = True) -> None:
+    async def _play(self, chunks: Chunks) -> None:
         try:
-            await self._speaker.play(self._after_lead_in(chunks), cancel_echo=cancel_echo)
+            await self._speaker.play(self._after_lead_in(chunks))
         except SoundError as error:
             self.problem = str(error)
             raise

@@ -28,7 +28,7 @@ class Speaker(Protocol):
         """Be ready to play until cancelled, and give `echo` whatever is played."""
         return
 
-    async def play(self, chunks: Chunks, channel: Channel = Channel.VOICE, *, cancel_echo: bool = True) -> None:
+    async def play(self, chunks: Chunks, channel: Channel = Channel.VOICE) -> None:
         """Play the audio, and return when the last of it has been heard. A failure raises SoundError.
 
         Cancelling cuts it off. Calls for one channel take turns.
@@ -52,14 +52,14 @@ class MixingSpeaker(Speaker):
     def set_level(self, level: SetLevel) -> None:
         self._output.tell(level)
 
-    async def play(self, chunks: Chunks, channel: Channel = Channel.VOICE, *, cancel_echo: bool = True) -> None:
+    async def play(self, chunks: Chunks, channel: Channel = Channel.VOICE) -> None:
         async with self._turns[channel]:
             output, track, sent = self._output, next(self._tracks), 0
             target = await output.ready()
             try:
                 async for frames in _converted(chunks, target):
                     if not sent:
-                        output.tell(Open(track, channel, cancel_echo))
+                        output.tell(Open(track, channel))
                     output.tell(Add(track, frames))
                     sent += len(frames)
                     await output.until_taken(track, sent - AHEAD_S * target.rate)

@@ -2,7 +2,7 @@
 
 The runtime knows an ordered list of links, and no protocol. It is also the satellite's `Control`.
 
-The path of the audio: the microphone delivers 16 kHz samples, and the capture pipeline takes the satellite's own voice
+The path of the audio: the microphone delivers 16 kHz samples, and the capture pipeline takes the speaker's sound
 out of them. Between commands they go to the wake monitor. During one they go to the turn's recorder, which passes the
 command on to the link. The link's reply goes to the player, and from there to the speaker's mixer, as music
 does. The capture pipeline gets a copy of the mixer's output, to cancel.
@@ -20,6 +20,7 @@ from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import PeerError, RequestError
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
+from nookvox.satellite.capture.echo.speaker_monitor import SpeakerMonitor
 from nookvox.satellite.capture.level import LevelMeter
 from nookvox.satellite.capture.microphone import Microphone
 from nookvox.satellite.capture.pipeline import CapturePipeline
@@ -28,7 +29,7 @@ from nookvox.satellite.capture.talker_gate import Voices
 from nookvox.satellite.control.protocol import Control, Status, Subscriber
 from nookvox.satellite.links.protocol import Link, Voice
 from nookvox.satellite.playback.ducking import Ducker
-from nookvox.satellite.playback.media.player import MediaPlayer, MediaState
+from nookvox.satellite.playback.media.player import MediaPlayer
 from nookvox.satellite.playback.player import Player
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.playback.speaker import Speaker
@@ -84,11 +85,14 @@ class Runtime(Control):
         self._level = LevelMeter()
         self._quiet = QuietRoom()
         self._capture = CapturePipeline(ours)
+        has_monitor = "off" not in (ours.echo_cancellation, ours.echo_monitor)
+        self._speaker_monitor = SpeakerMonitor(ours.echo_monitor, self._capture.reference) if has_monitor else None
         history = self._capture.history
         self._monitor = WakeMonitor(
             parts.detectors, history, settings.wake.refractory_seconds, self._post_if_nearest, self._background
         )
         parts.arbiter.can_answer = lambda: self.state.hears_wake_word
+        parts.arbiter.latest_audio = lambda: history.samples(history.end - clarity.NEEDED_SAMPLES, history.end)
         self._changes = parts.store.changes
         self._preferences = Preferences(ours, parts.store)
         self._has_done_sound = ours.chime
@@ -114,10 +118,12 @@ class Runtime(Control):
         self._post(on.Started())
         for link in self._parts.links:
             await link.start(self)
-        self._background.start(self._parts.speaker.run(self._capture))
+        self._background.start(self._parts.speaker.run(self._capture.reference))
         self._background.start(self._parts.microphone.run(self._hear))
         self._background.start(self._timers.run())
         self._background.start(self._ducker.run())
+        if self._speaker_monitor:
+            self._background.start(self._speaker_monitor.run())
 
     async def stop(self) -> None:
         self._stopped = True
@@ -233,7 +239,7 @@ class Runtime(Control):
         self.has_heard.set()
         before, self._heard_at = self._heard_at, asyncio.get_running_loop().time()
         if self._heard_at - before > MICROPHONE_AWAY_S:
-            self._capture.microphone_was_away()
+            self._capture.reference.microphone_was_away()
         self._quiet.hear(samples)
         self._parts.microphone.batch_reads(self._quiet.is_quiet and self._only_waits())
         try:
@@ -251,7 +257,7 @@ class Runtime(Control):
 
     def _only_waits(self) -> bool:
         """Whether nothing but the wake word needs the microphone. Unmuting must not release what was heard before."""
-        is_playing = self._music.state is MediaState.PLAYING
+        is_playing = self._capture.reference.may_echo
         return self.state.phase is Phase.IDLE and not (is_playing or self.state.muted or self._level.watchers)
 
     def _end_batching(self, _: None) -> None:

@@ -1,7 +1,7 @@
 """Listens between commands for the wake word and for "stop", and decides which detections count.
 
-While the satellite speaks, a second detector listens to what goes to the speaker. A detection in the room is dropped if
-that detector found the word just before, or if the audio was only what echo cancellation left of the reply.
+A detection during playback is dropped if the audio was only what echo cancellation left over, or if a second detector
+finds the word in what has just been played. That one runs only then, and so costs nothing while music plays.
 
 Every such rule compares positions in the microphone's stream, never the times at which detections arrive. A busy host
 or a distant wake service therefore changes when the satellite wakes, but not whether it does.
@@ -10,13 +10,13 @@ or a distant wake service therefore changes when the satellite wakes, but not wh
 import asyncio
 import logging
 import math
-from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from nookvox.core.audio.pcm import SPEECH_RATE_HZ
+from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples
+from nookvox.core.errors import NookvoxError
 from nookvox.core.tasks import Background
 from nookvox.satellite.capture.history import AudioHistory, MicFrame
 from nookvox.satellite.capture.level import decibels
@@ -29,9 +29,8 @@ from nookvox.satellite.wakeword.stop_spotter import StopSpotter, Transcriber
 _log = logging.getLogger(__name__)
 
 OWN_VOICE_THRESHOLD = 0.1  # for the second detector: an echo can score higher than the clean sound did
-# From a word's detection on its way to the speaker, to the first and the last detection of its echo.
-ECHO_EARLIEST_S, ECHO_LATEST_S = -0.2, 1.5
-OWN_VOICE_WAIT_S = 1  # for the second detector to catch up with the first
+PLAYED_S = 2.5  # from the start of a word on its way to the speaker, to the last detection of its echo
+OWN_VOICE_WAIT_S = 2  # for the second detector
 WORD_S = 0.8  # the audio before a detection that is taken for the word
 # A distorting speaker leaves a residue 25 to 35 dB below its echo, which now and then sounds like a wake word.
 RESIDUE_SHARE = 10 ** (-23 / 10)
@@ -63,11 +62,9 @@ class WakeMonitor:
         self._background = background
         self._transcriber = detectors.stop_transcriber
         self._wake = DetectorRunner(detectors.wake, self._heard_word, background)
-        own_voice, stop_model = detectors.own_voice, detectors.stop_model
-        self._own = DetectorRunner(own_voice, self._said_word, background) if own_voice else None
+        self._own, stop_model = detectors.own_voice, detectors.stop_model
         self._stop_model = DetectorRunner(stop_model, self._heard_stop, background) if stop_model else None
         self._spotter: StopSpotter | None = None
-        self._said_at: deque[int] = deque(maxlen=10)  # where the satellite itself said a word
         self._woke_at: dict[str, tuple[int, float]] = {}  # by word: its position, and the time
         self._checks: dict[asyncio.Task[None], Callable[[], None]] = {}  # each with what it will do
 
@@ -82,10 +79,6 @@ class WakeMonitor:
             else:
                 self._wake.hear(frame.room, frame.position)
             return
-        if frame.own is None:
-            self._own.finish()
-        else:
-            self._own.hear(frame.own, frame.position)
         self._wake.hear(frame.room, frame.position)
         if frame.own is None or phase not in (Phase.SPEAKING, Phase.RINGING):
             self.pause_stop_word()
@@ -98,8 +91,6 @@ class WakeMonitor:
     def pause(self) -> None:
         """Stop listening, until the next `hear`."""
         self._wake.pause()
-        if self._own:
-            self._own.pause()
         self.pause_stop_word()
         for check in self._checks:
             check.cancel()
@@ -117,9 +108,6 @@ class WakeMonitor:
 
     def _stop(self) -> None:
         self._post(Stopped())
-
-    def _said_word(self, _: Detection, position: int | None) -> None:
-        self._said_at.append(self._history.end if position is None else position)
 
     def _heard_stop(self, detection: Detection, position: int | None) -> None:
         self._if_said_by_a_person(detection.word, self._history.end if position is None else position, self._stop)
@@ -143,31 +131,45 @@ class WakeMonitor:
         self._if_said_by_a_person(word, at, wake)
 
     def _if_said_by_a_person(self, word: str, position: int, accept: Callable[[], None]) -> None:
-        """Call `accept`, unless the detection at this position is stale or is the satellite's own voice."""
+        """Call `accept`, unless the detection at this position is stale or came from the speaker."""
 
-        async def check(own: DetectorRunner) -> None:
-            await own.catch_up(OWN_VOICE_WAIT_S)
-            if not self._is_own_voice(word, position):
+        async def check(detector: WakeDetector, played: Samples) -> None:
+            if await _holds_a_word(detector, played):
+                _log.debug("Ignored %s, which came from the speaker", word)
+            else:
                 accept()
 
-        recent = self._history.frames(position - _samples(ECHO_LATEST_S), position)
+        recent = self._history.frames(position - _samples(PLAYED_S), self._history.end)
+        played = [frame.own for frame in recent if frame.own is not None]
         if (late_s := _seconds(self._history.end - position)) > STALE_S:
             _log.warning("Ignored %s, which was detected %d s late.", word, late_s)
-        elif self._own is None or all(frame.own is None for frame in recent):
+        elif self._own is None or not any(each.any() for each in played):
             accept()
-        elif not self._is_own_voice(word, position):
-            task = self._background.start(check(self._own))
+        elif self._is_residue(position):
+            _log.debug("Ignored %s in what was left of the echo", word)
+        else:
+            task = self._background.start(check(self._own, np.concatenate(played)))
             self._checks[task] = accept
             task.add_done_callback(self._checks.pop)
 
-    def _is_own_voice(self, word: str, position: int) -> bool:
+    def _is_residue(self, position: int) -> bool:
         frames = self._history.frames(position - _samples(WORD_S), position)
         before, after = sum(frame.energy_before for frame in frames), sum(frame.energy_after for frame in frames)
-        is_residue = after < RESIDUE_SHARE * before and all(frame.own is not None for frame in frames[-1:])
-        was_said = any(ECHO_EARLIEST_S <= _seconds(position - said) <= ECHO_LATEST_S for said in self._said_at)
-        if is_residue or was_said:
-            _log.debug("Ignored %s in our own voice", word)
-        return is_residue or was_said
+        return after < RESIDUE_SHARE * before and all(frame.own is not None for frame in frames[-1:])
+
+
+async def _holds_a_word(detector: WakeDetector, played: Samples) -> bool:
+    """If the detector fails, the answer is no: the satellite must not go deaf."""
+
+    async def audio() -> AsyncIterator[Samples]:
+        yield played
+
+    try:
+        async with asyncio.timeout(OWN_VOICE_WAIT_S):
+            return await detector.wait_for_word(audio()) is not None
+    except (NookvoxError, TimeoutError) as error:
+        _log.debug("Cannot tell whether the word came from the speaker: %r", error)
+        return False
 
 
 def _samples(seconds: float) -> int:

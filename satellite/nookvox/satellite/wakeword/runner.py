@@ -61,18 +61,6 @@ class DetectorRunner:
         if position - self._stream.start > WORKS_AFTER_S * SPEECH_RATE_HZ:
             self._works()
 
-    def finish(self) -> None:
-        """End the audio. The detector still reports a word in what it already has."""
-        if self._stream:
-            self._stream.audio.end()
-        self._stream = None
-
-    async def catch_up(self, limit_s: float) -> None:
-        """End the audio, and wait until the detector has reported on all of it."""
-        self.finish()
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=limit_s)
-
     def pause(self) -> None:
         """Stop the detector until the next `hear`, and drop whatever it has not reported yet."""
         for task in self._tasks:

@@ -194,7 +194,9 @@ class SatelliteSettings(Role):
     mic_auto_gain: int = Field(default=0, ge=0, le=31)
     """The most decibels by which quiet speech is raised; 0 is off."""
     echo_cancellation: Annotated[Literal["linear", "webrtc", "off"], Lowercased] = "linear"
-    """How the satellite's own voice is taken out of the microphone, so that a reply can be interrupted."""
+    """How the speaker's sound is taken out of the microphone, so that you are heard over a reply or music."""
+    echo_monitor: str = Field(default="auto", min_length=1)
+    """The speaker on which other programs' sound is cancelled too: auto, off, or a name in `pactl list short sinks`."""
     snd_volume_multiplier: float = Field(default=1.0, ge=0, le=10)
     """Fixed gain for the speaker, on top of the volumes."""
     snd_lead_in_seconds: float = Field(default=0, ge=0, le=3)

@@ -104,8 +104,7 @@ class CommandOutput(Output):
             while count := await self._next_block_frames():
                 mix = self._mixer.mix(count)
                 pcm = to_pcm(mix.frames.ravel(), self._format.width, self._format.channels // self._loudspeakers)
-                if mix.cancel_echo:
-                    self._echo.playing(copy.decode(pcm), by_the_clock=Channel.MUSIC in self._mixer.sounding)
+                self._echo.playing(copy.decode(pcm), by_the_clock=Channel.MUSIC in self._mixer.sounding)
                 program.input.write(pcm)
                 self._written_until = max(self._written_until, _now()) + count / self._format.rate
                 self._progress.advance(mix.played)

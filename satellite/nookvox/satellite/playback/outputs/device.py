@@ -47,12 +47,12 @@ class DeviceOutput(Output):
         match change:
             case SetLevel(channel):
                 self._levels[channel] = change
-            case Open(track, channel, cancel_echo):
+            case Open(track, channel):
                 self._progress.open(track)
                 self._channels[track] = channel
                 if self._program is None:
                     self._progress.fail_all(SoundError(self._warning.cause))
-                elif cancel_echo and not self._is_paused(track):
+                elif not self._is_paused(track):
                     self._echo.playing(NO_SAMPLES)
         if self._program and (isinstance(change, SetLevel) or change.track in self._progress.taken):
             self._program.input.write(pickle.dumps(change))
@@ -107,7 +107,7 @@ class DeviceOutput(Output):
             await program.stop()
 
     async def _follow(self, program: SoundProgram) -> NoReturn:
-        """Take the helper's report of each block."""
+        """Take the helper's reports of what it plays."""
         resampler: soxr.ResampleStream | None = None
         while True:
             (length,) = LENGTH.unpack(await program.output.readexactly(LENGTH.size))
@@ -115,7 +115,6 @@ class DeviceOutput(Output):
             self._progress.advance(mix.played)
             if mix.played:
                 self._warning.resolve("The speaker works again.")
-            if mix.cancel_echo:
                 # The better qualities hold audio back for longer, and the microphone's audio would wait for it.
                 resampler = resampler or soxr.ResampleStream(program.audio_format.rate, SPEECH_RATE_HZ, 1, quality="LQ")
                 self._echo.playing(resampler.resample_chunk(mix.frames[:, 0]), by_the_clock=True)

@@ -3,8 +3,9 @@
 It is a process of its own for two reasons. PortAudio hangs for as long as the sound server does. And the device's
 buffer is short, so that a change of volume is heard at once, which leaves no time to wait for a busy satellite.
 
-After one line of JSON with the format or an error, it reads pickled changes for the mixer on standard input. For each
-block that it plays of a sound, it writes a `Mix` in mono to standard output, after its length.
+After one line of JSON with the format or an error, it reads pickled changes for the mixer on standard input. It
+reports what it plays on standard output: for every few blocks a `Mix` in mono, after its length. An empty one follows
+the last sound.
 """
 
 import contextlib
@@ -15,13 +16,15 @@ import queue
 import struct
 import sys
 import threading
-from dataclasses import replace
 from typing import BinaryIO
 
-from nookvox.satellite.playback.mixer import Change, Mixer
+import numpy as np
+
+from nookvox.satellite.playback.mixer import Change, Mix, Mixer
 
 LENGTH = struct.Struct("<I")
 REPORT_PIPE_BYTES = 1024 * 1024  # five seconds, for which the satellite may be busy without a gap in the sound
+REPORT_BLOCKS = 4  # each report wakes the satellite
 REST_S = 10  # of silence, after which the stream is stopped: playing silence takes 2% of a core
 REALTIME_PRIORITY = 5
 
@@ -43,6 +46,14 @@ def _private_output() -> BinaryIO:
     return output
 
 
+def _report(mixes: list[Mix], output: BinaryIO) -> None:
+    frames = np.concatenate([mix.frames for mix in mixes])
+    played = {track: count for mix in mixes for track, count in mix.played.items()}
+    report = pickle.dumps(Mix((frames[:, :1] + frames[:, -1:]) * np.float32(0.5), played))
+    output.write(LENGTH.pack(len(report)) + report)
+    output.flush()
+
+
 def main(device: str) -> None:
     from nookvox.satellite.devices.portaudio import OutputStream
 
@@ -54,6 +65,7 @@ def main(device: str) -> None:
     threading.Thread(target=_read_changes, args=[changes], daemon=True).start()
     mixer = Mixer(stream.rate_hz, 2 if stream.channels == 2 else 1)
     silence, silent_frames = bytes(2 * stream.channels * stream.block_frames), 0
+    unreported: list[Mix] = []
     while True:
         if silent_frames > REST_S * stream.rate_hz:
             stream.rest()
@@ -65,11 +77,15 @@ def main(device: str) -> None:
             silent_frames += stream.block_frames
             stream.write(silence)
             continue
-        mix = mixer.mix(stream.block_frames)
+        sounding, mix = mixer.sounding, mixer.mix(stream.block_frames)
         silent_frames = 0 if mix.played else stream.block_frames
-        report = pickle.dumps(replace(mix, frames=mix.frames.mean(axis=1, keepdims=True)))
-        reports.write(LENGTH.pack(len(report)) + report)
-        reports.flush()
+        if unreported and not sounding:  # the sound was closed or paused between two blocks
+            _report(unreported, reports)
+            unreported = []
+        unreported.append(mix)
+        if len(unreported) == REPORT_BLOCKS or mixer.sounding != sounding or not sounding:
+            _report(unreported, reports)
+            unreported = []
         frames = mix.frames.repeat(stream.channels // mix.frames.shape[1], axis=1)
         stream.write((frames * 32767).round().astype("<i2").tobytes())
 

@@ -1,0 +1,1 @@
+"""Echo cancellation: takes what the speaker plays out of the microphone's audio."""
