@@ -28,8 +28,8 @@ def test_talk_is_background_if_it_was_there_before_or_runs_on(models, lead_s, af
 
 @pytest.mark.parametrize(
     "gains",
-    [[1, 1, 0.2], [0.2, 1, 1], [0.2, 0.2, 1]],
-    ids=["a soft ending", "a soft beginning", "a raised voice"],
+    [[1, 1, 0.2], [0.2, 1, 1], [0.2, 0.2, 1], [0.2, 1, 0.2]],
+    ids=["a soft ending", "a soft beginning", "a raised voice", "a stressed middle"],
 )
 def test_one_voice_in_a_quiet_room_is_no_background(models, gains):
     parts = ("Could you please", "turn on the ceiling light", "in the kitchen.")

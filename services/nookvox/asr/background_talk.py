@@ -17,6 +17,8 @@ TALKER_RANGE_DB = 8.5  # below the peak; a programme 10 dB softer than the talke
 SOFT_START_FRAMES, REVERBERATION_FRAMES = 12, 6  # beside the talker, and so no sign of anybody else
 MIN_TALKER_FRAMES = 24  # a cough or a slammed door spans fewer, and must not turn the talker into background
 MIN_TALK_FRAMES = 6
+# A lead that begins in silence may be the talker's own soft start. The talk after them must then outlast a soft ending.
+FIRST_FRAMES, SILENT_DB, SOFT_ENDING_FRAMES = 6, 20, 40
 RUN_ON_FRAMES = 64  # 2 s of speech; people who read aloud do not stay that soft for longer
 MIN_LEAD_FRAMES, MIN_LEAD_TALK_SHARE = 3, 0.2
 # How much softer the same programme can be before the talker than after: if it sounded like talk there, and if not.
@@ -53,6 +55,8 @@ class BackgroundTalkDetector:
 def _is_the_same(lead_db: Column, lead_hints: Column, talk_db: Column) -> bool:
     """Whether the talk after the talker is what was heard before them. The voice detector is slow to notice it."""
     if len(lead_db) < MIN_LEAD_FRAMES or len(talk_db) < MIN_TALK_FRAMES:
+        return False
+    if lead_db[:FIRST_FRAMES].max() < np.median(talk_db) - SILENT_DB and len(talk_db) < SOFT_ENDING_FRAMES:
         return False
     range_db = TALK_RANGE_DB if lead_hints.mean() >= MIN_LEAD_TALK_SHARE else SOUND_RANGE_DB
     return bool(np.median(lead_db) >= np.median(talk_db) - range_db)

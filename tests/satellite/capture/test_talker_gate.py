@@ -60,12 +60,32 @@ def test_a_follow_up_waits_for_the_same_talker(models):
     assert record(answered, 6, voices)[1] is Progress.ENDED
 
 
-@pytest.mark.parametrize("before", ["silence", "a fan", "the talker's own chat"])
+@pytest.mark.parametrize("before", ["silence", "a fan", "clatter", "the talker's own chat"])
 def test_without_softer_talk_before_the_wake_word_a_soft_ending_is_kept(models, before):
     chat = speak(PROGRAMME)[: 4 * RATE] * (before == "the talker's own chat")
     speech = np.concatenate([chat, speak("Alexa.", 0.3, COMMAND), 0.2 * speak("The one in the kitchen, please.", 3)])
     audio = with_television(speech, None, None, seed=0)
     audio += 0.001 * (before == "a fan") * pink_noise(len(audio), 1).astype(np.float32)
+    clatter = 0.01 * pink_noise(4 * RATE, 2) * (np.arange(4 * RATE) % 8000 < 4000)
+    audio[: len(clatter)] += (before == "clatter") * clatter
     recorder, _, at_s, _ = record(audio, seconds(*WAKING))
     assert recorder.voices is None
     assert at_s > len(speech) / RATE - 3
+
+
+def test_somebody_who_chats_calls_the_word_and_goes_on_in_their_usual_voice_is_heard(models):
+    calling = np.concatenate([speak(PROGRAMME)[: 7 * RATE // 2], speak(0.5), 4 * speak("Alexa.")])
+    audio = with_television(np.concatenate([calling, speak(0.4, COMMAND, 4)]), None, None, seed=0)
+    _, progress, _, sent = record(audio, len(calling) / RATE)
+    assert progress is Progress.ENDED
+    assert len(sent) > len(speak(COMMAND))
+
+
+@pytest.mark.parametrize("answer", ["Yes.", "No."])
+def test_a_follow_up_hears_one_syllable_and_ends_after_it(models, answer):
+    first = (*WAKING, 0.3, COMMAND, 4)
+    audio = with_television(np.concatenate([speak(*first), 0.7 * speak(answer, 3)]), speak(PROGRAMME), 20, seed=1)
+    voices = record(audio, seconds(*WAKING))[0].voices
+    _, progress, at_s, _ = record(audio, seconds(*first) - 1, voices)
+    assert progress is Progress.ENDED
+    assert 0 < at_s - seconds(*first, answer) < 1.5

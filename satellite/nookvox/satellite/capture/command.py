@@ -34,6 +34,7 @@ GAP_FRAMES = 8  # speech after a pause this long is no longer part of such a tai
 # What is kept of each end of a shortened pause. The start is enough for a service to answer a complete command at once.
 PAUSE_START_S, PAUSE_END_S = 0.3, 0.2
 GATED_PAUSE_END_S = 0.4  # the gate opens later than the voice detector
+PROGRAMME_PAUSE_FRAMES = 38  # 1.2 s; a programme seldom pauses for longer
 ECHO_SHARE = 10 ** (-15 / 10)  # a frame of which cancelling leaves less than this is the reply's echo
 
 
@@ -67,7 +68,8 @@ class CommandRecorder:
         self._shortens_pauses = shortens_pauses
         self._sent_until = self._silenced_until = 0
         self._detector = VoiceDetector()
-        self._speech = SpeechTracker(opening_s=REPLY_TAIL_S)
+        self._opening_s = REPLY_TAIL_S
+        self._speech = SpeechTracker(opening_s=self._opening_s)
         # Where the search for speech starts in the microphone's stream. After a wake word, that is not known yet.
         self._start = history.end if woke.position is None else None
         self._first_frame = 0  # of the command, counted from there
@@ -89,6 +91,11 @@ class CommandRecorder:
             position = self._start = start
         for each in self._history.frames(position, frame.end):
             self._look_for_speech(each, max(0, position - each.position))
+        if self._was_own_talk():
+            self.voices = self._gate = None
+            self._detector, self._speech = VoiceDetector(), SpeechTracker(opening_s=self._opening_s)
+            for each in self._history.frames(self._start, frame.end):
+                self._look_for_speech(each, max(0, self._start - each.position))
         if self._speech.has_spoken:
             self._send(self._start + self._first_frame * FRAME_SAMPLES, frame.end)
             return Progress.BEGAN
@@ -97,6 +104,11 @@ class CommandRecorder:
     def close(self) -> None:
         """Give the voice detector back. It holds 5 MB, and a turn that is over can wait long for garbage collection."""
         del self._detector
+
+    def _was_own_talk(self) -> bool:
+        """Whether the talk before the wake word has not gone on, and so was no programme."""
+        is_waiting = self._woke.position is not None and not self._speech.has_spoken
+        return is_waiting and self._gate is not None and self._gate.silent_frames >= PROGRAMME_PAUSE_FRAMES
 
     def _verdicts(self, samples: Samples, *, under_way: bool = False) -> list[bool]:
         verdicts = self._detector.hear(samples, under_way=under_way)
@@ -124,7 +136,8 @@ class CommandRecorder:
         offset = end - len(audio)
         word_end = find_word_end(audio, detected_at - offset, phrase_of(self._woke.word or ""))
         early_s = max(0, word_end.expected - word_end.likeliest) / SPEECH_RATE_HZ
-        self._speech = SpeechTracker(opening_s=early_s + WORD_TAIL_S)
+        self._opening_s = early_s + WORD_TAIL_S
+        self._speech = SpeechTracker(opening_s=self._opening_s)
         start = offset + word_end.likeliest
         self.voices = Voices.before(self._history.samples(start - KEPT_SAMPLES, start))
         self._gate = TalkerGate(self.voices, is_follow_up=False) if self.voices else None

@@ -4,23 +4,29 @@ The satellite knows two things that the speech-to-text service does not: the roo
 loud that person is. Where the room was quiet, or only hummed, there is no gate and nothing is held back.
 """
 
+from collections import deque
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from nookvox.core.audio.pcm import Samples
+from nookvox.core.audio.speech import FRAME_SAMPLES
 from nookvox.core.audio.talker_level import SmoothedLevel
+from nookvox.core.audio.vad import VoiceDetector
 
 WORD_FRAMES = 44  # 1.4 s
 MIN_BACKGROUND_FRAMES = 40
 HIGH_PERCENTILE, LOW_PERCENTILE = 80, 20
 MIN_SWING_DB = 6  # between those two; talk swings by 10 dB or more, and a fan or a tap by 2
 MIN_LEAD_DB = 6.5  # of the talker over the background, which may otherwise be the talker's own chat
+MIN_SPEECH_SHARE = 0.25  # of the background; dishes and dogs swing too, but do not keep a turn open
+MAX_FALL_DB = 4  # of the talker's level, from the wake word to the command or from one command to the next
+MIN_MARGIN_DB = 1.5  # over the background, whatever else
 # Each threshold is this far above the background, and at least this far below the talker.
 GOES_ON_DB = 4.5, 7
-BEGINS_DB = 9, 7
-BEGINS_UNASKED_DB = 12, 5.5  # in a follow-up, where there may well be nobody
+BEGINS_DB = 9, 7  # not in a follow-up, where there may well be nobody
+SYLLABLE_BEGINS_DB, SYLLABLE_FRAMES = (9.5, 3), 6  # a "yes" is over before the smoothed level has risen
 
 
 @dataclass
@@ -41,10 +47,19 @@ class Voices:
             levels[:-WORD_FRAMES], [LOW_PERCENTILE, HIGH_PERCENTILE], axis=0
         )
         is_talk = high_db - low_db >= MIN_SWING_DB and talker_db - background_db >= MIN_LEAD_DB
-        return cls(float(talker_db), float(background_db)) if is_talk else None
+        if not is_talk or _speech_share(audio[: -WORD_FRAMES * FRAME_SAMPLES]) < MIN_SPEECH_SHARE:
+            return None
+        return cls(float(talker_db), float(background_db))
 
     def threshold_db(self, margins_db: tuple[float, float]) -> float:
-        return min(self.background_db + margins_db[0], self.talker_db - margins_db[1])
+        lead_db = min(margins_db[0], self.talker_db - self.background_db - margins_db[1])
+        return self.background_db + max(lead_db, MIN_MARGIN_DB)
+
+
+def _speech_share(audio: Samples) -> float:
+    detector = VoiceDetector()
+    detector.hear(audio)
+    return float(np.mean(detector.hints))
 
 
 class TalkerGate:
@@ -52,19 +67,26 @@ class TalkerGate:
 
     def __init__(self, voices: Voices, *, is_follow_up: bool) -> None:
         self.rising_frames = 0  # for which the level has been above the background
+        self.silent_frames = 0  # for which nobody at all has spoken
         self._voices = voices
-        self._begins_db = voices.threshold_db(BEGINS_UNASKED_DB if is_follow_up else BEGINS_DB)
+        self._begins_db = np.inf if is_follow_up else voices.threshold_db(BEGINS_DB)
+        self._syllable_db = voices.threshold_db(SYLLABLE_BEGINS_DB)
+        self._least_talker_db = voices.talker_db - MAX_FALL_DB
+        self._powers: deque[float] = deque(maxlen=SYLLABLE_FRAMES)
         self._level = SmoothedLevel()
         self._peak_db = -np.inf
 
     def hear(self, samples: Samples, verdicts: list[bool], *, under_way: bool) -> list[bool]:
         """The voice detector's verdicts on these samples, less the background's frames."""
         passed = []
-        for (_, level_db), is_speech in zip(self._level.hear(samples), verdicts, strict=True):
+        for (frame_db, level_db), is_speech in zip(self._level.hear(samples), verdicts, strict=True):
+            self.silent_frames = 0 if is_speech else self.silent_frames + 1
             if under_way and is_speech:
                 self._peak_db = max(self._peak_db, level_db)
-                self._voices.talker_db = max(self._peak_db, self._begins_db)
+                self._voices.talker_db = max(self._peak_db, self._least_talker_db)
             goes_on = level_db >= self._voices.threshold_db(GOES_ON_DB)
             self.rising_frames = self.rising_frames + 1 if goes_on else 0
-            passed.append(is_speech and (goes_on if under_way else level_db >= self._begins_db))
+            self._powers.append(10 ** (frame_db / 10))
+            is_syllable = 10 * np.log10(sum(self._powers) / SYLLABLE_FRAMES) >= self._syllable_db
+            passed.append(is_speech and (goes_on if under_way else is_syllable or level_db >= self._begins_db))
         return passed

@@ -47,6 +47,7 @@ from nookvox.satellite.turn.timers import Timers
 from nookvox.satellite.wakeword.monitor import Detectors, WakeMonitor
 from nookvox.satellite.wakeword.nearest import clarity
 from nookvox.satellite.wakeword.nearest.arbiter import Arbiter
+from nookvox.satellite.wakeword.nearest.contest import Rank
 from nookvox.satellite.wakeword.words import WakeWords
 
 _log = logging.getLogger(__name__)
@@ -92,6 +93,9 @@ class Runtime(Control):
             parts.detectors, history, settings.wake.refractory_seconds, self._post_if_nearest, self._background
         )
         parts.arbiter.can_answer = lambda: self.state.hears_wake_word
+        parts.arbiter.standing = lambda: Rank(
+            self.state.phase is Phase.RINGING, bool(self.status().integration or ours.handle_uri or ours.hass_token)
+        )
         parts.arbiter.latest_audio = lambda: history.samples(history.end - clarity.NEEDED_SAMPLES, history.end)
         self._changes = parts.store.changes
         self._preferences = Preferences(ours, parts.store)
@@ -213,8 +217,8 @@ class Runtime(Control):
             return
         history = self._capture.history
         end = history.end if event.position is None else event.position
-        audio, is_ringing = history.samples(end - clarity.NEEDED_SAMPLES, end), self.state.phase is Phase.RINGING
-        self._parts.arbiter.decide(event.word, audio, lambda: self._post(event), is_ringing=is_ringing)
+        audio = history.samples(end - clarity.NEEDED_SAMPLES, end)
+        self._parts.arbiter.decide(event.word, audio, lambda: self._post(event))
 
     def _handle(self, event: on.Event) -> None:
         before = self.state

@@ -28,11 +28,11 @@ class Satellite(Arbiter):
     def is_away(self):
         return self.away[0] <= self.home.loop.time() < self.away[1]
 
-    def hear(self, at_s, clarity, word="okay_nabu", **more):
+    def hear(self, at_s, clarity, word="okay_nabu"):
         def answer():
             self.waits_s.append(self.home.loop.time() - at_s)
 
-        self.home.loop.call_at(at_s, lambda: self.decide(word, clarity, answer, **more))
+        self.home.loop.call_at(at_s, lambda: self.decide(word, clarity, answer))
 
     def _advance(self, **more):
         if self.is_away:
@@ -155,11 +155,16 @@ def test_the_best_gives_way_if_it_is_muted_meanwhile():
     assert home.run() == [1]
 
 
-def test_a_ringing_satellite_goes_before_a_nearer_one():
-    near, ringing = (home := Home(2)).all
+@pytest.mark.parametrize(
+    ("standing", "at_s", "answered"),
+    [("is_ringing", 0.1, [1]), ("is_ringing", 0.3, [1]), ("is_ringing", 1, [0, 1]), ("has_assistant", 0.1, [1])],
+)
+def test_one_that_rings_or_alone_has_an_assistant_goes_before_a_nearer_one(standing, at_s, answered):
+    near, far = (home := Home(2)).all
+    far.standing = lambda: Rank(**{standing: True})
     near.hear(0, 9)
-    ringing.hear(0.1, 1, is_ringing=True)
-    assert home.run() == [1]
+    far.hear(at_s, 1)
+    assert home.run() == answered
 
 
 @pytest.mark.parametrize(
@@ -191,7 +196,7 @@ def test_a_stranger_is_not_heard_and_a_peer_that_bids_for_ever_costs_a_second(se
 
     def meddle():
         word = Message.decode(ours.sent[0]).word
-        ours.arrive(Message(stance, word, Rank(True, 9999, 0)).encode(), (sender, 10700))
+        ours.arrive(Message(stance, word, Rank(True, True, 9999, 0)).encode(), (sender, 10700))
 
     for at_ms in range(5, 5000, 20):
         home.loop.call_at(at_ms / 1000, meddle)
@@ -200,12 +205,12 @@ def test_a_stranger_is_not_heard_and_a_peer_that_bids_for_ever_costs_a_second(se
 
 
 def test_any_datagram_is_a_message_that_encodes_the_same_or_is_none():
-    chance, good = random.Random(0), Message(Stance.DEFERS, 7, Rank(False, -250, 2**32 - 1))
+    chance, good = random.Random(0), Message(Stance.DEFERS, 7, Rank(False, True, -250, 2**32 - 1))
     assert Message.decode(good.encode()) == good
     for _ in range(5000):
-        datagram = bytearray(good.encode() + bytes(2))[: chance.choice([18, 18, chance.randrange(21)])]
+        datagram = bytearray(good.encode() + bytes(2))[: chance.choice([19, 19, chance.randrange(22)])]
         for at in chance.sample(range(len(datagram)), min(2, len(datagram))):
             datagram[at] = chance.choice([0, 1, 4, 5, 255])
         if message := Message.decode(bytes(datagram)):
-            assert len(datagram) == 18
+            assert len(datagram) == 19
             assert Message.decode(message.encode()) == message

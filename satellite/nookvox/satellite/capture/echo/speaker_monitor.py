@@ -60,17 +60,16 @@ class SpeakerMonitor:
             await cancel(recording)
 
     async def _sink_to_record(self) -> str | None:
-        if (streams := await sound_server.streams()) is None:
-            return None
+        while (streams := await sound_server.streams()) is None or not (names := await sound_server.sink_names()):
+            await self._backoff.wait()  # a steady stream may never cause another event
         self._backoff.reset()
         self._own_sink = next((stream.sink for stream in streams if stream.is_ours), self._own_sink)
         busy = {stream.sink for stream in streams if not (stream.is_ours or stream.corked)}
         if not busy:
             return None
-        names = await sound_server.sink_names()
         own = None if self._own_sink is None else names.get(self._own_sink)
         sink = self._named_sink or own or await sound_server.default_sink()
-        if self._named_sink and names and sink not in names.values():
+        if self._named_sink and sink not in names.values():
             self._warning.warn(f'echo_monitor: there is no speaker "{sink}". Choose from: {", ".join(names.values())}.')
         self._hears_mixer = sink == own
         return sink if sink in map(names.get, busy) else None

@@ -53,7 +53,7 @@ class DeviceOutput(Output):
                 if self._program is None:
                     self._progress.fail_all(SoundError(self._warning.cause))
                 elif not self._is_paused(track):
-                    self._echo.playing(NO_SAMPLES)
+                    self._echo.playing(NO_SAMPLES, by_the_clock=True)
         if self._program and (isinstance(change, SetLevel) or change.track in self._progress.taken):
             self._program.input.write(pickle.dumps(change))
         if isinstance(change, Close):

@@ -43,6 +43,7 @@ class Arbiter:
     def __init__(self, allow_from: Sequence[str] = (), *, never_yields: bool = False) -> None:
         self.peers: frozenset[Address] = frozenset()
         self.can_answer: Callable[[], bool] = lambda: True
+        self.standing: Callable[[], Rank] = Rank  # whether it is ringing, and has an assistant
         self.latest_audio: Callable[[], Samples] = lambda: NO_SAMPLES
         self._latest_clarity = 0, -math.inf  # and when it was measured
         self._allow_from = allow_from
@@ -70,12 +71,12 @@ class Arbiter:
             self._socket.close()
         self._socket, self._pending, self.peers = None, None, frozenset()
 
-    def decide(self, word: str, audio: Samples, answer: Callable[[], None], *, is_ringing: bool = False) -> None:
+    def decide(self, word: str, audio: Samples, answer: Callable[[], None]) -> None:
         """Call `answer` if the word at the end of this audio is ours to answer."""
         if self._pending:
             return
         began_s = _now()
-        rank = Rank(is_ringing, _clarity(audio) if self.peers else 0, secrets.randbits(32))
+        rank = self.standing()._replace(clarity=_clarity(audio) if self.peers else 0, lot=secrets.randbits(32))
         self._pending = _Pending(Contest(zlib.crc32(word_key(word).encode()), rank, began_s), answer)
         if self._never_yields:
             self._end(self._pending, Stance.ANSWERS)
@@ -127,13 +128,15 @@ class Arbiter:
                 self._send(self._outcome[0], sender)
             elif not self.can_answer():
                 self._send(Message(Stance.PASSES, message.word, Rank()), sender)
-            elif self._hears_clearer_than(message.rank):
+            elif self._may_outbid(message.rank):
                 self._send(Message(Stance.EXPECTS, message.word, Rank()), sender)
 
-    def _hears_clearer_than(self, rank: Rank) -> bool:
+    def _may_outbid(self, rank: Rank) -> bool:
+        if (is_ringing := self.standing().is_ringing) != rank.is_ringing:
+            return is_ringing
         if _now() - self._latest_clarity[1] >= MEASURE_EVERY_S:
             self._latest_clarity = _clarity(self.latest_audio()), _now()
-        return not rank.is_ringing and self._latest_clarity[0] > rank.clarity
+        return self._latest_clarity[0] > rank.clarity
 
     def _tell_all(self, contest: Contest, stance: Stance) -> None:
         for peer in self.peers.union(contest.senders):

@@ -16,7 +16,7 @@ WORD_SAMPLES = 22400  # 1.4 s, as a model can fire well after its word
 PULSE_WEIGHT, LEAD_WEIGHT = 2, 0.12  # against the fall
 
 LEVEL_WINDOW_SAMPLES = 256
-BAND_EDGES = (3, 8, 14, 22, 32, 46, 64)  # in steps of 62.5 Hz, to 4 kHz; the echo canceller passes nothing higher
+BAND_EDGES = (3, 8, 14, 22, 32, 46, 64)  # in steps of 62.5 Hz, to 4 kHz, which every microphone passes
 FALL_FRAMES = 5  # 40 ms
 NOISE_PERCENTILE = 20
 LEAST_POWER_SHARE = 1e-6  # of a band's peak; the silence of a noise gate is no sign of nearness

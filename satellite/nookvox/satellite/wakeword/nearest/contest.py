@@ -5,8 +5,8 @@ therefore costs only a moment, and no clocks are compared.
 
 - One that sees a better bid says that it defers. It has not lost yet: if that bid stops coming, it goes on without it.
 - One with the best bid wins once every rival defers. It gives peers that have said nothing `WINDOW_S` to speak up.
-- One that has not detected the word yet, but has just heard something clearer than the bid, asks for a little longer.
-- The winner says so to whoever bids later, and they have lost.
+- One that has not detected the word yet, but rings or has just heard something clearer, asks for a little longer.
+- The winner says so to whoever bids later, and they have lost, unless only they are ringing.
 
 When in doubt a satellite answers. Two answers are better than none, and Home Assistant takes only the first.
 """
@@ -25,7 +25,7 @@ STALE_S = 0.1  # a bid that has not been repeated for this long is from a satell
 LONGEST_S = 1  # whatever the peers say
 
 _MAGIC = b"nkv1"
-_FORMAT = struct.Struct("!4sBI?iI")
+_FORMAT = struct.Struct("!4sBI??iI")
 MESSAGE_BYTES = _FORMAT.size
 
 
@@ -43,6 +43,7 @@ class Rank(NamedTuple):
     """A satellite's claim to the turn. The greatest wins."""
 
     is_ringing: bool = False  # no other satellite could stop its timer
+    has_assistant: bool = False  # one that has only the built-in commands would fail most turns
     clarity: int = 0  # in hundredths of a decibel
     lot: int = 0  # drawn at random, to break a tie
 
@@ -84,7 +85,7 @@ class Contest:
 
     def hear(self, sender: Address, message: Message, now_s: float) -> None:
         self._heard[sender] = message, now_s
-        if message.stance is Stance.ANSWERS:
+        if message.stance is Stance.ANSWERS and message.rank.is_ringing >= self.rank.is_ringing:
             self.winner = sender
 
     def stance(self, peers: Collection[Address], now_s: float) -> Stance:
