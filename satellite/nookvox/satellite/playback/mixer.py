@@ -82,7 +82,8 @@ class _Track:
         """Fill the block with the next audio. A part of one would leave a click, so only the last may be short."""
         filled = 0
         while self.pieces and filled < len(block) and (self.has_ended or self.waiting >= len(block)):
-            piece, rest = np.split(self.pieces.popleft(), [len(block) - filled])
+            whole, room = self.pieces.popleft(), len(block) - filled
+            piece, rest = whole[:room], whole[room:]
             block[filled : filled + len(piece)] = piece
             filled += len(piece)
             if len(rest):
@@ -98,7 +99,9 @@ class _Fader:
     step: float = 0.0  # for each frame
     paused: bool = False
 
-    def gains(self, count: int) -> Frames:
+    def gains(self, count: int) -> Frames | float:
+        if self.gain == self.target:
+            return self.gain
         moved = np.minimum(self.step * np.arange(1, count + 1), abs(self.target - self.gain))
         gains = self.gain + np.sign(self.target - self.gain) * moved
         self.gain = self.target if moved[-1] < self.step * count else float(gains[-1])
@@ -151,14 +154,15 @@ class Mixer:
         tracks = self._sounding()
         gains = {channel: self._faders[channel].gains(count) for channel in self.sounding}
         for track in tracks.values():
-            block = np.zeros_like(output)
+            block = np.zeros(output.shape, np.float32)
             track.take(block)
             fade = np.linspace(1, 0, count, dtype=np.float32)[:, None] if track.is_cut_off else 1
-            output += block * (gains[track.opened.channel] * fade)
+            block *= gains[track.opened.channel] * fade
+            output += block
         self._tracks = {key: track for key, track in self._tracks.items() if not track.is_cut_off}
         self._settle()
         played = {key: track.played for key, track in tracks.items()}
-        return Mix(np.clip(output, -1, 1), played)
+        return Mix(np.minimum(np.maximum(output, -1), 1), played)
 
     def drop_fades(self) -> None:
         """Finish every fade at once, for an output that has been cut off."""
@@ -175,5 +179,6 @@ class Mixer:
 
     def _settle(self) -> None:
         """A silent channel needs no fade, and its next sound must not begin with one."""
-        for channel in set(Channel) - self.sounding:
-            self._faders[channel].gain = self._faders[channel].target
+        for channel, fader in self._faders.items():
+            if fader.gain != fader.target and channel not in self.sounding:
+                fader.gain = fader.target

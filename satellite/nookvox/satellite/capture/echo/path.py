@@ -29,6 +29,7 @@ from nookvox.satellite.capture.echo.spectra import (
 TAPS = 15  # 300 ms of the room's response
 MIN_MEMORY_FRAMES, MAX_MEMORY_FRAMES = 20, 300  # a young model forgets sooner, as its first data was badly aligned
 SMOOTHING = 0.3
+BANDS_AT_ONCE = 12  # so that the work stays in the processor's cache
 CUBE_DAMPING = 1.0  # keeps the cube's share near zero until there is an echo to learn from
 DAMPING, MIN_DAMPING = 1e-4, 3e-2  # keep bands in which little is played from fitting noise
 DAMPING_GROWTH = 1.6  # from tap to tap, as a room's response fades
@@ -67,7 +68,11 @@ class EchoPath:
 
     def echo(self, played: Spectra) -> Spectra:
         """The echo of frames that are already distorted. It has `TAPS` - 1 frames fewer."""
-        return np.asarray(self.echo_by_tap(played).sum(axis=0))
+        frames = len(played) - TAPS + 1
+        echo = played[:frames] * self._taps[0]
+        for tap in range(1, TAPS):
+            echo += played[tap : tap + frames] * self._taps[tap]
+        return echo
 
     def echo_by_tap(self, played: Spectra) -> Spectra:
         return sliding_window_view(played, len(played) - TAPS + 1, axis=0).transpose(0, 2, 1) * self._taps[:, None]
@@ -93,10 +98,15 @@ class EchoPath:
         left = power(stretch.heard - self.echo(played))
         # Dividing by the error's size turns squares into absolute values, which outliers sway far less.
         weights = 1 / np.sqrt(left + SMOOTHING * left.mean(axis=0) + 1e-9)
-        inputs = np.ascontiguousarray(sliding_window_view(played.T, TAPS, axis=1))  # bands by frames by taps
-        weighted = (inputs.conj() * weights.T[..., None]).transpose(0, 2, 1)
-        self._covariance = memory * self._covariance + weighted @ inputs
-        self._correlation = memory * self._correlation + (weighted @ stretch.heard.T[..., None])[..., 0]
+        windows = sliding_window_view(np.ascontiguousarray(played.T), len(left), axis=1)  # bands by taps by frames
+        self._covariance *= memory
+        self._correlation *= memory
+        for first in range(0, BANDS, BANDS_AT_ONCE):
+            bands = slice(first, first + BANDS_AT_ONCE)
+            inputs = np.ascontiguousarray(windows[bands])
+            weighted = inputs.conj() * np.ascontiguousarray(weights.T[bands, None], np.complex64)
+            self._covariance[bands] += weighted @ inputs.transpose(0, 2, 1)
+            self._correlation[bands] += (weighted @ np.ascontiguousarray(stretch.heard.T[bands, :, None]))[..., 0]
         damping = DAMPING * np.trace(self._covariance, axis1=1, axis2=2).real[:, None, None] / TAPS + MIN_DAMPING
         damped = self._covariance + damping * np.diag(DAMPING_GROWTH ** np.arange(TAPS)[::-1])
         self._taps = np.linalg.solve(damped, self._correlation[..., None])[..., 0].T.astype(np.complex64, order="C")
