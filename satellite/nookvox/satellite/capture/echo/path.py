@@ -69,7 +69,7 @@ class EchoPath:
     def echo(self, played: Spectra) -> Spectra:
         """The echo of frames that are already distorted. It has `TAPS` - 1 frames fewer."""
         frames = len(played) - TAPS + 1
-        echo = played[:frames] * self._taps[0]
+        echo: Spectra = played[:frames] * self._taps[0]
         for tap in range(1, TAPS):
             echo += played[tap : tap + frames] * self._taps[tap]
         return echo
