@@ -24,12 +24,12 @@ IN_TIME_PERCENT, RIGHT_PERCENT, WRONG_PERCENT = 90, 80, 3
 IN_TIME_S = 1.5
 BEFORE_S = 4
 CHIME_GAIN = 0.3  # from the speaker to the microphone
-WAKE_WORD = "Okay Nabu."
+WAKE_WORD = "alexa"  # its model hears Piper's voice best, so that few commands go untried
 
 
 def _scene(bench: Bench, clip: Clip, below_db: int | None) -> Scene:
     chance = random.Random(clip.name)
-    turn = spoken_turn(trim(speak(WAKE_WORD)), clip, BEFORE_S, chance)
+    turn = spoken_turn(trim(speak(f"{WAKE_WORD.title()}.")), clip, BEFORE_S, chance)
     programme = trim(chance.choice(bench.corpus.talk).samples())
     return replace(turn, sound=with_television(turn.sound, programme, below_db, chance.getrandbits(32)))
 
@@ -43,7 +43,7 @@ def run(bench: Bench) -> Result:
         kitchens = []
         for side in SIDES:
             # The rig's echo is a stream on the sound server, which ducking would turn down.
-            flags = [*start_services(bench, stack, side), "--duck-volume", "1"]
+            flags = [*start_services(bench, stack, side), "--duck-volume", "1", "--wake-word-name", WAKE_WORD]
             kitchens.append(Kitchen(bench, stack, stack.enter_context(SoundCard(echo_gain=CHIME_GAIN)), flags))
         for folder, below_db in product(folders, BELOW_DB):
             progress(f"{folder}, television {below_db} dB below")

@@ -122,11 +122,12 @@ def test_without_a_sound_card_the_services_come_up_and_the_satellite_says_why(ne
 
 def test_a_turn_ends_with_its_talker_while_a_television_goes_on(network, sound_card, serve, data_dir):
     serve(network.add_host("server"), "asr", "tts")
-    network.add_host("kitchen").start([NOOKVOX, "satellite", "--data-dir", data_dir], env=sound_card.env)
+    argv = [NOOKVOX, "satellite", "--wake-word-name", "alexa", "--data-dir", data_dir, "--debug"]
+    network.add_host("kitchen").start(argv, env=sound_card.env)
     remote = Remote(data_dir / "satellite/10700")
     remote.wait_until_it_hears()
 
-    sound_card.say(with_television(speak(4, "Okay Nabu.", 1.5, "What time is it?", 3), speak(PROGRAMME), 15, seed=0))
+    sound_card.say(with_television(speak(4, "Alexa.", 1.5, "What time is it?", 3), speak(PROGRAMME), 15, seed=0))
 
     assert remote.all("streaming-stopped")
     assert words(remote.expect("transcript")["text"]) == "what time is it"

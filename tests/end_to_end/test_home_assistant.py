@@ -140,9 +140,10 @@ def test_a_timer_rings_while_home_assistant_restarts_and_the_direct_link_stands_
     assert home.hass.state("light.ceiling_light") == "on"
 
 
-def test_of_two_satellites_that_hear_the_word_one_answers(home):
+def test_of_two_satellites_that_cannot_reach_each_other_home_assistant_lets_one_answer(home):
     host, data_dir = home.network.add_host("hall"), data_dir_with_models(home.folder / "hall")
     flags = ["--name", "Hall", "--snd-command", "dd of=/dev/null", "--duck-volume", "1", "--data-dir", data_dir]
+    flags += ["--allow-from", home.hass.host.address]  # and so not from the kitchen
     with host.start([NOOKVOX, "satellite", *flags, "--debug"], env=home.card.env):
         hall = Remote(data_dir / "satellite/10700")
         home.hass.accept_discoveries(1)

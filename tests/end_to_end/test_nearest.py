@@ -13,10 +13,12 @@ from support.speech import speak, words
 def test_the_nearer_answers_though_the_other_is_louder_and_the_other_answers_once_it_is_frozen(
     models, network, tmp_path
 ):
-    speech = speak("Okay Nabu.", 0.5, "What time is it?", 1)
+    speech = speak("Alexa.", 0.5, "What time is it?", 1)
     sounds = [at_microphone(speech, 1, seed=1, gain_db=-6), at_microphone(speech, 3, seed=3, gain_db=6)]
     with ExitStack() as stack:
-        kitchen, hall = satellites = start_satellites(stack, network, tmp_path, ["kitchen", "hall"])
+        kitchen, hall = satellites = start_satellites(
+            stack, network, tmp_path, ["kitchen", "hall"], "--wake-word-name", "alexa"
+        )
         with hall.card.record() as speaker:
             say_to_each(satellites, sounds)
             assert words(kitchen.remote.expect("transcript")["text"]) == "what time is it"

@@ -45,12 +45,12 @@ def recorders(satellite):
 def test_a_person_is_understood_over_a_louder_programme_which_cannot_wake_it_itself(
     stack, data_dir, tmp_path, asr, tts, server, is_own, delay_s
 ):
-    programme = np.concatenate([song(2, seed=0), speak("Okay Nabu.", 0.3, PROGRAMME, PROGRAMME)])
+    programme = np.concatenate([song(2, seed=0), speak("Alexa.", 0.3, PROGRAMME, PROGRAMME)])
     card, loudspeaker, port = stack.enter_context(server()), Loudspeaker(gain=1, delay_s=delay_s), free_port()
     gain = TALKER_LEVEL * 10 ** (LOUDER_DB / 20) / speech_level(loudspeaker.sound(programme))
     stack.enter_context(replace(loudspeaker, gain=gain).start(card))
     flags = ["--asr-uri", asr.uri, "--tts-uri", tts.uri, "--esphome-uri", f"127.0.0.1:{port}"]
-    _, remote = start_satellite(stack, card, data_dir, *flags)
+    _, remote = start_satellite(stack, card, data_dir, *flags, "--wake-word-name", "alexa")
     file = save(tmp_path / "programme.wav", programme)
     if is_own:
         url = stack.enter_context(closing(Radio())).add("/programme.wav", file.read_bytes())
@@ -60,7 +60,7 @@ def test_a_person_is_understood_over_a_louder_programme_which_cannot_wake_it_its
     time.sleep(5.5)
     assert remote.all("detection") == []
 
-    card.say(with_television(speak("Okay Nabu.", 0.5, "What time is it?"), None, None, seed=0))
+    card.say(with_television(speak("Alexa.", 0.5, "What time is it?"), None, None, seed=0))
 
     assert words(remote.expect("transcript")["text"]) == "what time is it"
 

@@ -29,7 +29,7 @@ from nookvox.satellite.capture.talker_gate import Voices
 from nookvox.satellite.control.protocol import Control, Status, Subscriber
 from nookvox.satellite.links.protocol import Link, Voice
 from nookvox.satellite.playback.ducking import Ducker
-from nookvox.satellite.playback.media.player import MediaPlayer
+from nookvox.satellite.playback.media.player import MediaPlayer, MediaState
 from nookvox.satellite.playback.player import Player
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.playback.speaker import Speaker
@@ -261,7 +261,7 @@ class Runtime(Control):
 
     def _only_waits(self) -> bool:
         """Whether nothing but the wake word needs the microphone. Unmuting must not release what was heard before."""
-        is_playing = self._capture.reference.may_echo
+        is_playing = self._music.state is MediaState.PLAYING or self._capture.reference.may_echo
         return self.state.phase is Phase.IDLE and not (is_playing or self.state.muted or self._level.watchers)
 
     def _end_batching(self, _: None) -> None:
