@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import groupby, product
+from itertools import groupby
 
 from compare.bench import SIDES, Bench, progress
 from compare.corpus import Clip
@@ -27,11 +27,13 @@ CHIME_GAIN = 0.3  # from the speaker to the microphone
 WAKE_WORD = "alexa"  # its model hears Piper's voice best, so that few commands go untried
 
 
-def _scene(bench: Bench, clip: Clip, below_db: int | None) -> Scene:
+def _scenes(bench: Bench, clip: Clip) -> dict[int | None, Scene]:
+    """The same turn and programme, at each of the television's levels."""
     chance = random.Random(clip.name)
     turn = spoken_turn(trim(speak(f"{WAKE_WORD.title()}.")), clip, BEFORE_S, chance)
     programme = trim(chance.choice(bench.corpus.talk).samples())
-    return replace(turn, sound=with_television(turn.sound, programme, below_db, chance.getrandbits(32)))
+    seed = chance.getrandbits(32)
+    return {db: replace(turn, sound=with_television(turn.sound, programme, db, seed)) for db in BELOW_DB}
 
 
 def run(bench: Bench) -> Result:
@@ -45,13 +47,15 @@ def run(bench: Bench) -> Result:
             # The rig's echo is a stream on the sound server, which ducking would turn down.
             flags = [*start_services(bench, stack, side), "--duck-volume", "1", "--wake-word-name", WAKE_WORD]
             kitchens.append(Kitchen(bench, stack, stack.enter_context(SoundCard(echo_gain=CHIME_GAIN)), flags))
-        for folder, below_db in product(folders, BELOW_DB):
-            progress(f"{folder}, television {below_db} dB below")
+        for folder in folders:
             clips = bench.some([clip for clip in corpus.speech[folder] if judge.command(clip.text)])
-            heard = turns_in_each(kitchens, [_scene(bench, clip, below_db) for clip in clips])
-            for clip, each in zip(clips, heard, strict=True):
-                sides = {side: turn | verdict(judge, clip.text, turn["text"]) for side, turn in each.items()}
-                turns.append({"folder": folder, "below_db": below_db, "reference": clip.text} | sides)
+            scenes = [_scenes(bench, clip) for clip in clips]
+            for below_db in BELOW_DB:
+                progress(f"{folder}, television {below_db} dB below")
+                heard = turns_in_each(kitchens, [each[below_db] for each in scenes])
+                for clip, each in zip(clips, heard, strict=True):
+                    sides = {side: turn | verdict(judge, clip.text, turn["text"]) for side, turn in each.items()}
+                    turns.append({"folder": folder, "below_db": below_db, "reference": clip.text} | sides)
     return {"turns": turns}
 
 

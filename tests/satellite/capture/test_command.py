@@ -5,10 +5,11 @@ import sys
 import pytest
 
 from rig.sound_card import SoundCard
+from support.acoustics import RATE, with_television
 from support.client import pcm
 from support.command import Service
 from support.scripted_room import Dialler, follow
-from support.speech import speak, words
+from support.speech import PROGRAMME, speak, words
 
 FORECAST = "Tomorrow will be cloudy with light rain in the afternoon and a fresh wind from the west."
 # Sends a file once the satellite's connection is there, so that each sample has the same position in every run.
@@ -34,18 +35,32 @@ def says_who_ends_speech(hass):
     hass.send("voice-started")
 
 
+def play(room, folder, take, *flags):
+    """Start a satellite whose microphone gets the take, and return its Home Assistant."""
+    (folder / "take.raw").write_bytes(pcm(take))
+    (folder / "play.py").write_text(PLAY_ON_CUE)
+    microphone = f"{sys.executable} {folder}/play.py {folder}/take.raw {folder}/cue"
+    hass = Dialler(room.start("--mic-command", microphone, *flags))
+    (folder / "cue").touch()
+    return hass
+
+
 @pytest.mark.parametrize("command", [". What time is it?", ", what time is it?", ". Turn off the lights."])
 def test_the_first_word_is_kept_when_the_command_follows_in_the_same_take(room, asr, tmp_path, command):
     # With this much silence before it, the last is detected 0.6 s late.
-    (tmp_path / "take.raw").write_bytes(pcm(speak(1.01, f"Okay Nabu{command}")))
-    (tmp_path / "play.py").write_text(PLAY_ON_CUE)
-    microphone = f"{sys.executable} {tmp_path}/play.py {tmp_path}/take.raw {tmp_path}/cue"
-    hass = Dialler(room.start("--mic-command", microphone))
-
-    (tmp_path / "cue").touch()
+    hass = play(room, tmp_path, speak(1.01, f"Okay Nabu{command}"))
 
     says_who_ends_speech(hass)
     assert heard(hass, asr) == words(command)
+
+
+def test_over_a_television_it_ends_the_command_without_waiting_for_the_service(room, tmp_path):
+    command = "Turn on the ceiling light."
+    take = with_television(speak(5, "Alexa.", 0.5, command, 4), speak(PROGRAMME), 15, seed=0)
+    hass = play(room, tmp_path, take, "--wake-word-name", "alexa")
+
+    hass.expect("audio-stop")
+    assert 0.7 < (len(hass.command_audio()) / 2 - len(speak(command))) / RATE < 1.7
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def test_it_waits_for_the_talker_sends_them_alone_and_ends_when_they_stop(models
     _, progress, at_s, sent = record(audio, seconds(*WAKING))
     assert progress is Progress.ENDED
     assert 0.7 < at_s - seconds(*WAKING, wait_s, COMMAND) < 1.5
-    assert 0 < np.count_nonzero(sent) / RATE - seconds(COMMAND) < 1.3
+    assert 0 < np.count_nonzero(sent) / RATE - seconds(COMMAND) < 0.7
     assert not sent[-RATE // 2 :].any()
 
 

@@ -33,7 +33,9 @@ REPLY_TAIL_S = 0.3  # the same for a reply, in a turn with no wake word
 GAP_FRAMES = 8  # speech after a pause this long is no longer part of such a tail
 # What is kept of each end of a shortened pause. The start is enough for a service to answer a complete command at once.
 PAUSE_START_S, PAUSE_END_S = 0.3, 0.2
-GATED_PAUSE_END_S = 0.4  # the gate opens later than the voice detector
+# The gate closes about where the talker stops, and opens later than the voice detector.
+GATED_PAUSE_START_S, GATED_PAUSE_END_S = 0.05, 0.5
+SOFT_WORD_S = 0.3  # which may go on below the gate
 PROGRAMME_PAUSE_FRAMES = 38  # 1.2 s; a programme seldom pauses for longer
 ECHO_SHARE = 10 ** (-15 / 10)  # a frame of which cancelling leaves less than this is the reply's echo
 
@@ -81,8 +83,11 @@ class CommandRecorder:
         if self._speech.has_spoken:
             pause_before_s = self._speech.pause_s
             self._speech.add(self._verdicts(frame.room, under_way=True))
-            self._pass_on(frame, min(pause_before_s, self._speech.pause_s))
-            unsure_s = PAUSE_START_S if self._gate else 0  # a soft word may go on below the gate
+            if self._gate:
+                self._pass_on_talker(frame)
+            elif min(pause_before_s, self._speech.pause_s) < PAUSE_START_S or not self._shortens_pauses:
+                self._send_since_pause(frame, PAUSE_END_S, frame.end)
+            unsure_s = SOFT_WORD_S if self._gate else 0
             return Progress.ENDED if self._speech.pause_s >= self._end_silence_s() + unsure_s else None
         position = frame.position
         if self._start is None:
@@ -114,14 +119,18 @@ class CommandRecorder:
         verdicts = self._detector.hear(samples, under_way=under_way)
         return self._gate.hear(samples, verdicts, under_way=under_way) if self._gate else verdicts
 
-    def _pass_on(self, frame: MicFrame, pause_s: float) -> None:
-        """Send the frame, hold it back until it is known whether the speech goes on, or send silence for it."""
-        lead_s = GATED_PAUSE_END_S if self._gate else PAUSE_END_S
-        if pause_s < PAUSE_START_S or not (self._shortens_pauses or self._gate):
-            self._send(max(self._sent_until, frame.position - round(lead_s * SPEECH_RATE_HZ)), frame.end)
-        elif pause_s >= PAUSE_START_S + lead_s and not self._shortens_pauses:
+    def _pass_on_talker(self, frame: MicFrame) -> None:
+        """Send the frame, hold it back until it is known whether the talker goes on, or send silence for it."""
+        past_s = self._speech.pause_s - GATED_PAUSE_START_S
+        if (end := frame.end - round(max(0, past_s) * SPEECH_RATE_HZ)) > frame.position:
+            self._send_since_pause(frame, GATED_PAUSE_END_S, end)
+        elif past_s >= GATED_PAUSE_END_S and not self._shortens_pauses:
             self.audio.put(np.zeros(frame.end - max(self._sent_until, self._silenced_until), np.float32))
             self._silenced_until = frame.end
+
+    def _send_since_pause(self, frame: MicFrame, lead_s: float, end: int) -> None:
+        """Send up to `end`, with at most `lead_s` of what was held back before this frame."""
+        self._send(max(self._sent_until, frame.position - round(lead_s * SPEECH_RATE_HZ)), end)
 
     def _send(self, start: int, end: int) -> None:
         self.audio.put(self._history.samples(start, end))

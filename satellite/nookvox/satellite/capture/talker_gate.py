@@ -25,6 +25,7 @@ MAX_FALL_DB = 4  # of the talker's level, from the wake word to the command or f
 MIN_MARGIN_DB = 1.5  # over the background, whatever else
 # Each threshold is this far above the background, and at least this far below the talker.
 GOES_ON_DB = 4.5, 7
+GOES_ON_SHARE = 0.4  # of the talker's lead, where that is more: a programme has louder moments than any just heard
 BEGINS_DB = 9, 7  # not in a follow-up, where there may well be nobody
 SYLLABLE_BEGINS_DB, SYLLABLE_FRAMES = (9.5, 3), 6  # a "yes" is over before the smoothed level has risen
 
@@ -51,9 +52,10 @@ class Voices:
             return None
         return cls(float(talker_db), float(background_db))
 
-    def threshold_db(self, margins_db: tuple[float, float]) -> float:
-        lead_db = min(margins_db[0], self.talker_db - self.background_db - margins_db[1])
-        return self.background_db + max(lead_db, MIN_MARGIN_DB)
+    def threshold_db(self, margins_db: tuple[float, float], share: float = 0) -> float:
+        lead_db = self.talker_db - self.background_db
+        margin_db = min(max(margins_db[0], share * lead_db), lead_db - margins_db[1])
+        return self.background_db + max(margin_db, MIN_MARGIN_DB)
 
 
 def _speech_share(audio: Samples) -> float:
@@ -84,7 +86,7 @@ class TalkerGate:
             if under_way and is_speech:
                 self._peak_db = max(self._peak_db, level_db)
                 self._voices.talker_db = max(self._peak_db, self._least_talker_db)
-            goes_on = level_db >= self._voices.threshold_db(GOES_ON_DB)
+            goes_on = level_db >= self._voices.threshold_db(GOES_ON_DB, GOES_ON_SHARE)
             self.rising_frames = self.rising_frames + 1 if goes_on else 0
             self._powers.append(10 ** (frame_db / 10))
             is_syllable = 10 * np.log10(sum(self._powers) / SYLLABLE_FRAMES) >= self._syllable_db

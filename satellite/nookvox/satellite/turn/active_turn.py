@@ -85,7 +85,8 @@ class ActiveTurn:
             self._review_task.cancel()
 
     def _end_silence_s(self) -> float:
-        leaves_it_to_the_link = self._link.ends_speech and not self._rules_the_end
+        # Over other talk, a sentence that seems unfinished is more often one that was misheard.
+        leaves_it_to_the_link = self._link.ends_speech and not self._rules_the_end and not self.voices
         return max(self._context.preferences.end_silence_s, FALLBACK_SILENCE_S if leaves_it_to_the_link else 0)
 
     def _start(self, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
