@@ -42,6 +42,7 @@ EAGER_STEPS = 24  # of mismatch, after which searches become rare: the microphon
 POOR_SHARE = 0.02  # of the echo's energy; a model that leaves more all along may be of a room that has changed
 MIN_SUSPECT_STEPS = 8
 MAX_LEARNING_STEPS = 20  # between two refinements; they take most of the time, and a young model gets more
+SETTLED_STEPS = 8  # of those, from which a model that has done well all along learns
 
 # The shares of an error that are corrected in one step.
 PLACE_RATE, GAIN_RATE = 0.6, 0.3
@@ -106,7 +107,8 @@ class LinearCanceller(Canceller):
         if len(self._unlearnt) >= min(MAX_LEARNING_STEPS, self._path.age_frames // STEP_FRAMES // 5):
             steps, is_suspect = len(self._unlearnt), len(self._unlearnt) >= MIN_SUSPECT_STEPS and all(self._unlearnt)
             if not (is_suspect and self._try_new_path(now, HISTORY_STEPS)):
-                self._path.learn(self._stretch(self._ends, steps * STEP_FRAMES))
+                is_settled = steps == MAX_LEARNING_STEPS and not any(self._unlearnt)
+                self._path.learn(self._stretch(self._ends, (SETTLED_STEPS if is_settled else steps) * STEP_FRAMES))
             self._unlearnt = []
 
     def _search(self, now: int, is_weak: bool) -> bool:

@@ -20,11 +20,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from nookvox.satellite.playback.mixer import Change, Mix, Mixer
+from nookvox.satellite.playback.mixer import Change, Channel, Mix, Mixer
 
 LENGTH = struct.Struct("<I")
 REPORT_PIPE_BYTES = 1024 * 1024  # five seconds, for which the satellite may be busy without a gap in the sound
 REPORT_BLOCKS = 4  # each report wakes the satellite
+MUSIC_BLOCKS = 2  # mixed at once while only music plays, which may be for hours
 REST_S = 10  # of silence, after which the stream is stopped: playing silence takes 2% of a core
 REALTIME_PRIORITY = 5
 
@@ -77,13 +78,15 @@ def main(device: str) -> None:
             silent_frames += stream.block_frames
             stream.write(silence)
             continue
-        sounding, mix = mixer.sounding, mixer.mix(stream.block_frames)
+        sounding = mixer.sounding
+        blocks = MUSIC_BLOCKS if sounding == {Channel.MUSIC} else 1
+        mix = mixer.mix(blocks * stream.block_frames)
         silent_frames = 0 if mix.played else stream.block_frames
         if unreported and not sounding:  # the sound was closed or paused between two blocks
             _report(unreported, reports)
             unreported = []
         unreported.append(mix)
-        if len(unreported) == REPORT_BLOCKS or mixer.sounding != sounding or not sounding:
+        if blocks * len(unreported) >= REPORT_BLOCKS or mixer.sounding != sounding or not sounding:
             _report(unreported, reports)
             unreported = []
         frames = mix.frames.repeat(stream.channels // mix.frames.shape[1], axis=1)
