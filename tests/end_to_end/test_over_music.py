@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from nookvox.satellite.devices.sound_server import OWN_STREAM
 from rig.loudspeaker import Loudspeaker
 from rig.pipewire import PipeWireCard
 from rig.sound_card import SoundCard
@@ -69,6 +70,8 @@ def test_a_person_is_understood_over_a_louder_programme_which_cannot_wake_it_its
 def test_the_monitor_is_open_only_while_another_program_plays_on_our_speaker(stack, data_dir, tmp_path, server):
     card, file = stack.enter_context(server(["other", "speaker"])), save(tmp_path / "song.wav", np.zeros(60 * RATE))
     satellite, _ = start_satellite(stack, card, data_dir, "--snd-device", "speaker")
+    # Until its own stream is there, it can only take the default speaker for its own.
+    wait_until(lambda: OWN_STREAM in card.pactl("list", "sink-inputs"), "the satellite's stream", 5)
     stack.enter_context(card.play_as_another_program(file, "other"))
     with card.play_as_another_program(file, "speaker"):
         satellite.wait_for_log('other programs play on "speaker"', 5)
