@@ -73,6 +73,14 @@ def test_without_softer_talk_before_the_wake_word_a_soft_ending_is_kept(models, 
     assert at_s > len(speech) / RATE - 3
 
 
+@pytest.mark.parametrize("gap_s", [2, 2.5, 2.6, 2.7, 3.2])
+def test_the_talkers_own_last_command_is_no_background(models, gap_s):
+    said = (4, "Okay Nabu.", 0.5, "Stop the timer.", gap_s, "Okay Nabu.")
+    audio = speak(*said, 0.5, "Cancel the timer.", 3)
+    audio += 1e-4 * pink_noise(len(audio), 0).astype(np.float32)
+    assert record(audio, seconds(*said) + 0.3)[0].voices is None
+
+
 def test_somebody_who_chats_calls_the_word_and_goes_on_in_their_usual_voice_is_heard(models):
     calling = np.concatenate([speak(PROGRAMME)[: 7 * RATE // 2], speak(0.5), 4 * speak("Alexa.")])
     audio = with_television(np.concatenate([calling, speak(0.4, COMMAND, 4)]), None, None, seed=0)

@@ -23,7 +23,7 @@ from nookvox.core.audio.vad import VoiceDetector
 from nookvox.models.wake_words import phrase_of
 from nookvox.satellite.capture.command_start import LOOK_AHEAD_S, LOOK_BACK_S, find_word_end
 from nookvox.satellite.capture.history import KEPT_SAMPLES, AudioHistory, MicFrame
-from nookvox.satellite.capture.talker_gate import TalkerGate, Voices
+from nookvox.satellite.capture.talker_gate import PROGRAMME_PAUSE_FRAMES, TalkerGate, Voices
 from nookvox.satellite.feed import ReplayableFeed
 from nookvox.satellite.turn.events import Woke
 
@@ -36,7 +36,6 @@ PAUSE_START_S, PAUSE_END_S = 0.3, 0.2
 # The gate closes about where the talker stops, and opens later than the voice detector.
 GATED_PAUSE_START_S, GATED_PAUSE_END_S = 0.05, 0.5
 SOFT_WORD_S = 0.3  # which may go on below the gate
-PROGRAMME_PAUSE_FRAMES = 38  # 1.2 s; a programme seldom pauses for longer
 ECHO_SHARE = 10 ** (-15 / 10)  # a frame of which cancelling leaves less than this is the reply's echo
 
 

@@ -21,6 +21,7 @@ HIGH_PERCENTILE, LOW_PERCENTILE = 80, 20
 MIN_SWING_DB = 6  # between those two; talk swings by 10 dB or more, and a fan or a tap by 2
 MIN_LEAD_DB = 6.5  # of the talker over the background, which may otherwise be the talker's own chat
 MIN_SPEECH_SHARE = 0.25  # of the background; dishes and dogs swing too, but do not keep a turn open
+PROGRAMME_PAUSE_FRAMES = 38  # 1.2 s; a programme seldom pauses for longer
 MAX_FALL_DB = 4  # of the talker's level, from the wake word to the command or from one command to the next
 MIN_MARGIN_DB = 1.5  # over the background, whatever else
 # Each threshold is this far above the background, and at least this far below the talker.
@@ -48,7 +49,7 @@ class Voices:
             levels[:-WORD_FRAMES], [LOW_PERCENTILE, HIGH_PERCENTILE], axis=0
         )
         is_talk = high_db - low_db >= MIN_SWING_DB and talker_db - background_db >= MIN_LEAD_DB
-        if not is_talk or _speech_share(audio[: -WORD_FRAMES * FRAME_SAMPLES]) < MIN_SPEECH_SHARE:
+        if not is_talk or not _is_programme(audio[: -WORD_FRAMES * FRAME_SAMPLES]):
             return None
         return cls(float(talker_db), float(background_db))
 
@@ -58,10 +59,11 @@ class Voices:
         return self.background_db + max(margin_db, MIN_MARGIN_DB)
 
 
-def _speech_share(audio: Samples) -> float:
+def _is_programme(audio: Samples) -> bool:
+    """Whether the audio is talk that still goes on at its end, unlike the talker's own last command."""
     detector = VoiceDetector()
     detector.hear(audio)
-    return float(np.mean(detector.hints))
+    return bool(np.mean(detector.hints) >= MIN_SPEECH_SHARE) and any(detector.hints[-PROGRAMME_PAUSE_FRAMES:])
 
 
 class TalkerGate:
