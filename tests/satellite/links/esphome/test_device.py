@@ -206,9 +206,13 @@ def test_custom_words_of_both_kinds_are_fetched_and_one_that_cannot_be_used_chan
             assert cause in device.remote.expect("error")["text"]
         assert list(Path(device.data_dir).rglob("junk.*")) == []
         assert choose("mine", "tiny").active_wake_words == ["mine", "tiny"]
+        in_use = next(Path(device.data_dir).rglob("mine.tflite"))
+        written_at = in_use.stat().st_mtime_ns
         good, words[0] = words[0], custom_word(server, "mine", "Computer", "openWakeWord", b"replaced by junk")
         hass.call("get_voice_assistant_configuration", PATIENCE_S, words)
         assert "cannot load" in device.remote.expect("error")["text"]
+        assert in_use.stat().st_mtime_ns == written_at
+        assert {file.name for file in in_use.parent.iterdir()} == {"mine.tflite", "tiny.tflite", "tiny.json"}
         words[0] = good
 
         for said, phrase in (("Alexa.", "Computer"), ("Hey Mycroft.", "Hey Tiny")):

@@ -8,8 +8,8 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import aclosing, contextmanager
+from collections.abc import Sequence
+from contextlib import aclosing
 from pathlib import Path
 from urllib.parse import quote, urljoin
 
@@ -123,7 +123,7 @@ class WakeWordMenu:
         )
 
     async def _fetch(self, word: Message) -> None:
-        """Store the word's model. One that the wake service cannot load is taken out again."""
+        """Store the word's model, once the wake service has loaded it under another name: the old one may be in use."""
         assert self._folder
         path = self._folder / f"{word.id}.tflite"
         try:
@@ -132,30 +132,24 @@ class WakeWordMenu:
             model = await _download(urljoin(word.url, quote(path.name)), MAX_MODEL_BYTES)
             if hashlib.sha256(model).hexdigest() != word.model_hash:
                 raise ModelError("its checksum is wrong. Restart Home Assistant, which reads that folder only then")
-            files = {path: model}
-            if word.model_type.casefold() == MICRO:
-                files[path.with_suffix(".json")] = _manifest(await _download(word.url, MAX_MANIFEST_BYTES), path)
-            with _undone_on_failure(list(files)):
-                for file, content in files.items():
-                    await asyncio.to_thread(write_atomically, file, content)
-                await self._service.check([word.id])
+            manifest = await _download(word.url, MAX_MANIFEST_BYTES) if word.model_type.casefold() == MICRO else None
+            trial = path.with_stem(f"{word.id} on trial")
+            try:
+                await asyncio.to_thread(_store, trial, model, manifest)
+                await self._service.check([trial.stem])
+            finally:
+                trial.with_suffix(".json").unlink(missing_ok=True)
+                trial.unlink(missing_ok=True)
+            await asyncio.to_thread(_store, path, model, manifest)
         except (NookvoxError, OSError) as error:
             cause = getattr(error, "strerror", None) or str(error).rstrip(".")
             raise ModelError(f'cannot fetch the wake word "{word.id}": {cause}.') from None
 
 
-@contextmanager
-def _undone_on_failure(files: list[Path]) -> Iterator[None]:
-    before = {file: file.read_bytes() for file in files if file.exists()}
-    try:
-        yield
-    except BaseException:
-        for file in files:
-            if file in before:
-                write_atomically(file, before[file])
-            else:
-                file.unlink(missing_ok=True)
-        raise
+def _store(path: Path, model: bytes, manifest: bytes | None) -> None:
+    write_atomically(path, model)
+    if manifest is not None:
+        write_atomically(path.with_suffix(".json"), _manifest(manifest, path))
 
 
 async def _download(url: str, most_bytes: int) -> bytes:
