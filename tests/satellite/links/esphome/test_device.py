@@ -16,7 +16,7 @@ from aioesphomeapi import (
     VoiceAssistantTimerEventType,
 )
 
-from nookvox.models.wake_words import bundled_folder, package_folder
+from nookvox.models.wake_words import bundled_folder, home_assistant_folder, package_folder
 from support.command import Service, free_port, nookvox
 from support.esphome_client import KEY
 from support.radio import Radio
@@ -178,6 +178,17 @@ def custom_word(server, name, phrase, kind, model, manifest=None, **changes):
     fields = {"id": name, "wake_word": phrase, "trained_languages": [], "model_type": kind, "url": url}
     fields |= {"model_size": len(model), "model_hash": hashlib.sha256(model).hexdigest()}
     return VoiceAssistantExternalWakeWord.from_dict(fields | changes)
+
+
+def test_a_model_that_was_being_tried_at_a_power_cut_is_not_offered(device):
+    folder = home_assistant_folder(Path(device.data_dir))
+    folder.mkdir(parents=True)
+    for name in ("mine", "junk on trial"):
+        (folder / f"{name}.tflite").write_bytes((bundled_folder() / "alexa.tflite").read_bytes())
+    device.begin()
+    hass = device.connect(as_assistant=True)
+    offered = {word.id for word in hass.call("get_voice_assistant_configuration", PATIENCE_S, []).available_wake_words}
+    assert offered & {"mine", "junk on trial"} == {"mine"}
 
 
 def test_custom_words_of_both_kinds_are_fetched_and_one_that_cannot_be_used_changes_nothing(device):

@@ -9,7 +9,7 @@ import json
 import logging
 import re
 from collections.abc import Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from pathlib import Path
 from urllib.parse import quote, urljoin
 
@@ -33,6 +33,7 @@ LIST_AGAIN_S = 10
 FETCH_S = 30
 MICRO, OPEN_WAKE_WORD = "micro", "openwakeword"
 FILE_NAME = re.compile(r"\w[\w .()+-]{0,99}")
+ON_TRIAL = " on trial"  # ends the name of a model that is being checked
 
 
 class WakeWordMenu:
@@ -46,6 +47,8 @@ class WakeWordMenu:
         self.is_complete = True  # whether the wake service listed its words the last time
         self._warning = WarnOnce(_log)
         self._custom: dict[str, Message] = {}  # by id
+        if folder:
+            _remove_trials(folder, "*")  # a power cut leaves them
 
     def phrase_of(self, name: str) -> str:
         """The phrase as the device page shows it. Home Assistant chooses the assistant by that."""
@@ -118,6 +121,7 @@ class WakeWordMenu:
         is_taken = any(word_key(each.name) == word_key(word.id) for each in self._installed)
         return (
             word.model_type.casefold() in (MICRO, OPEN_WAKE_WORD)
+            and not word.id.endswith(ON_TRIAL)
             and 0 < len(word.wake_word) <= MAX_PHRASE_CHARACTERS
             and (not is_taken or (self._folder / f"{word.id}.tflite").exists())
         )
@@ -133,17 +137,22 @@ class WakeWordMenu:
             if hashlib.sha256(model).hexdigest() != word.model_hash:
                 raise ModelError("its checksum is wrong. Restart Home Assistant, which reads that folder only then")
             manifest = await _download(word.url, MAX_MANIFEST_BYTES) if word.model_type.casefold() == MICRO else None
-            trial = path.with_stem(f"{word.id} on trial")
+            trial = path.with_stem(f"{word.id}{ON_TRIAL}")
             try:
                 await asyncio.to_thread(_store, trial, model, manifest)
                 await self._service.check([trial.stem])
             finally:
-                trial.with_suffix(".json").unlink(missing_ok=True)
-                trial.unlink(missing_ok=True)
+                _remove_trials(self._folder, word.id)
             await asyncio.to_thread(_store, path, model, manifest)
         except (NookvoxError, OSError) as error:
             cause = getattr(error, "strerror", None) or str(error).rstrip(".")
             raise ModelError(f'cannot fetch the wake word "{word.id}": {cause}.') from None
+
+
+def _remove_trials(folder: Path, id_pattern: str) -> None:
+    with suppress(OSError):
+        for file in folder.glob(f"{id_pattern}{ON_TRIAL}.*"):
+            file.unlink()
 
 
 def _store(path: Path, model: bytes, manifest: bytes | None) -> None:
