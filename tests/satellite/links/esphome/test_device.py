@@ -3,6 +3,7 @@
 import hashlib
 import json
 import socket
+import time
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -69,6 +70,9 @@ def test_the_connection_that_added_it_lasts_until_a_slow_wizard_has_played_its_c
         assert not plain.is_gone.wait(4)
         plain.call("send_voice_assistant_announcement_await_response", f"{radio.url}/none", 10)
         assert plain.is_gone.wait(3)
+    gone_at = time.monotonic()
+    device.connect(KEY)
+    assert time.monotonic() - gone_at > 1, "the wizard has no time to see that the device went away"
     ctl(device, "forget-key")
 
 

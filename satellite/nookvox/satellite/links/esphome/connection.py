@@ -31,6 +31,7 @@ PROBLEM_POLL_S = 1
 MAX_WAITING_REQUESTS = 20
 WAKE_WORDS_LATE_S = 4.5  # Home Assistant gives up on their list after five
 SET_UP_S, WIZARD_OPENS_S, LAST_WORDS_S = 25, 10, 0.3
+WIZARD_AWAY_S = 2
 IDLE_POLL_S = 0.1
 STUCK_DISK_S = 2  # after this, the states go out all the same
 
@@ -46,6 +47,7 @@ class Device:
     background: Background
     key_changed: Callable[[], None]
     subscribed: Callable[[Assistant, bool], None]  # a client has begun, or ceased, to be the voice assistant
+    is_open: asyncio.Event  # while it is clear, new clients wait for their greeting
 
 
 class ApiConnection:
@@ -69,6 +71,7 @@ class ApiConnection:
     async def greet(self) -> None:
         if not isinstance(await self._wire.read(), api.HelloRequest):
             raise ProtocolError("it did not begin with Hello")
+        await self._device.is_open.wait()
         major, minor = API_VERSION
         name = self._device.info.name
         self._wire.send(
@@ -110,6 +113,9 @@ class ApiConnection:
         Before its subscription to the states, that would leave the device half set up. And if the device changes just
         as the set-up wizard opens, the wizard opens twice and hangs. So this waits until the wizard's chime is over.
         A slow browser takes seconds to ask for that, and a device that was added without the wizard never gets one.
+
+        The wizard's wait for the wake word is lost with the connection. It begins another only after it has shown the
+        device as unavailable, so the next connection is held up until a slow browser has done that.
         """
         await self._predates_key.wait()
         await self._has_subscribed.wait()
@@ -117,6 +123,9 @@ class ApiConnection:
             await asyncio.wait_for(self._has_announced.wait(), WIZARD_OPENS_S)
         await asyncio.sleep(LAST_WORDS_S)
         await self._until_idle()
+        if self._has_announced.is_set():
+            self._device.is_open.clear()
+            asyncio.get_running_loop().call_later(WIZARD_AWAY_S, self._device.is_open.set)
 
     async def _until_idle(self) -> None:
         while self._control.status().phase is not Phase.IDLE:

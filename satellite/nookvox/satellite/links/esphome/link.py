@@ -1,5 +1,6 @@
 """The ESPHome link. Home Assistant dials the satellite; this tracks which connection is the voice assistant."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
@@ -69,8 +70,10 @@ class EsphomeLink(Link):
 
     async def start(self, control: Control) -> None:
         self._control = control
+        (is_open := asyncio.Event()).set()
+        info = self._info()
         device = Device(
-            control, self._info(), self._keys, self._menu, self._background, self._key_changed, self._subscribed
+            control, info, self._keys, self._menu, self._background, self._key_changed, self._subscribed, is_open
         )
         self._server = ApiServer(self._settings, self.identity, device)
         await self._server.start()
