@@ -2,6 +2,8 @@
 
 import os
 import sys
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from support.acoustics import RATE, room_response
 
 BLOCK_SAMPLES = 640
 BUFFER_BLOCKS = 3
+STALL_S = 0.2
 DIRECT_DB = 8  # over the reverberation: it stands beside the microphone
 
 
@@ -50,10 +53,23 @@ class Loudspeaker:
         source = audio.open(RATE, 1, pyaudio.paFloat32, input=True, frames_per_buffer=BLOCK_SAMPLES)
         room = audio.open(RATE, 1, pyaudio.paFloat32, output=True, frames_per_buffer=BUFFER_BLOCKS * BLOCK_SAMPLES)
         print("sounding")
-        while True:
-            ringing += self.sound(np.frombuffer(source.read(BLOCK_SAMPLES, exception_on_overflow=False), np.float32))
+        for block in _live_blocks(source):
+            ringing += self.sound(block)
             room.write(clock.resample_chunk(ringing[:BLOCK_SAMPLES]).tobytes())
             ringing = np.pad(ringing[BLOCK_SAMPLES:], (0, BLOCK_SAMPLES))
+
+
+def _live_blocks(source) -> Iterator[Samples]:
+    """The source's blocks, without those that pile up while the host stalls: they would add to the delay for good."""
+    block_s, last_read, is_behind = BLOCK_SAMPLES / RATE, time.monotonic(), False
+    while True:
+        asked = time.monotonic()
+        block = np.frombuffer(source.read(BLOCK_SAMPLES, exception_on_overflow=False), np.float32)
+        now = time.monotonic()
+        is_behind = now - last_read > STALL_S or (is_behind and now - asked < block_s / 4)
+        last_read = now
+        if not is_behind:
+            yield block
 
 
 if __name__ == "__main__":
