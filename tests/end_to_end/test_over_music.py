@@ -58,10 +58,11 @@ def test_a_person_is_understood_over_a_louder_programme_which_cannot_wake_it_its
         stack.enter_context(EsphomeClient(port)).music(volume=1, media_url=url)
     else:
         stack.enter_context(card.play_as_another_program(file))
-    time.sleep(5.5)
+    time.sleep(5)
     assert remote.all("detection") == []
 
-    card.say(with_television(speak("Alexa.", 0.5, "What time is it?"), None, None, seed=0))
+    # The talker is a new stream, for which PipeWire shifts the echo by one buffer. A real one causes no such jump.
+    card.say(with_television(speak(0.5, "Alexa.", 0.5, "What time is it?"), None, None, seed=0))
 
     assert words(remote.expect("transcript")["text"]) == "what time is it"
 

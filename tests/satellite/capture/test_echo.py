@@ -58,6 +58,16 @@ def test_it_follows_the_amplifiers_volume_and_a_speaker_that_is_moved(change, wi
     assert removed_db(echo, cancelled(echo + HISS), 5 + within_s, 6.5 + within_s) > 20
 
 
+@pytest.mark.parametrize("slip_samples", [-341, 640])
+def test_an_echo_that_shifts_while_a_louder_talker_speaks_is_found_again(slip_samples):
+    echo, times = echo_of(MUSIC), np.arange(len(MUSIC)) / RATE
+    echo = np.where(times < 6, echo, np.roll(echo, slip_samples))
+    vowel = sum(np.sin(2 * np.pi * hertz * times) for hertz in range(130, 1000, 130))
+    talker = 1.4 * echo.std() * vowel / vowel.std() * (times > 6)
+    cleaned = cancelled(echo + talker + HISS)
+    assert removed_db(echo, cleaned - talker[: len(cleaned)], 6.3, 6.7) > 15
+
+
 def test_the_room_is_remembered_for_the_next_sound_though_its_delay_is_new():
     pipeline, second = CapturePipeline(SatelliteSettings()), song(2, seed=2)
     cancelled(echo_of(MUSIC) + HISS, pipeline=pipeline)

@@ -124,7 +124,10 @@ class LinearCanceller(Canceller):
     def _try_new_place(self, now: int) -> bool:
         if self._path is None or (end := self._find(now, PLACE_STEPS, self._path.impulse_response())) is None:
             return False
-        return self._take_if_better(self._path, self._place(end), STEP_FRAMES, LEFT_BY_NEW_PLACE)
+        ends = self._place(end)
+        # A talker leaves much energy at any place. Where the prediction matches, any gain is enough.
+        matches = compare(self._heard_spectra(STEP_FRAMES), self._echo(self._path, ends, STEP_FRAMES)) is not None
+        return self._take_if_better(self._path, ends, STEP_FRAMES, 1 if matches else LEFT_BY_NEW_PLACE)
 
     def _try_new_path(self, now: int, steps: int) -> bool:
         steps = min(steps, self._heard.end // STEP_SAMPLES)
