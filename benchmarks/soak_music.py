@@ -19,6 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import numpy as np
 from compare.home import start_of
 from compare.usage import cpu_seconds, resident_mb
+from host_stalls import host_stalls
 
 from rig.network import Network
 from rig.recording import Recording
@@ -77,7 +78,8 @@ def soak(home: Home, radio: Radio, turns: int, seconds: float) -> bool:
     home.hass.call_service("media_player.play_media", entity_id=PLAYER, **media)
     with home.card.record(rate=RATE_HZ) as opening:
         wait_until(lambda: opening.seconds > 1 and tone_levels(opening, 0.5).min() > 0.9, "the tone")
-    with home.card.record(rate=RATE_HZ) as speaker:
+    with host_stalls() as stalls, home.card.record(rate=RATE_HZ) as speaker:
+        started_at = start_of(speaker)
         after = speak_turns(home, speaker, turns, seconds)
     gaps = np.flatnonzero(np.diff((tone_levels(speaker) < GAP_SHARE).astype(int)) == 1) * WINDOW_S
     worst_level = max(abs(level - 1) for level, _ in after)
@@ -88,6 +90,10 @@ def soak(home: Home, radio: Radio, turns: int, seconds: float) -> bool:
     with home.card.record(rate=RATE_HZ) as changes:
         times_s = time_volume_changes(home, changes)
     print(f"\nGaps in {speaker.seconds:.0f} s: {len(gaps)}", *(f"at {at:.1f} s" for at in gaps[:20]))
+    longest = sorted(stalls, key=lambda stall: -stall[1])[:10]
+    print(
+        f"Stalls of the host: {len(stalls)}", *(f"{1000 * s:.0f} ms at {at - started_at:.1f} s," for at, s in longest)
+    )
     print(f"After a turn, the level was at most {100 * worst_level:.1f}% from the first")
     print(f"Resident memory: {settled_mb:.0f} MB after the third turn, and {last_mb:.0f} MB after the last")
     print(f"Share of a core while it plays: {core_percent:.1f}%")
