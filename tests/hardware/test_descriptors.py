@@ -98,12 +98,11 @@ def test_an_engine_for_the_cpu_leaves_the_gpu_to_the_others(registered):
 
 
 def test_the_planner_and_the_services_name_no_engine():
-    """The one exception is the public flag --piper, which the planner's advice has to quote."""
+    """The planner's advice has to quote the public flag --piper. The wake word trainer is no service."""
     source = ROOT / "services/nookvox"
     folders = [source / name for name in ("hardware", "asr", "tts", "wake", "core/workers")]
-    files = [
-        file for folder in folders for file in folder.rglob("*.py") if "engines" not in file.relative_to(source).parts
-    ]
+    files = [file for folder in folders for file in folder.rglob("*.py")]
+    files = [file for file in files if not {"engines", "training"} & set(file.relative_to(source).parts)]
     files += [source / "hosting/services.py", source / "hosting/engines.py"]
     engine_name = re.compile(r"whisper|(?<!--)piper|openwakeword", re.IGNORECASE)
     assert source / "hardware/planning/planner.py" in files

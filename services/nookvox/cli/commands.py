@@ -13,7 +13,7 @@ from nookvox.core.settings.schema import Settings
 from nookvox.hosting.entry_point import set_up_logging
 
 # These start services for a moment, whose usual log would bury the result.
-QUIET_COMMANDS = ("demo", "transcribe", "say", "doctor")
+QUIET_COMMANDS = ("demo", "transcribe", "say", "doctor", "train")
 
 
 def run_command(argv: Sequence[str]) -> int:
@@ -40,6 +40,10 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
             from nookvox.cli.say import say
 
             return asyncio.run(say(settings, arguments.text, arguments.output, arguments.uri))
+        case "train", _:
+            from nookvox.cli.train import train
+
+            return asyncio.run(train(settings, arguments))
         case "discover", _:
             from nookvox.cli.network import show_services
 

@@ -14,6 +14,7 @@ PRINTED_KEYS = {
     "volume": "volume",
     "music-volume": "music_volume",
     "sensitivity": "sensitivity",
+    "wake-words": "wake_words",
     "wake-sound": "wake_sound",
     "end-silence": "end_silence_seconds",
     "timers": "timer_details",
@@ -24,6 +25,7 @@ def _request(arguments: argparse.Namespace) -> dict[str, object]:
     given = vars(arguments)
     fields = {name: given.get(name) for name in ("percent", "seconds", "timer", "all")}
     fields |= {"action": given.get("music_action"), "on": {"on": True, "off": False}.get(given.get("switch", ""))}
+    fields["words"] = given.get("words") or None
     details = {name: value for name, value in fields.items() if value is not None}
     only_asks = arguments.action in PRINTED_KEYS and not details
     return {"command": "state" if only_asks else arguments.action, **details}

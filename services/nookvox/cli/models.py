@@ -34,8 +34,12 @@ def pull(settings: Settings, names: Sequence[str]) -> int:
 
 def remove(settings: Settings, names: Sequence[str]) -> int:
     """Remove all of the named models, or none if one of them is not there."""
-    for model in dict.fromkeys([_downloaded_as(name, catalogues(settings)) for name in names]):
-        model.remove()
+    trained = {name: word for name, word in _wake_words(settings).items() if word.note and not word.bundled}
+    for model in dict.fromkeys([trained.get(name) or _downloaded_as(name, catalogues(settings)) for name in names]):
+        if isinstance(model, WakeWord):
+            model.path.unlink()
+        else:
+            model.remove()
         print(f"Removed {model.name}.")
     return 0
 

@@ -20,6 +20,7 @@ CONTROLS = {
     "music-volume": "Set or show the volume of the music.",
     "music": "Pause, resume, stop or mute the music.",
     "sensitivity": "Set or show how readily the wake words are heard.",
+    "wake-words": "Choose or show the wake words.",
     "wake-sound": "Set or show whether the wake sound is played.",
     "end-silence": "Set or show the silence that ends a command.",
     "forget-key": "Forget the ESPHome link's encryption key, so that Home Assistant can set a new one.",
@@ -83,6 +84,19 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--uri", type=_uri, help="Use this running service, and load no model here.")
         add_settings(each, [role], shared=ENGINE_SETTINGS)
 
+    train = command("train", "Make a wake word from a typed phrase.")
+    train.add_argument("phrase", nargs="+", metavar="PHRASE", help='Such as "hey computer".')
+    train.add_argument("--language", default="en", help="The language in which it is said. [en]")
+    train.add_argument("--sounds-like", metavar="TEXT", help="A spelling for the sound, if the written one misleads.")
+    train.add_argument(
+        "--sample", type=Path, metavar="FILE", help="Write a WAV file of the phrase, to check its sound."
+    )
+    for flag, what in (("--recordings", "the phrase, once in each"), ("--mistakes", "what woke it wrongly")):
+        about = f"Recordings of {what}, or folders of them."
+        train.add_argument(flag, nargs="+", action="extend", default=[], type=Path, metavar="FILE", help=about)
+    train.add_argument("--replace", action="store_true", help="Replace a word of the same name.")
+    add_settings(train, shared=["data_dir", "debug"])
+
     probe = command("probe", "Show the hardware, and the plan for each engine with its reasons.")
     add_settings(probe, ["asr"], shared=ENGINE_SETTINGS)
     discover = command("discover", "List the Wyoming services on the network.")
@@ -118,6 +132,8 @@ def build_parser() -> argparse.ArgumentParser:
             each.add_argument("percent", nargs="?", type=int, metavar="0..99" if action == "sensitivity" else "0..100")
         if action == "music":
             each.add_argument("music_action", choices=("pause", "resume", "stop", "mute", "unmute"))
+        if action == "wake-words":
+            each.add_argument("words", nargs="*", metavar="NAME")
         if action == "wake-sound":
             each.add_argument("switch", nargs="?", choices=("on", "off"))
         if action == "end-silence":

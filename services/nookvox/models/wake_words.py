@@ -1,6 +1,7 @@
 """Finds the installed wake words, and matches the names that people call them by."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -8,16 +9,19 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from nookvox.core.errors import ModelError, missing_module
+from nookvox.core.errors import ModelError, SettingsError, missing_module
+from nookvox.models.word_note import WordNote, read_note
 
 # These lie beside the words, in packages and in copied folders, but are parts of the front end or score many phrases.
 NOT_WORDS = {"melspectrogram", "embeddingmodel", "silerovad", "timer", "weather"}
+STOP_FOLDER = Path(__file__).with_name("stop")
+STOP_ROLE = "stop"  # a wake service that hears only the stop words, for a satellite whose wake word is heard elsewhere
 _VERSION = re.compile(r"[_-]v[0-9.]+$")
 
 
 @dataclass(frozen=True)
 class WakeWord:
-    """One wake word's model. `own_phrase` and `own_threshold` come from a microWakeWord manifest."""
+    """One wake word's model. A microWakeWord one has its own phrase and threshold, and one that we trained a note."""
 
     name: str
     path: Path
@@ -25,6 +29,7 @@ class WakeWord:
     asked_as: str | None = None
     own_phrase: str | None = None
     own_threshold: float | None = None
+    note: WordNote | None = None
 
     def called(self, name: str) -> "WakeWord":
         """This word under a client's name for it. Home Assistant skips a detection that bears any other."""
@@ -32,7 +37,17 @@ class WakeWord:
 
     @property
     def phrase(self) -> str:
-        return self.own_phrase or phrase_of(self.name)
+        return self.note.phrase if self.note else self.own_phrase or phrase_of(self.name)
+
+    @property
+    def language(self) -> str | None:
+        """The language of its phrase, which is known for the built-in words and for those that we trained."""
+        return self.note.language if self.note else "en" if self.bundled else None
+
+    @property
+    def is_only_for_stopping(self) -> bool:
+        """Whether it is the built-in "stop", which is not offered as a wake word."""
+        return self.path.parent == STOP_FOLDER
 
 
 class _MicroSettings(BaseModel):
@@ -70,7 +85,8 @@ def phrase_of(name: str) -> str:
 
 def word_key(name: str) -> str:
     """The form in which names are compared. It is the same for "okay_nabu", "ok_nabu_v0.1" and "Okay Nabu"."""
-    words = re.findall(r"[^\W_]+", _VERSION.sub("", re.sub(r"\.(tflite|onnx)$", "", name.strip().casefold())))
+    name = unicodedata.normalize("NFC", name).strip().casefold()
+    words = re.findall(r"[^\W_]+", _VERSION.sub("", re.sub(r"\.(tflite|onnx)$", "", name)))
     return "".join("okay" if word == "ok" else word for word in words)
 
 
@@ -87,17 +103,28 @@ def bundled_folder() -> Path:
     return package_folder("pyopen_wakeword", "wake") / "models"
 
 
+def own_folder(data_dir: Path) -> Path:
+    """The folder of the words that the user has trained or put there."""
+    return data_dir / "wake-words"
+
+
+def server_folder(data_dir: Path) -> Path:
+    """The folder of the words that were fetched from the server that trained them."""
+    return own_folder(data_dir) / "server"
+
+
 def home_assistant_folder(data_dir: Path) -> Path:
     """The folder of the models that were fetched from Home Assistant's custom_wake_words."""
-    return data_dir / "wake-words" / "home-assistant"
+    return own_folder(data_dir) / "home-assistant"
 
 
 def installed_words(data_dir: Path, folders: Iterable[Path], engine: str = "streaming") -> dict[str, WakeWord]:
     """The user's words and the bundled ones, by name. A user's file replaces a bundled word of its name."""
-    sources = [(folder, False) for folder in [*folders, data_dir / "wake-words", home_assistant_folder(data_dir)]]
+    in_data_dir = (each(data_dir) for each in (own_folder, home_assistant_folder, server_folder))
+    sources = [(folder, False) for folder in [*folders, *in_data_dir]]
     if engine == "openwakeword":
         sources.append((package_folder("openwakeword", "openwakeword") / "resources" / "models", True))
-    sources.append((bundled_folder(), True))
+    sources += [(bundled_folder(), True), (STOP_FOLDER, True)]
     words: dict[str, WakeWord] = {}
     for folder, bundled in sources:
         micro_files = set()
@@ -111,9 +138,10 @@ def installed_words(data_dir: Path, folders: Iterable[Path], engine: str = "stre
             words.setdefault(path.stem, WakeWord(path.stem, path, bundled, None, manifest.wake_word, cutoff))
         for path in sorted(folder.glob("[!.]*")):
             is_model = path.suffix.lower() in (".onnx", ".tflite") and path.name not in micro_files
-            if is_model and word_key(path.stem) not in NOT_WORDS:
+            note = read_note(path) if is_model else None
+            if is_model and (note or word_key(path.stem) not in NOT_WORDS):
                 name = _VERSION.sub("", path.stem) if bundled else path.stem
-                words.setdefault(name, WakeWord(name, path, bundled))
+                words.setdefault(name, WakeWord(name, path, bundled, note=note))
     return words
 
 
@@ -124,4 +152,15 @@ def find_word(name: str, words: Mapping[str, WakeWord]) -> WakeWord:
     for word in words.values():
         if word_key(word.name) == word_key(name[:200]):
             return word
-    raise ModelError(f'no wake word is called "{name[:100]}". Choose from: {", ".join(sorted(words))}.')
+    offered = sorted(name for name, word in words.items() if not word.is_only_for_stopping)
+    raise ModelError(f'no wake word is called "{name[:100]}". Choose from: {", ".join(offered)}.')
+
+
+def stop_words(names: Iterable[str], words: Mapping[str, WakeWord]) -> list[str]:
+    """The names of the installed words for the setting stop_word. A user's own "Stop" replaces the built-in one."""
+    own = next((word for word in words.values() if word.phrase == "Stop" and not word.note), None)
+    try:
+        found = [find_word(name, words) for name in names]
+    except ModelError as error:
+        raise SettingsError(f"stop_word: {error}") from None
+    return list(dict.fromkeys((own if own and word.is_only_for_stopping else word).name for word in found))

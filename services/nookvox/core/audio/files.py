@@ -95,12 +95,16 @@ def _frames(container: "InputContainer", may_skip: int) -> Iterator["AudioFrame"
                 raise
 
 
-def write_wav(path: Path, pcm: bytes, audio_format: PcmFormat) -> None:
+def wav_bytes(pcm: bytes, audio_format: PcmFormat) -> bytes:
     content = io.BytesIO()
     with wave.open(content, "wb") as wav:
         wav.setparams((audio_format.channels, audio_format.width, audio_format.rate, 0, "NONE", ""))
         wav.writeframes(pcm)
+    return content.getvalue()
+
+
+def write_wav(path: Path, pcm: bytes, audio_format: PcmFormat) -> None:
     try:
-        path.write_bytes(content.getvalue())
+        path.write_bytes(wav_bytes(pcm, audio_format))
     except OSError as error:
         raise SoundError(f"{path}: {error.strerror}. Choose another --output.") from None

@@ -28,6 +28,7 @@ class Launch:
     environment: Mapping[str, str] = field(default_factory=dict)
     start_limit_s: float = 120  # for loading, and again for the self-test
     call_limit_s: float = 30  # at least; a slow self-test raises it
+    is_background: bool = False  # it gets only the CPU time that nothing else wants
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import signal
 import socket
 import sys
 import time
+from pathlib import Path
 from typing import Any, Self
 
 from nookvox.core.errors import EngineError, NookvoxError
@@ -64,6 +65,8 @@ class WorkerProcess:
                 stderr=asyncio.subprocess.STDOUT,
                 start_new_session=True,  # Ctrl-C is for the service, which stops its workers in order
             )
+        if launch.is_background:
+            _lower_priority(process.pid)
         self = cls(launch, process, await asyncio.open_unix_connection(sock=ours))
         try:
             await self.call("__init__", launch.engine, launch.config, launch.extra)
@@ -117,3 +120,10 @@ class WorkerProcess:
             if text := output.decode(errors="replace").strip():
                 _log.debug("%s: %s", self.launch.label, text)
                 self._last_output = text.splitlines()[-1].strip()[:300]
+
+
+def _lower_priority(pid: int) -> None:
+    with contextlib.suppress(OSError):
+        os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
+        # A worker has a session of its own, and the kernel may share the CPU among sessions before it looks at that.
+        Path(f"/proc/{pid}/autogroup").write_text("19")

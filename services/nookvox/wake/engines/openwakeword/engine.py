@@ -1,7 +1,9 @@
 """Scores any number of audio streams for their wake words. Runs in a worker."""
 
 import math
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import final
@@ -9,7 +11,7 @@ from typing import final
 import numpy as np
 
 from nookvox.core.audio.pcm import Samples
-from nookvox.core.errors import EngineError
+from nookvox.core.errors import EngineError, ModelError
 from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_SAMPLES, WakeEngine
 from nookvox.wake.engines.openwakeword.config import OpenWakeWordConfig
 from nookvox.wake.engines.openwakeword.features import Embedder, FrontEnd, PackageFrontEnd, StreamingFrontEnd
@@ -19,6 +21,7 @@ from nookvox.wake.engines.openwakeword.words import MAX_WINDOW_STEPS, WordModel,
 SELF_TEST_STREAM = -1
 QUIET_SCORE = 0.003
 LOOK_AHEAD_STEPS = 3
+LOOK_FOR_CHANGES_S = 5
 
 
 @dataclass
@@ -51,6 +54,7 @@ class OpenWakeWordEngine(WakeEngine):
         self._streams: dict[int, _Stream] = {}
         self._models: dict[str, WordModel] = {}
         self._modified_ns: dict[str, int] = {}
+        self._look_at = 0.0
         self._default_words = [str(path) for path in config.words]
         self.load(self._default_words)
 
@@ -96,6 +100,11 @@ class OpenWakeWordEngine(WakeEngine):
         return scores
 
     def listen(self, stream_id: int, steps: bytes, words: Sequence[str]) -> tuple[list[list[float]], bool]:
+        if time.monotonic() > self._look_at:  # a word that was trained again takes over in mid-stream
+            self._look_at = time.monotonic() + LOOK_FOR_CHANGES_S
+            for word in [each for each in self._models if Path(each).exists()]:
+                with suppress(ModelError):  # the old model serves on
+                    self.load([word])
         scores = self.score(stream_id, steps, words)
         history = self._streams[stream_id].history
         # Held on a little longer, the latest sound gives away a word that is nearly complete.
