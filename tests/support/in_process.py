@@ -4,8 +4,7 @@ import asyncio
 import threading
 
 from nookvox.core.settings.schema import Settings
-from nookvox.core.wyoming.server import Server
-from nookvox.hosting.services import build_services
+from nookvox.hosting.services import build_servers
 from rig.tools import MODELS
 from rig.waiting import wait_until
 from support.client import Client
@@ -19,8 +18,8 @@ class InProcess:
         self._run(self._start(role, Settings.model_validate({"data_dir": MODELS, "device": "cpu", **settings})))
 
     async def _start(self, role, settings):
-        self.service = (await build_services(settings, [role]))[role]
-        self._server = Server(self.service)
+        self._server = (await build_servers(settings, [role]))[role]
+        self.service = self._server.service
         await self._server.bind("tcp://127.0.0.1:0")
         await self.service.start()
         await self._server.open()

@@ -31,6 +31,13 @@ class Transcription:
     completeness: Completeness = Completeness.UNSURE
 
 
+class Spotted(NamedTuple):
+    """What was heard in a clip that may end with a wake word."""
+
+    text: str
+    fits_phrase: bool = False  # the model finds the phrase plausible for this sound, whatever it wrote
+
+
 class Found(NamedTuple):
     """A sentence that a guided search found, as the model spelt it."""
 
@@ -63,6 +70,10 @@ class AsrEngine(Engine, Protocol):
     def draft(self, clip: Samples, language: str | None) -> Transcription:
         """A quick transcription, which is kept if it is a command of the home. An engine may leave this out."""
         return self.transcribe([clip], language)[0]
+
+    def spot(self, clip: Samples, language: str | None, phrase: str) -> Spotted:
+        """The text of two seconds that may end with this wake word, as fast as can be. An engine may leave this out."""
+        return Spotted(self.draft(clip, language).text)
 
     def search(self, clip: Samples, language: str, heard: str, automaton: bytes, max_loss: float) -> Findings:
         """The sentences of a packed `guided.Automaton` that score at most `max_loss` below the free text.

@@ -8,17 +8,20 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from wyoming.asr import Transcript, TranscriptChunk, TranscriptStart, TranscriptStop
 from wyoming.event import Event
 from wyoming.info import AsrModel, AsrProgram, Info
 
 from nookvox.asr.auto_model import tune_model
-from nookvox.asr.contract import AsrEngine, Transcription
+from nookvox.asr.contract import AsrEngine, Spotted, Transcription
 from nookvox.asr.descriptor import AsrDescriptor
 from nookvox.asr.languages import Languages
+from nookvox.asr.lead_ins import LeadIns
 from nookvox.asr.separate_guide import guide_supervisor, start_guide
 from nookvox.asr.utterance import Utterance
 from nookvox.core import limits
+from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ
 from nookvox.core.errors import PeerError, RequestError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.ipc import reports
@@ -27,7 +30,7 @@ from nookvox.core.tasks import Background, first_of
 from nookvox.core.workers.launch import Candidate, Launch
 from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.extensions import TranscribeFields, TranscriptFields
+from nookvox.core.wyoming.extensions import LeadIn, TranscribeFields, TranscriptFields
 from nookvox.core.wyoming.info import WIZARD_ASR, artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.hardware.planning.plan import Plan
@@ -38,7 +41,8 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-OPENERS = ("transcribe", "audio-start", "audio-chunk", "audio-stop")
+OPENERS = ("transcribe", "audio-start", "audio-chunk", "audio-stop", LeadIn.TYPE)
+WAKE_CLIP_SAMPLES = 2 * SPEECH_RATE_HZ
 SENSITIVITY_S = {"aggressive": 0.25, "relaxed": 1.25}  # as in Home Assistant
 CPU_BATCH, GPU_BATCH = 2, 4  # how many clips of long audio are decoded at once
 
@@ -84,6 +88,7 @@ class AsrService(Service):
         self._guide_codes = (guide or descriptor).language_codes
         self._languages = Languages((), {})
         self._requests = 0
+        self._lead_ins = LeadIns()
         self._background = Background()
         self._home: TranscriptRepairer | None = None
 
@@ -139,7 +144,29 @@ class AsrService(Service):
     async def serve(self, client: Client) -> None:
         event = await client.next_request(*OPENERS)
         while event:
-            event = await self._request(client, event) or await client.next_request(*OPENERS)
+            following = None
+            if event.type == LeadIn.TYPE:
+                if client.is_on_this_host:  # no other host may put words into somebody's command
+                    self._lead_ins.keep(LeadIn.from_event(event).client, LeadIn.audio_of(event))
+            elif event.type == "transcribe" and (phrase := TranscribeFields.read(event.data).wake_phrase):
+                await self._give_second_opinion(client, event, phrase)
+            else:
+                following = await self._request(client, event)
+            event = following or await client.next_request(*OPENERS)
+
+    async def _give_second_opinion(self, client: Client, request: Event, phrase: str) -> None:
+        """Transcribe a possible wake word. It was said before any turn, so it is neither logged nor reported."""
+        language = self._languages.code_for(fields.optional(request, "language", str) or self._settings.language)
+        decoder, clip = fields.ChunkDecoder(), NO_SAMPLES
+        while (event := await client.read(limits.STALL_S)) and event.type != "audio-stop":
+            for samples in decoder.decode(event) if event.type == "audio-chunk" else ():
+                clip = np.concatenate([clip, samples])[-WAKE_CLIP_SAMPLES:]
+        if event:
+            heard = Spotted("")
+            if len(clip):
+                heard = await first_of(self._engine.call(AsrEngine.spot, clip, language, phrase), client.leaves())
+            transcript = Transcript(heard.text, language=language)
+            await client.send(TranscriptFields(fits_phrase=heard.fits_phrase).add_to(transcript))
 
     def _end_silence_s(self, request: Event) -> float:
         """The pause after which the service ends this request itself; 0 leaves that to the client."""
@@ -179,6 +206,8 @@ class AsrService(Service):
             with_home,
             self._settings.end_by_meaning,
         )
+        if not is_recording and len(lead_in := self._lead_ins.take(client.connection.name)):
+            utterance.add_audio(lead_in)
         self._requests += 1
         try:
             began = time.monotonic()

@@ -16,7 +16,7 @@ from nookvox.core.wyoming import client
 from nookvox.core.wyoming.server import Server
 from nookvox.core.wyoming.wire import connect
 from nookvox.demo.devices import RecordedMicrophone, RecordingSpeaker
-from nookvox.hosting.services import build_services, hosted, needs_extra
+from nookvox.hosting.services import build_servers, hosted, needs_extra
 from nookvox.models.wake_words import installed_words, phrase_of
 
 with needs_extra("all"):
@@ -60,7 +60,7 @@ async def demo(settings: Settings, source: Path | None, output: Path | None) -> 
     audio = _read(source) if source else None
     settings = _adapted(settings, own_recording=audio is not None)
     print("Starting the three services. The first time, this downloads their models.", flush=True)
-    servers = [Server(service) for service in (await build_services(settings, ["wake", "asr", "tts"])).values()]
+    servers = list((await build_servers(settings, ["wake", "asr", "tts"])).values())
     async with hosted(servers, {server.service.role: "tcp://127.0.0.1:0" for server in servers}):
         for server in servers:
             print(f"  {server.service.role:<5} {server.address}  {server.service.health().detail}")

@@ -18,11 +18,10 @@ from nookvox.core.net.listening import listen_problem
 from nookvox.core.net.uri import from_this_host
 from nookvox.core.settings.schema import SatelliteSettings, Settings
 from nookvox.core.wyoming.health_check import health_of
-from nookvox.core.wyoming.server import Server
 from nookvox.hardware.planning.obstacles import install_command
 from nookvox.hardware.planning.plan import Report
 from nookvox.hosting.engines import catalogues, chosen_engines
-from nookvox.hosting.services import build_services, hosted, needs_extra
+from nookvox.hosting.services import build_servers, hosted, needs_extra
 from nookvox.satellite.devices.sound_program import SoundProgram, list_devices, microphone_command, speaker_command
 from nookvox.satellite.links.direct.handlers import check_token
 
@@ -135,11 +134,11 @@ async def _engine(settings: Settings, report: Report, role: str) -> Finding:
     subject = f"{role} engine"
     try:
         quiet = settings.model_copy(update={"auto_install_builds": False})
-        service = (await build_services(quiet, [role]))[role]
+        server = (await build_servers(quiet, [role]))[role]
         if missing := _not_downloaded(settings, report, role):
             return Finding("note", subject, f"not tried. Run `nookvox models pull {missing}`, and then this again.")
-        async with hosted([Server(service)], {}):
-            return Finding("ok", subject, f"{service.health().detail} passes its self-test")
+        async with hosted([server], {}):
+            return Finding("ok", subject, f"{server.service.health().detail} passes its self-test")
     except NookvoxError as error:
         return Finding("FAIL", subject, str(error))
 

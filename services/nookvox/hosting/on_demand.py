@@ -6,9 +6,8 @@ from functools import partial
 
 from nookvox.core.settings.schema import Settings
 from nookvox.core.wyoming.client import Connector
-from nookvox.core.wyoming.server import Server
 from nookvox.core.wyoming.wire import connect
-from nookvox.hosting.services import build_services, hosted
+from nookvox.hosting.services import build_servers, hosted
 
 
 @asynccontextmanager
@@ -17,6 +16,6 @@ async def reach_service(settings: Settings, role: str, uri: str | None) -> Async
     if uri:
         yield partial(connect, uri, f"the {role} service")
         return
-    server = Server((await build_services(settings, [role]))[role])
+    server = (await build_servers(settings, [role]))[role]
     async with hosted([server], {}):
         yield server.connect_inside

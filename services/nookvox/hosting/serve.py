@@ -15,7 +15,8 @@ from nookvox.core.tasks import all_of, first_of
 from nookvox.core.wyoming.server import Drain, Server, Service
 from nookvox.core.wyoming.shared_endpoint import SharedEndpoint, members
 from nookvox.hosting import systemd
-from nookvox.hosting.services import build_services, hosted, needs_extra, web_beside
+from nookvox.hosting.services import build_servers, hosted, needs_extra, web_beside
+from nookvox.models.wake_words import STOP_ROLE
 
 _log = logging.getLogger(__name__)
 
@@ -77,18 +78,17 @@ def _share_endpoint(
 
 
 async def _build(settings: Settings, roles: Sequence[str], forget: bool) -> list[Server]:
-    """A server for each role but web. A satellite that detects its own wake word also gets a wake service."""
+    """A server for each role but web. A satellite also gets a wake service, if only for the stop word."""
     if "satellite" not in roles:
-        return [
-            Server(service, settings.allow_from)
-            for service in (await build_services(settings, roles, lasting=True)).values()
-        ]
+        return list((await build_servers(settings, roles, lasting=True)).values())
     with needs_extra("satellite"):
-        from nookvox.satellite.service import SatelliteService, wakes_on_device
-    services = await build_services(settings, [*roles, *["wake"] * wakes_on_device(settings.satellite)], lasting=True)
-    servers = [Server(service, settings.allow_from) for service in services.values()]
-    in_process = {server.service.role: server.connect_inside for server in servers}
-    return [*servers, Server(SatelliteService(settings, in_process, forget=forget), settings.allow_from)]
+        from nookvox.satellite.service import SatelliteService
+        from nookvox.satellite.wakeword.server_words import copy_missing_words
+    await copy_missing_words(settings)
+    own = ["wake"] if settings.satellite.wakes_on_device else [STOP_ROLE] if settings.satellite.stop_word else []
+    servers = await build_servers(settings, [*roles, *own], lasting=True)
+    in_process = {role: server.connect_inside for role, server in servers.items()}
+    return [*servers.values(), Server(SatelliteService(settings, in_process, forget=forget), settings.allow_from)]
 
 
 def _audio_flows(services: Sequence[Service]) -> bool:

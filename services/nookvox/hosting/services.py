@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
+from functools import partial
 
 from nookvox.core.errors import EngineError, missing_module
 from nookvox.core.settings.schema import Settings
@@ -10,6 +11,8 @@ from nookvox.core.tasks import all_of, in_thread
 from nookvox.core.wyoming.server import Drain, Server, Service
 from nookvox.core.wyoming.shared_endpoint import SharedEndpoint, members
 from nookvox.hardware.planning.plan import Plan, Report
+from nookvox.models.training import Trainer
+from nookvox.models.wake_words import STOP_ROLE
 
 _log = logging.getLogger(__name__)
 
@@ -23,17 +26,31 @@ def needs_extra(extra: str) -> Iterator[None]:
         raise EngineError(f"{extra}: {missing_module(error, extra)}") from None
 
 
-async def build_services(settings: Settings, roles: Collection[str], *, lasting: bool = False) -> dict[str, Service]:
-    """Build those of wake, asr and tts that are among the roles, after probing the hardware for the last two.
+async def build_servers(settings: Settings, roles: Collection[str], *, lasting: bool = False) -> dict[str, Server]:
+    """A server for each of wake, asr and tts that is among the roles, or for STOP_ROLE in place of wake.
 
     `lasting` means that they will run for long, so that speech to text may time its model and move to a better one.
     """
-    services: dict[str, Service] = {}
-    if "wake" in roles:
+    services = await _heavy_services(settings, roles, lasting)
+    servers = {role: Server(service, settings.allow_from) for role, service in services.items()}
+    if "wake" in roles or STOP_ROLE in roles:
         with needs_extra("wake"):
-            from nookvox.wake.engines.registry import wake_engine
-            from nookvox.wake.service import WakeService
-        services["wake"] = WakeService(settings, wake_engine(settings))
+            from nookvox.hosting.wake import wake_service
+        wake = wake_service(settings, roles, servers["asr"].connect_inside if "asr" in servers else None)
+        servers = {wake.role: Server(wake, settings.allow_from)} | servers
+    return servers
+
+
+def word_trainer(settings: Settings) -> Trainer:
+    with needs_extra("train"):
+        from nookvox.hardware.detection.observe import observe
+        from nookvox.wake.training.trainer import WordTrainer
+    return WordTrainer(settings, observe().whole_cores)
+
+
+async def _heavy_services(settings: Settings, roles: Collection[str], lasting: bool) -> dict[str, Service]:
+    """Build those of asr and tts that are among the roles, after probing the hardware."""
+    services: dict[str, Service] = {}
     if "asr" in roles or "tts" in roles:
         from nookvox.hardware.probe import probe, speed_record
         from nookvox.hosting.engines import chosen_engines
@@ -83,7 +100,8 @@ def web_beside(
     with needs_extra("web"):
         from nookvox.hosting.engines import catalogues
         from nookvox.web.service import serving
-    return serving(settings, {server.service.role: server.connect_inside for server in servers}, catalogues(settings))
+    in_process = {server.service.role: server.connect_inside for server in servers}
+    return serving(settings, in_process, catalogues(settings), partial(word_trainer, settings))
 
 
 @asynccontextmanager

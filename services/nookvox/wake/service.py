@@ -3,68 +3,37 @@
 import asyncio
 import contextlib
 import itertools
-import logging
 from collections.abc import Sequence
 
 from wyoming.event import Event
 from wyoming.info import Info, WakeModel, WakeProgram
-from wyoming.wake import Detection, NotDetected
+from wyoming.wake import NotDetected
 
-from nookvox.core.audio.pcm import Framer, Samples
-from nookvox.core.errors import EngineError, RequestError, SettingsError
+from nookvox.core.errors import EngineError, ModelError, RequestError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background
 from nookvox.core.workers.launch import ActivePlan, Candidate
 from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.extensions import DetectFields, DetectionFields, Scores, Tune, WordScores
+from nookvox.core.wyoming.extensions import DetectFields, GetWord, Tune
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.models.wake_words import WakeWord, find_word
-from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, STEP_SAMPLES, WakeEngine
+from nookvox.models.word_note import checksum_of
+from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, WakeEngine
 from nookvox.wake.descriptor import WakeDescriptor
-from nookvox.wake.trigger import Trigger
-
-_log = logging.getLogger(__name__)
+from nookvox.wake.reporter import Reporter
+from nookvox.wake.second_opinion import SecondOpinion
+from nookvox.wake.stream import Stream
+from nookvox.wake.trigger import CheckedTrigger, Trigger
 
 MAX_WORDS_AT_ONCE = 32
 # Waking two processes with cold caches costs several times what scoring a step does. So while no word is under way,
 # steps are scored a few at a time. The scores are the same, and a word's rising score ends the batching in time.
 BATCH_STEPS = 3
 BATCH_MARGIN_S = 0.01
-
-
-class _Stream:
-    """One client's audio from audio-start to audio-stop, with a trigger for each word that it listens for."""
-
-    def __init__(self, number: int, triggers: dict[WakeWord, Trigger], asked_threshold: float | None) -> None:
-        self.may_batch = asked_threshold is None
-        self.highest_threshold = asked_threshold or 1
-        self.usual_thresholds = {word: trigger.threshold for word, trigger in triggers.items()}
-        self.sends_scores = False
-        self.batch_ends_at = 0.0
-        self.waiting: list[Samples] = []
-        self.number = number
-        self.triggers = triggers
-        self.paths = [str(word.path) for word in triggers]
-        self.decoder = fields.ChunkDecoder()
-        self.framer = Framer(STEP_SAMPLES)
-        self.clock_ms: int | None = None  # the client's timestamp at the end of the last step
-        self.has_detected = False
-
-    def tune(self, tune: Tune) -> None:
-        self.sends_scores = tune.scores
-        for word, trigger in self.triggers.items():
-            threshold = tune.thresholds.get(word.asked_as or word.name, self.usual_thresholds[word])
-            trigger.threshold = min(threshold, self.highest_threshold)
-
-    def scores_event(self, steps: list[list[float]]) -> Event:
-        words = {
-            word.asked_as or word.name: WordScores(usual=usual, scores=[round(step[index], 3) for step in steps])
-            for index, (word, usual) in enumerate(self.usual_thresholds.items())
-        }
-        return Scores(words=words).event()
+NEXT_STEP_S = 0.14  # how long a held detection waits for more audio
 
 
 class WakeService(Service):
@@ -72,7 +41,10 @@ class WakeService(Service):
 
     role = "wake"
 
-    def __init__(self, settings: Settings, descriptor: WakeDescriptor) -> None:
+    def __init__(
+        self, settings: Settings, descriptor: WakeDescriptor, second_opinion: SecondOpinion | None = None
+    ) -> None:
+        self._second_opinion = second_opinion
         self._descriptor = descriptor
         self._settings = settings.wake
         for folder in self._settings.custom_model_dir:
@@ -93,6 +65,8 @@ class WakeService(Service):
 
     async def stop(self) -> None:
         await self._background.stop()
+        if self._second_opinion:
+            await self._second_opinion.stop()
         await self._engine.stop()
 
     def health(self) -> Health:
@@ -100,38 +74,51 @@ class WakeService(Service):
 
     def info(self) -> Info:
         # Home Assistant falls back on the first word, and lists anew whatever was dropped into a folder since.
-        words = dict.fromkeys([*self._default_words, *self._descriptor.words().values()])
+        offered = {name: word for name, word in self._descriptor.words().items() if not word.is_only_for_stopping}
+        words = {word.name: word for word in self._default_words} | offered
         by = self._descriptor.attribution
         models = [
-            WakeModel(**artifact(word.name, word.phrase, *by), languages=["en"] * word.bundled, phrase=word.phrase)
-            for word in words
+            WakeModel(
+                **artifact(name, word.phrase, *by),
+                languages=[word.language] if word.language else [],
+                phrase=word.phrase,
+            )
+            for name, word in words.items()
         ]
         return Info(wake=[WakeProgram(**artifact("nookvox-wake", "nookvox wake words"), models=models)])
 
+    def trained_words(self) -> dict[str, str]:
+        return {name: checksum for name, word in self._trained().items() if (checksum := checksum_of(word.path))}
+
+    def _trained(self) -> dict[str, WakeWord]:
+        return {name: word for name, word in self._descriptor.words().items() if word.note and not word.bundled}
+
     async def serve(self, client: Client) -> None:
-        words = self._default_words
-        threshold: float | None = None
-        tune = Tune()
-        stream: _Stream | None = None
+        words, asked, tune = self._default_words, DetectFields(), Tune()
+        reporter = Reporter(client, self._second_opinion)
+        stream: Stream | None = None
         try:
             while event := await client.read(answer_pings=False):
                 if event.type == "audio-chunk":
-                    stream = stream or self._open(words, threshold, tune)
-                    await self._add_chunk(client, stream, event)
+                    stream = stream or self._open(words, asked, tune)
+                    await self._add_chunk(client, reporter, stream, event)
                     continue
                 if stream:
                     if event.type == "audio-stop":
-                        stream.waiting.extend(stream.framer.frames(stream.decoder.finish()))
-                    await self._score(client, stream)
+                        stream.add(stream.decoder.finish())
+                    await self._score(client, reporter, stream)
+                    await reporter.finish(stream)
                 if event.type == "ping":
                     await client.pong(event)
+                elif event.type == GetWord.TYPE:
+                    await client.send(self._word_event(GetWord.from_event(event).name))
                 elif event.type == Tune.TYPE:
                     tune = Tune.from_event(event)
                     if stream:
                         stream.tune(tune)
                 elif event.type in ("detect", "audio-start", "audio-stop"):
                     if event.type == "detect":
-                        words, threshold = await self._requested(event), DetectFields.read(event.data).threshold
+                        words, asked = await self._requested(event), DetectFields.read(event.data)
                     elif event.type == "audio-start":
                         fields.audio_format(event)
                     elif not (stream and stream.has_detected):
@@ -139,9 +126,16 @@ class WakeService(Service):
                     self._close(stream)
                     stream = None
             if stream:
-                await self._score(client, stream)
+                await self._score(client, reporter, stream)
+                await reporter.finish(stream)
         finally:
             self._close(stream)
+
+    def _word_event(self, name: str) -> Event:
+        try:
+            return Event(GetWord.ANSWER, {"name": name}, self._trained()[name].path.read_bytes())
+        except (KeyError, OSError):
+            raise ModelError(f'no wake word called "{name[:100]}" was trained here.') from None
 
     async def _requested(self, detect: Event) -> list[WakeWord]:
         """The words that a `detect` event names, loaded and under the client's names for them."""
@@ -155,54 +149,59 @@ class WakeService(Service):
         await self._engine.call(WakeEngine.load, [str(word.path) for word in found])
         return [word.called(name) for word, name in zip(found, names, strict=True)]
 
-    def _open(self, words: Sequence[WakeWord], asked_threshold: float | None, tune: Tune) -> _Stream:
+    def _open(self, words: Sequence[WakeWord], asked: DetectFields, tune: Tune) -> Stream:
         ours = self._settings
         refractory_steps = round(ours.refractory_seconds * 1000 / STEP_MS)
         triggers = {}
         for word in words:
             threshold = self._thresholds.get(word.name) or word.own_threshold or ours.threshold
-            triggers[word] = Trigger(threshold, ours.trigger_level, refractory_steps)
-        stream = _Stream(next(self._stream_numbers), triggers, asked_threshold)
+            trigger = Trigger(threshold, ours.trigger_level, refractory_steps)
+            triggers[word] = CheckedTrigger(trigger, hears_faint=word.note is not None and ours.trigger_level == 1)
+        stream = Stream(next(self._stream_numbers), triggers, asked)
         stream.tune(tune)
         return stream
 
-    async def _add_chunk(self, client: Client, stream: _Stream, chunk: Event) -> None:
+    async def _add_chunk(self, client: Client, reporter: Reporter, stream: Stream, chunk: Event) -> None:
         """Take one chunk of audio, and score it unless more is waiting. While all is quiet, batch the reads."""
-        if stream.clock_ms is None:
+        if stream.start_ms is None:
             timestamp = chunk.data.get("timestamp")
-            stream.clock_ms = timestamp if type(timestamp) is int else 0
+            stream.start_ms = timestamp if type(timestamp) is int else 0
         for samples in stream.decoder.decode(chunk):
-            stream.waiting.extend(stream.framer.frames(samples))
+            stream.add(samples)
             if len(stream.waiting) >= MAX_STEPS_AT_ONCE:
-                await self._score(client, stream)
-        if client.connection.has_unread or not stream.waiting:
+                await reporter.send_due(stream)
+                await self._score(client, reporter, stream)
+        if client.connection.has_unread:
             return
+        await reporter.send_due(stream)
         now, keeps_pace = asyncio.get_running_loop().time(), len(stream.waiting) <= BATCH_STEPS + 1
-        if await self._score(client, stream) and stream.may_batch and keeps_pace and not client.connection.has_unread:
+        is_quiet = await self._score(client, reporter, stream)
+        if stream.held_since:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout_at(min(stream.held_since.values()) + NEXT_STEP_S):
+                    await client.connection.more_arrives()
+        if client.connection.has_unread:
+            return
+        await reporter.finish(stream)
+        if is_quiet and keeps_pace and not stream.asked.threshold:
             # Timed from the batch before, so that it keeps ending just after a chunk has arrived.
             begin = stream.batch_ends_at if now - stream.batch_ends_at < 2 * BATCH_MARGIN_S else now + BATCH_MARGIN_S
             stream.batch_ends_at = begin + BATCH_STEPS * STEP_MS / 1000
             await client.connection.batch_reads(stream.batch_ends_at)
 
-    async def _score(self, client: Client, stream: _Stream) -> bool:
-        """Score the waiting steps and send any detection. Return whether no word is under way."""
+    async def _score(self, client: Client, reporter: Reporter, stream: Stream) -> bool:
+        """Score the waiting steps and report any detection. Return whether no word is under way."""
         if not stream.waiting:
             return False
         steps, stream.waiting = b"".join(step.tobytes() for step in stream.waiting), []
         all_scores, quiet = await self._engine.call(WakeEngine.listen, stream.number, steps, stream.paths)
         if stream.sends_scores:
-            await client.send(stream.scores_event(all_scores))
+            await client.send(stream.scores(all_scores).event())
         for scores in all_scores:
-            stream.clock_ms = (stream.clock_ms or 0) + STEP_MS
-            for (word, trigger), score in zip(stream.triggers.items(), scores, strict=True):
-                if trigger.fires(score):
-                    _log.debug("Heard %s, scoring %.2f", word.name, score)
-                    stream.has_detected = True
-                    detection = Detection(word.asked_as or word.name, stream.clock_ms)
-                    await client.send(DetectionFields(score=round(score, 3)).add_to(detection))
+            await reporter.take(stream, scores)
         return quiet
 
-    def _close(self, stream: _Stream | None) -> None:
+    def _close(self, stream: Stream | None) -> None:
         async def forget(number: int) -> None:
             with contextlib.suppress(EngineError):
                 await self._engine.call(WakeEngine.forget, number)

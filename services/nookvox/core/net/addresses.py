@@ -6,6 +6,8 @@ from ipaddress import IPv4Address, IPv4Interface, IPv6Address, IPv6Interface, ip
 
 import ifaddr
 
+from nookvox.core.net.uri import Unix, parse_uri
+
 # ipaddress's is_private also covers documentation and reserved ranges.
 PRIVATE = [
     ip_network(text)
@@ -42,6 +44,12 @@ def is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def is_on_this_host(uri: str) -> bool:
+    """Whether what is sent to this address stays on this host."""
+    address = parse_uri(uri)
+    return isinstance(address, Unix) or is_loopback(address.host)
 
 
 def one_ipv4(host: str) -> str | None:

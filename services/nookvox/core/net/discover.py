@@ -41,12 +41,11 @@ async def locate(name: str) -> list[str]:
         return await _resolve(zeroconf, name)
 
 
-async def discover() -> list[DiscoveredService]:
-    """Browse the network, and ask each Wyoming service what it offers."""
+async def discover(prefixes: tuple[str, ...] = ("",)) -> list[DiscoveredService]:
+    """Browse the network, and ask each Wyoming service whose name begins like this what it offers."""
     async with _query_zeroconf() as zeroconf:
-        return await asyncio.gather(
-            *(_describe_service(zeroconf, name) for name in await _browse(zeroconf, SERVICE_TYPE))
-        )
+        names = [name for name in await _browse(zeroconf, SERVICE_TYPE) if name.startswith(prefixes)]
+        return await asyncio.gather(*(_describe_service(zeroconf, name) for name in names))
 
 
 async def home_assistants() -> dict[str, str | None]:

@@ -76,6 +76,10 @@ class WakeSettings(Role):
     """How many 80 ms steps in a row must reach the threshold."""
     refractory_seconds: float = Field(default=2.0, ge=0, le=60)
     """How long a word is ignored after it was heard."""
+    second_opinion: bool = True
+    """Have speech to text check doubtful detections, if that service is on this host or second_opinion_uri is set."""
+    second_opinion_uri: Uri | None = None
+    """Speech-to-text service for that check. It gets two seconds of the room's sound at each doubtful detection."""
     custom_model_dir: Folders = []
     """Folders of your own openWakeWord and microWakeWord models. wake-words in the data folder is always read."""
     engine: Annotated[Literal["streaming", "openwakeword"], Lowercased] = "streaming"
@@ -227,6 +231,10 @@ class SatelliteSettings(Role):
     """Where the wake word is detected. All but device send the room's sound there all the time."""
     wake_uri: Uri | None = None
     """Wake service to use; implies wake_on = service, which otherwise finds one over zeroconf."""
+    stop_word: Names = ["stop"]
+    """Wake word models that end a reply, a ring or music, such as one from `nookvox train`. They run on this device."""
+    trained_words_uri: Uri | None = None
+    """Wake service whose trained words this satellite copies. Unset, it is found over zeroconf."""
     end_silence_seconds: float = Field(default=0.7, ge=MIN_END_SILENCE_S, le=MAX_END_SILENCE_S)
     """Silence that ends a command, unless the speech-to-text service decides that itself."""
     language: Language = "en"
@@ -281,6 +289,10 @@ class SatelliteSettings(Role):
     """Runs when a timer is cancelled. Input: its id."""
     timer_finished_command: Command | None = None
     """Runs when a timer ends. Input: its id."""
+
+    @property
+    def wakes_on_device(self) -> bool:
+        return self.wake_on == "device" and not self.wake_uri
 
 
 class WebSettings(Section):

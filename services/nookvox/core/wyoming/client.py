@@ -5,18 +5,20 @@ from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from wyoming.asr import Transcribe
 from wyoming.audio import AudioStop
 from wyoming.event import Event
 from wyoming.info import Describe
 from wyoming.tts import Synthesize, SynthesizeVoice
+from wyoming.wake import Detect
 
 from nookvox.core import limits
 from nookvox.core.audio.pcm import SPEECH_FORMAT, PcmFormat, Samples, to_pcm
 from nookvox.core.errors import PeerError, RefusedError, RequestError
 from nookvox.core.tasks import first_of
 from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.extensions import TranscribeFields
+from nookvox.core.wyoming.extensions import DetectFields, TranscribeFields
 from nookvox.core.wyoming.wire import Connection
 
 Connector = Callable[[], Awaitable[Connection]]
@@ -59,6 +61,11 @@ async def describe(connection: Connection) -> dict[str, Any]:
 def offered_kinds(info: dict[str, Any]) -> list[str]:
     """The kinds of service, such as "asr", that an `info` lists."""
     return [kind for kind in ("satellite", *SERVICE_KINDS) if info.get(kind)]
+
+
+async def at_once(clip: Samples) -> AsyncIterator[Samples]:
+    """A whole clip as a stream of audio."""
+    yield clip
 
 
 async def send_audio(connection: Connection, audio: AsyncIterable[Samples], stall_s: float | None = None) -> None:
@@ -108,6 +115,19 @@ async def transcribe_recording(
     transcript = await answer_to_audio(connection, audio, "transcript", limit_s)
     transcript.data["text"] = fields.required(transcript, "text", str).strip()
     return transcript
+
+
+async def transcribe_wake_word(connection: Connection, clip: Samples, phrase: str, language: str | None) -> Event:
+    """The transcript of a clip that may end with this wake word. Our service is quick, and shows it to nobody."""
+    connection.post(TranscribeFields(recording=True, wake_phrase=phrase).add_to(Transcribe(language=language)))
+    return await answer_to_audio(connection, at_once(clip), "transcript", DESCRIBE_S)
+
+
+async def hears(connection: Connection, word: str, recording: Samples) -> bool:
+    """Whether a wake service detects this word in a recording."""
+    connection.post(DetectFields(keeps_audio=True).add_to(Detect([word])))
+    await send_audio(connection, at_once(np.pad(recording, (0, SPEECH_FORMAT.rate))))  # a model fires after the word
+    return (await expect(connection, "detection", "not-detected", limit_s=limits.STALL_S)).type == "detection"
 
 
 async def synthesize(

@@ -1,4 +1,4 @@
-"""Everything that nookvox adds to the Wyoming protocol: extra fields in standard events, and two events of its own.
+"""Everything that nookvox adds to the Wyoming protocol: extra fields in standard events, and some events of its own.
 
 Other programs skip fields and events that they do not know, so each addition is optional in both directions.
 """
@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from wyoming.event import Event, Eventable
 
+from nookvox.core.audio.pcm import Samples, to_pcm, to_samples
 from nookvox.core.errors import RequestError
 from nookvox.core.health import Health
 
@@ -54,15 +55,17 @@ class _OwnEvent(_Addition):
 
 
 class InfoFields(_Fields):
-    """In `info`: how the service is doing."""
+    """In `info`: how the service is doing, and which words `GetWord` can fetch from it."""
 
     nookvox: Health | None = None
+    trained_words: dict[str, str] = {}  # the SHA-256 of each model, by name
 
 
 class DetectFields(_Fields):
-    """In `detect`: a lower threshold, with which a satellite checks its own voice. Detections are then sent at once."""
+    """In `detect`: how a satellite listens."""
 
-    threshold: Threshold | None = None
+    threshold: Threshold | None = None  # a lower one, with which it checks its own voice; detections then come at once
+    keeps_audio: bool = False  # it starts the command at the detection's timestamp, however late the detection comes
 
 
 class DetectionFields(_Fields):
@@ -76,12 +79,14 @@ class TranscribeFields(_Fields):
 
     recording: bool = False  # a file, which is no turn: it is never ended at a pause, nor taken for a command
     turn: Annotated[str, Field(max_length=64)] | None = None  # the id of the satellite's turn, for the page
+    wake_phrase: Annotated[str, Field(max_length=100)] | None = None  # it may end with this; only speed and that matter
 
 
 class TranscriptFields(_Fields):
-    """In `transcript`: the text as first heard, if it was then corrected to a command of the home."""
+    """In `transcript`: what else the service knows of the audio."""
 
-    unrepaired: str | None = None
+    unrepaired: str | None = None  # the text as first heard, if it was then corrected to a command of the home
+    fits_phrase: bool = False  # the request's `wake_phrase` is plausible for the sound, whatever the text is
 
 
 class Tune(_OwnEvent):
@@ -106,3 +111,29 @@ class Scores(_OwnEvent):
     TYPE = "nookvox-scores"
 
     words: dict[str, WordScores]
+
+
+class GetWord(_OwnEvent):
+    """To the wake service: send a trained word's model, as the payload of an event of the type ANSWER."""
+
+    TYPE = "nookvox-get-word"
+    ANSWER: ClassVar[str] = "nookvox-word"
+
+    name: str
+
+
+class LeadIn(_OwnEvent):
+    """From the wake service to speech to text on its host: the start of the command that a client will send."""
+
+    TYPE = "nookvox-lead-in"
+    MAX_BYTES: ClassVar[int] = 32_000  # a second
+
+    client: Annotated[str, Field(max_length=100)]  # as both services name its connection
+
+    def with_audio(self, audio: Samples) -> Event:
+        return Event(self.TYPE, self.event().data, to_pcm(audio))
+
+    @classmethod
+    def audio_of(cls, event: Event) -> Samples:
+        pcm = (event.payload or b"")[: cls.MAX_BYTES]
+        return to_samples(pcm[: len(pcm) - len(pcm) % 2])

@@ -21,7 +21,7 @@ from wyoming.ping import Pong
 from nookvox.core import limits
 from nookvox.core.errors import NookvoxError, PeerError, RequestError, SettingsError
 from nookvox.core.health import Health
-from nookvox.core.net.addresses import may_connect
+from nookvox.core.net.addresses import is_loopback, may_connect
 from nookvox.core.net.listening import cannot_listen, refuse_live_socket
 from nookvox.core.net.uri import Tcp, Unix, parse_uri
 from nookvox.core.tasks import Background, forever
@@ -65,6 +65,10 @@ class Service(Protocol):
 
     def info(self) -> Info: ...
 
+    def trained_words(self) -> dict[str, str]:
+        """The checksum of each wake word that satellites may fetch, by name."""
+        return {}
+
     def health(self) -> Health: ...
 
     async def serve(self, client: "Client") -> None:
@@ -74,8 +78,9 @@ class Service(Protocol):
 class Client:
     """One connection, as a service sees it. `describe` and `ping` are answered here."""
 
-    def __init__(self, connection: Connection, service: Service) -> None:
+    def __init__(self, connection: Connection, service: Service, is_on_this_host: bool = False) -> None:
         self.connection = connection
+        self.is_on_this_host = is_on_this_host
         self.connected_at = time.monotonic()
         self.in_request = False
         self.told_to_stop = False
@@ -102,7 +107,8 @@ class Client:
                 return None
             self.pending_event = None
             if event.type == "describe":
-                await self.send(InfoFields(nookvox=self._service.health()).add_to(self._service.info()))
+                info = InfoFields(nookvox=self._service.health(), trained_words=self._service.trained_words())
+                await self.send(info.add_to(self._service.info()))
             elif event.type == "ping" and answer_pings:
                 await self.pong(event)
             else:
@@ -251,7 +257,7 @@ class Server:
             except RequestError as refusal:
                 await _send_error_and_linger(connection, refusal)
                 return
-            client, handler = Client(connection, self.service), asyncio.current_task()
+            client, handler = Client(connection, self.service, not host or is_loopback(host)), asyncio.current_task()
             assert handler
             self._clients[client] = handler
             try:

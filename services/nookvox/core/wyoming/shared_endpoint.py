@@ -6,12 +6,15 @@ from wyoming.info import Info
 
 from nookvox.core.errors import RequestError
 from nookvox.core.health import Health
+from nookvox.core.wyoming.extensions import GetWord, LeadIn
 from nookvox.core.wyoming.server import Client, Service
 
 # The role that takes the request which each event begins. Of several, it is the first that this endpoint has.
 ROLES_BY_EVENT = {
     "detect": ("wake",),
+    GetWord.TYPE: ("wake",),
     "transcribe": ("asr",),
+    LeadIn.TYPE: ("asr",),
     "synthesize": ("tts",),
     "synthesize-start": ("tts",),
     "audio-start": ("asr", "wake"),
@@ -33,6 +36,9 @@ class SharedEndpoint(Service):
 
     def info(self) -> Info:
         return Info(**{role: getattr(service.info(), role) for role, service in self.services.items()})
+
+    def trained_words(self) -> dict[str, str]:
+        return self.services["wake"].trained_words() if "wake" in self.services else {}
 
     def health(self) -> Health:
         each = {role: service.health() for role, service in self.services.items()}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, final
 
 import numpy as np
 
-from nookvox.asr.contract import AsrEngine, Findings, Transcription
+from nookvox.asr.contract import AsrEngine, Findings, Spotted, Transcription
 from nookvox.asr.engines.whisper.confidence import Hypothesis, is_noise_after_all
 from nookvox.asr.engines.whisper.config import WhisperConfig
 from nookvox.asr.engines.whisper.model import FULL_WINDOW_S, Encoded, WhisperModel, on_cpu
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 # Below 8 s the decoder loses the end of the speech and repeats itself.
 MIN_WINDOW_S = 8
 MIN_PADDING_S = 2
+SPOTTING_WINDOW_S = 4  # repeats do no harm in the search for a wake word
 SHORT_WINDOW_LANGUAGE = "en"  # in the others, a short window makes more mistakes than the full one
 KEPT_DRAFTS = 8  # for the calls that follow `draft` after other clients' turns
 QUIET_PEAK = 0.2  # quieter clips are raised to this
@@ -103,6 +104,10 @@ class WhisperEngine(AsrEngine):
         if is_suspect or spoken == SHORT_WINDOW_LANGUAGE:
             return self._transcribe([clip], language)[0]
         return Transcription(hypothesis.text, spoken, is_draft=True)
+
+    def spot(self, clip: Samples, language: str | None, phrase: str) -> Spotted:
+        encoded = self._model.encode([_amplified(clip)], SPOTTING_WINDOW_S)
+        return self._model.first_words(encoded, language or self._model.detect_language(encoded), phrase)
 
     def search(self, clip: Samples, language: str, heard: str, automaton: bytes, max_loss: float) -> Findings:
         """Search on the encoding that `draft` kept. Beside another engine there is none, and it is made now."""

@@ -11,6 +11,7 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 from numpy.typing import NDArray
 
+from nookvox.asr.contract import Spotted
 from nookvox.asr.engines.whisper.confidence import Hypothesis, token_limit
 from nookvox.asr.engines.whisper.config import WhisperConfig
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples
@@ -20,6 +21,10 @@ FULL_WINDOW_S = 30
 TIMESTAMP_S = 0.02
 BEAMS = 5  # in a short window they cost a sixth more than one, and a second pass would cost far more
 MAX_PROMPT_TOKENS = 200
+FIRST_TOKENS = 12
+ALIGNED_FRAMES = 20  # only the tokens' probabilities are wanted, and those do not depend on this
+# For each token, with no hint. A name that was said scores above -7, and one that is only repeated below -9.
+ECHOED_LOG_PROBABILITY = -8.5
 
 Encoded = Any  # CTranslate2's tensor, on the model's device
 
@@ -88,6 +93,24 @@ class WhisperModel:
             **options,
         )
         return [_hypothesis(result, tokenizer, limit) for result in results]
+
+    def first_words(self, encoded: Encoded, language: str, hint: str) -> Spotted:
+        """A few words of one encoded clip, with one beam. `hint` shows the model how a name is spelt.
+
+        Given a clip that it cannot make out, the model may only repeat the hint. The text is then empty.
+        """
+        tokenizer = self.tokenizer(language)
+        hinted = tokenizer.encode(f" {hint}")
+        prompt = [tokenizer.sot_prev, *hinted, *tokenizer.encode("."), *tokenizer.sot_sequence, tokenizer.no_timestamps]
+        length = max(2 * FIRST_TOKENS, len(prompt) + FIRST_TOKENS)
+        (result,) = self._model.generate(encoded, [prompt], beam_size=1, max_length=length)
+        tokens = result.sequences_ids[0]
+        try:
+            (unprompted,) = self._model.align(encoded, tokenizer.sot_sequence, [hinted], ALIGNED_FRAMES)
+        except RuntimeError:  # an old conversion has no alignment heads
+            return Spotted(tokenizer.decode(tokens))
+        fits = bool(np.log(np.maximum(unprompted.text_token_probs, 1e-30)).mean() >= ECHOED_LOG_PROBABILITY)
+        return Spotted(tokenizer.decode(tokens) if fits or tokens[: len(hinted)] != hinted else "", fits)
 
     def _padded_features(self, clip: Samples, window_s: float) -> NDArray[np.float32]:
         """A short window is filled with silence. The full one is filled with zero features, as in faster-whisper."""
