@@ -178,6 +178,18 @@ def test_timers_are_shown_and_ring_and_stop_the_timer_leaves_the_other_one_runni
     assert home.transcripts()[-1] == "cancel the timer"  # so Home Assistant still had it
 
 
+def test_a_plain_stop_ends_the_music_and_other_words_do_not(home):
+    media = {"media_content_id": f"{home.radio.url}/live", "media_content_type": "music"}
+    home.hass.call_service("media_player.play_media", entity_id=PLAYER, **media)
+    home.remote.wait_for_state(music="playing")
+
+    home.say(speak(2, "Hello.", 2))
+    assert home.remote.state["music"] == "playing"
+    home.say(speak("Stop!"))
+
+    home.remote.wait_for_state(3, music="idle")
+
+
 def test_a_longer_end_of_speech_wait_lets_a_command_go_on_after_a_pause(home):
     home.hass.call_service("number.set_value", entity_id="number.kitchen_end_of_speech_wait", value=1.8)
     home.remote.wait_for_state(end_silence_seconds=1.8)

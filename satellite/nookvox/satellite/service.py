@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from functools import partial
 
 from nookvox.core.audio.pcm import Samples
@@ -13,15 +14,20 @@ from nookvox.core.health import Health
 from nookvox.core.ipc import reports
 from nookvox.core.ipc.control_socket import satellite_folder
 from nookvox.core.memory import release_freed_memory
-from nookvox.core.net.addresses import is_loopback
-from nookvox.core.net.uri import Tcp, parse_uri
+from nookvox.core.net.addresses import is_on_this_host
 from nookvox.core.settings.schema import SatelliteSettings, Settings
 from nookvox.core.tasks import Background
 from nookvox.core.wyoming import client
 from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.server import Client, Service
 from nookvox.core.wyoming.wire import Connection, connect
-from nookvox.models.wake_words import WakeWord, home_assistant_folder, installed_words
+from nookvox.models.wake_words import (
+    STOP_ROLE,
+    WakeWord,
+    home_assistant_folder,
+    installed_words,
+    stop_words,
+)
 from nookvox.satellite.capture.microphone import Microphone, ProgramMicrophone
 from nookvox.satellite.control.event_service import EventService
 from nookvox.satellite.control.hooks import Hooks
@@ -44,6 +50,7 @@ from nookvox.satellite.turn.runtime import Parts, Runtime
 from nookvox.satellite.wakeword.monitor import OWN_VOICE_THRESHOLD, Detectors
 from nookvox.satellite.wakeword.nearest.arbiter import Arbiter
 from nookvox.satellite.wakeword.nearest.peers import meet_peers
+from nookvox.satellite.wakeword.server_words import ServerWords
 from nookvox.satellite.wakeword.service_words import ServiceWords
 from nookvox.satellite.wakeword.words import WakeWords
 from nookvox.satellite.wakeword.wyoming_detector import WyomingDetector
@@ -52,10 +59,6 @@ _log = logging.getLogger(__name__)
 
 STOP_TRANSCRIPT_S = 5
 TURN_CLEANUP_S = 0.2
-
-
-def wakes_on_device(settings: SatelliteSettings) -> bool:
-    return settings.wake_on == "device" and not settings.wake_uri
 
 
 class SatelliteService(Service):
@@ -88,8 +91,9 @@ class SatelliteService(Service):
         asr, tts = self._connector("asr", ours.asr_uri), self._connector("tts", ours.tts_uri)
         home_language = language if "language" in ours.model_fields_set else None
         direct = DirectLink(asr, self._handler(), tts, language, home_language)
-        on_device = wakes_on_device(ours)
+        on_device = ours.wakes_on_device
         wake_words = WakeWords(settings.wake, store, on_device, partial(_installed, settings) if on_device else None)
+        self._service_words = ServiceWords(self._connector("wake", ours.wake_uri))
         self._wyoming = WyomingLink(is_allowed=ours.home_assistant_link != "esphome")
         self._esphome = self._esphome_link(wake_words, direct)
         if self._esphome is None:
@@ -107,7 +111,8 @@ class SatelliteService(Service):
             arbiter=self._arbiter,
         )
         self.runtime = Runtime(settings, parts)
-        self._control_server = ControlServer(folder, self._name, self.runtime)
+        check_words = None if ours.wake_on == "home-assistant" else self._service_words.check
+        self._control_server = ControlServer(folder, self._name, self.runtime, check_words)
         self._started = AsyncExitStack()
 
     async def start(self) -> None:
@@ -127,6 +132,7 @@ class SatelliteService(Service):
             await part.start()
         background.start(self._advertise_esphome())
         background.start(self._meet_peers())
+        background.start(self._copy_trained_words())
 
     async def usable(self) -> None:
         await self.runtime.has_heard.wait()
@@ -166,28 +172,36 @@ class SatelliteService(Service):
         await self.usable()  # the others would wait in vain for a satellite that has no microphone
         await meet_peers(self._settings, self._arbiter)
 
+    async def _copy_trained_words(self) -> None:
+        await self.usable()
+        if self._settings.satellite.trained_words_uri or "asr" not in self._local_services:  # or this is the server
+            await ServerWords(self._settings, self._directory).follow()
+
     def _esphome_link(self, wake_words: WakeWords, direct: DirectLink) -> EsphomeLink | None:
         settings, ours = self._settings, self._settings.satellite
         if ours.home_assistant_link == "wyoming" or ours.wake_on == "home-assistant":
             return None
-        folder = home_assistant_folder(settings.data_dir) if wakes_on_device(ours) else None
-        menu = WakeWordMenu(wake_words, ServiceWords(self._connector("wake", ours.wake_uri)), folder)
+        folder = home_assistant_folder(settings.data_dir) if ours.wakes_on_device else None
+        menu = WakeWordMenu(wake_words, self._service_words, folder)
         return EsphomeLink(settings, self._name, menu, direct.transcribe)
 
     def _detectors(self, wake_words: WakeWords, asr: Connector, language: str | None) -> Detectors:
         settings, ours = self._settings, self._settings.satellite
-        if ours.wake_on == "home-assistant":
-            return Detectors(self._wyoming)
-        wake = self._connector("wake", ours.wake_uri)
-        stop = _stop_models(settings) if wakes_on_device(ours) else []
+        local = self._local_services.get("wake") or self._local_services.get(STOP_ROLE)
+        names = stop_words(ours.stop_word, _installed(settings)) if local else []
         # Before the wake word, the room's sound may go to a speech-to-text service only if that is on this host.
-        asr_is_local = _is_on_this_host(ours.asr_uri) if ours.asr_uri else "asr" in self._local_services
-        return Detectors(
-            WyomingDetector(wake, lambda: wake_words.active, wake_words),
-            WyomingDetector(wake, lambda: [*wake_words.active, *stop], wake_words, OWN_VOICE_THRESHOLD),
-            WyomingDetector(wake, lambda: stop, wake_words) if stop else None,
-            partial(_transcribe_clip, asr, language) if asr_is_local else None,
-        )
+        asr_is_local = is_on_this_host(ours.asr_uri) if ours.asr_uri else "asr" in self._local_services
+        detectors = Detectors(self._wyoming)
+        if ours.wake_on != "home-assistant":
+            wake = partial(
+                WyomingDetector, self._connector("wake", ours.wake_uri), lambda: wake_words.active, wake_words
+            )
+            detectors = Detectors(wake(), wake(OWN_VOICE_THRESHOLD))
+        if not (local and names):
+            return detectors
+        stop = partial(WyomingDetector, local, lambda: names, wake_words)
+        transcriber = partial(_transcribe_clip, asr, language) if asr_is_local else None
+        return replace(detectors, stop_model=stop(), own_stop=stop(OWN_VOICE_THRESHOLD), stop_transcriber=transcriber)
 
     def _connector(self, kind: str, uri: str | None) -> Connector:
         async def nowhere() -> Connection:
@@ -211,24 +225,13 @@ class SatelliteService(Service):
 
 
 async def _transcribe_clip(asr: Connector, language: str | None, clip: Samples) -> str:
-    async def audio() -> AsyncIterator[Samples]:
-        yield clip
-
     with await asr() as connection:
-        return str((await client.transcribe_recording(connection, audio(), language, STOP_TRANSCRIPT_S)).data["text"])
+        transcript = await client.transcribe_recording(connection, client.at_once(clip), language, STOP_TRANSCRIPT_S)
+        return str(transcript.data["text"])
 
 
 def _installed(settings: Settings) -> dict[str, WakeWord]:
     return installed_words(settings.data_dir, settings.wake.custom_model_dir, settings.wake.engine)
-
-
-def _stop_models(settings: Settings) -> list[str]:
-    return [name for name, word in _installed(settings).items() if word.phrase == "Stop"][:1]
-
-
-def _is_on_this_host(uri: str) -> bool:
-    address = parse_uri(uri)
-    return not isinstance(address, Tcp) or is_loopback(address.host)
 
 
 def _refuse_contradictions(ours: SatelliteSettings) -> None:

@@ -12,6 +12,8 @@ from nookvox.satellite.state_store import StateStore
 
 _log = logging.getLogger(__name__)
 
+WORD_SERVER = "trained-words"  # a kind of its own: choosing it must not decide where the room's sound may go
+
 
 class ServiceDirectory:
     """Connects to the chosen service of a kind, and chooses one at first use."""
@@ -33,8 +35,10 @@ class ServiceDirectory:
         )
 
     async def _choose(self, kind: str) -> str:
+        # A search for the word server is repeated, so it leaves other programs in peace.
+        offered, prefixes = ("wake", ("nookvox-wake", "nookvox-services")) if kind == WORD_SERVER else (kind, ("",))
         # A satellite lists the wake words that it knows, but does not serve them.
-        offers = [found for found in await discover() if kind in found.kinds and "satellite" not in found.kinds]
+        offers = [each for each in await discover(prefixes) if offered in each.kinds and "satellite" not in each.kinds]
         if not offers:
             raise PeerError(f"no {kind} service is on the network. Start `nookvox {kind}`, or give --{kind}-uri.")
         chosen = min(offers, key=lambda found: not found.name.startswith("nookvox"))

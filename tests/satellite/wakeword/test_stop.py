@@ -8,7 +8,7 @@ from wyoming.event import Event, read_event, write_event
 
 from nookvox.models.wake_words import bundled_folder
 from rig.sound_card import SoundCard
-from support.command import Service
+from support.command import Service, nookvox
 from support.relay import serving
 from support.satellite import PATIENCE_S
 from support.scripted_room import Dialler, follow
@@ -35,6 +35,27 @@ def test_with_speech_to_text_on_this_host_stop_ends_a_reply_and_a_timer(data_dir
         remote.expect_phase("idle", timeout=5)
 
 
+@pytest.mark.sound_card
+@pytest.mark.parametrize("wake_word", ["on the device", "elsewhere"])
+def test_with_no_service_on_this_host_stop_ends_a_reply_but_a_reply_does_not_stop_itself(data_dir, wake, wake_word):
+    flags = ["--duck-volume", "1", "--no-second-opinion", *["--wake-uri", wake.uri] * (wake_word == "elsewhere")]
+    with SoundCard(echo_gain=0.5) as card, Service("satellite", *flags, data_dir=data_dir, env=card.env) as satellite:
+        remote, hass = follow(satellite), Dialler(satellite)
+        hass.announce(speak("Stop!", 0.6, "Top.", 0.6, "Shop.", 0.8))
+        assert remote.expect("turn-ended")["outcome"] == "done"
+
+        hass.announce(speak(REPLY, REPLY))
+        card.say(speak(2.5, "Stop!"))
+        assert remote.expect("turn-ended", timeout=3)["outcome"] == "stopped"
+
+
+def test_a_stop_word_that_is_not_installed_is_refused_at_the_start(data_dir):
+    result = nookvox(
+        "satellite", "--stop-word", "halt", "--no-zeroconf", "--uri", "127.0.0.1:0", "--data-dir", data_dir
+    )
+    assert result.returncode == 1 and 'stop_word: no wake word is called "halt"' in result.stderr
+
+
 def test_the_first_stop_counts_though_it_is_said_again_before_a_slow_service_has_answered(room):
     clips, said_again = [], threading.Event()
 
@@ -44,14 +65,14 @@ def test_the_first_stop_counts_though_it_is_said_again_before_a_slow_service_has
         clips.append(answers)
         if answers is clips[0]:
             said_again.wait(PATIENCE_S)
-            write_event(Event("transcript", {"text": "Stop."}), answers)
+            write_event(Event("transcript", {"text": "Basta."}), answers)
         read_event(received)
 
     with serving(handle) as uri:
         hass = Dialler(room.start("--asr-uri", uri))
         hass.send("timer-finished", id="egg")
         room.remote.expect_phase("ringing")
-        room.microphone.say(speak(1.5, "Stop!", 2, "Stop!", 1))
+        room.microphone.say(speak(1.5, "Basta!", 2, "Basta!", 1))
         said_again.set()
 
         room.remote.expect_phase("idle", timeout=3)
@@ -64,14 +85,14 @@ def test_a_second_stop_that_was_meant_for_a_reply_does_not_silence_the_timer_tha
         while read_event(received).type != "audio-stop":
             pass
         said_again.wait(PATIENCE_S)
-        write_event(Event("transcript", {"text": "Stop."}), answers)
+        write_event(Event("transcript", {"text": "Basta."}), answers)
 
     with serving(handle) as uri:
         hass = Dialler(room.start("--asr-uri", uri))
         hass.send("audio-start", rate=16000, width=2, channels=1)
         hass.send("audio-chunk", bytes(32000), rate=16000, width=2, channels=1)
         hass.send("timer-finished", id="egg")
-        room.microphone.say(speak(1.5, "Stop!", 2, "Stop!", 1))
+        room.microphone.say(speak(1.5, "Basta!", 2, "Basta!", 1))
         said_again.set()
 
         room.remote.expect_phase("ringing")
@@ -79,8 +100,7 @@ def test_a_second_stop_that_was_meant_for_a_reply_does_not_silence_the_timer_tha
         assert room.remote.state["phase"] == "ringing"
 
 
-def test_a_wake_word_model_called_stop_is_used_while_playing_only(room):
-    # No model for "stop" can be shipped, so another word stands in under that name.
+def test_the_users_own_model_called_stop_replaces_ours_and_is_used_while_playing_only(room):
     (room.data_dir / "wake-words").mkdir()
     shutil.copy(bundled_folder() / "hey_jarvis.tflite", room.data_dir / "wake-words/stop.tflite")
     hass = Dialler(room.start())

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,15 +18,20 @@ from nookvox.satellite.control.status import status_json
 from nookvox.satellite.feed import Feed
 from nookvox.satellite.turn.machine import Transition
 from nookvox.satellite.turn.timers import Timer
+from nookvox.satellite.wakeword.words import MAX_ACTIVE
 
 MAX_WAITING_NOTICES = 200
 UNSTORED_COMMANDS = ("trigger", "stop", "state")  # the others are answered once their change is on the disk
+
+CheckWords = Callable[[list[str]], Awaitable[None]]
 
 
 class ControlServer:
     """Serves the control interface as JSON, on the socket `control` in the satellite's folder."""
 
-    def __init__(self, folder: Path, name: str, control: Control) -> None:
+    def __init__(self, folder: Path, name: str, control: Control, check_words: CheckWords | None = None) -> None:
+        """`check_words` has the wake service load some words. Without it, they cannot be chosen here."""
+        self._check_words = check_words
         self._folder = folder
         self._name = name
         self._control = control
@@ -63,7 +69,10 @@ class ControlServer:
                         gauges = show_gauges(self._name, self._control, partial(_send, writer))
                         await first_of(gauges, _until_closed(reader))
                         return
-                    self._obey(request)
+                    if request.get("command") == "wake-words":
+                        await self._choose_words(request.get("words"))
+                    else:
+                        self._obey(request)
                     status = status_json(self._control)
                     if request.get("command") not in UNSTORED_COMMANDS:
                         await self._control.flush()
@@ -72,6 +81,16 @@ class ControlServer:
                 await _send(writer, {"error": 'send one JSON object on a line, such as {"command": "state"}.'})
             except NookvoxError as error:
                 await _send(writer, {"error": str(error)})
+
+    async def _choose_words(self, words: object) -> None:
+        if self._check_words is None:
+            raise RequestError(
+                "Home Assistant detects this satellite's wake word. Choose it in the assistant's settings."
+            )
+        if not (isinstance(words, list) and 0 < len(words) <= MAX_ACTIVE and all(type(each) is str for each in words)):
+            raise RequestError(f"the wake words cannot be {words!r:.40}. Give one or two from `nookvox models list`.")
+        await self._check_words(words)
+        self._control.wake_words.set_active(list(dict.fromkeys(words)))
 
     def _obey(self, request: dict[str, Any]) -> None:
         control = self._control

@@ -212,7 +212,10 @@ class Runtime(Control):
             self._events.put(event)
 
     def _post_if_nearest(self, event: on.Woke | on.Stopped) -> None:
-        if not isinstance(event, on.Woke) or event.word is None:
+        if isinstance(event, on.Stopped):
+            self.stop_turn()
+            return
+        if event.word is None:
             self._post(event)
             return
         history = self._capture.history
@@ -251,7 +254,7 @@ class Runtime(Control):
                 if not self.state.muted:
                     self._level.hear(frame.room)
                 if self.state.hears_wake_word:
-                    self._monitor.hear(frame, self.state.phase)
+                    self._monitor.hear(frame, self.state.phase, self._music.state is MediaState.PLAYING)
                 elif self._turn and self.state.phase is Phase.LISTENING:
                     self._turn.hear(frame)
         except Exception as error:

@@ -61,6 +61,12 @@ class DetectorRunner:
         if position - self._stream.start > WORKS_AFTER_S * SPEECH_RATE_HZ:
             self._works()
 
+    def finish(self) -> None:
+        """End the audio. The detector still reports what it finds in it."""
+        if self._stream:
+            self._stream.audio.end()
+        self._stream = None
+
     def pause(self) -> None:
         """Stop the detector until the next `hear`, and drop whatever it has not reported yet."""
         for task in self._tasks:

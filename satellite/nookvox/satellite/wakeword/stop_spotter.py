@@ -11,16 +11,11 @@ from nookvox.core.errors import NookvoxError
 from nookvox.core.tasks import Background
 from nookvox.satellite.feed import Feed
 from nookvox.satellite.turn.phrases import is_stop
+from nookvox.satellite.wakeword.onsets import Onsets
 
 _log = logging.getLogger(__name__)
 
-# All in steps of 80 ms.
-SETTLING_STEPS = 7  # the echo canceller is still learning
-BACKGROUND_STEPS = 25
-BEFORE_STEPS = 4
-AFTER_STEPS = 9
-RISE = 6  # times the power of what is left of the echo
-MIN_POWER = 1e-7
+BEFORE_STEPS, AFTER_STEPS = 4, 9  # of 80 ms, around the start of a sound
 
 Transcriber = Callable[[Samples], Awaitable[str]]
 
@@ -38,23 +33,20 @@ class StopSpotter:
         self._clips: Feed[Samples] = Feed(max_items=1)
         self._checking = background.start(self._check_clips())
         self._steps = 0
-        self._powers: deque[float] = deque(maxlen=BACKGROUND_STEPS)
+        self._onsets = Onsets()
         self._recent: deque[Samples] = deque(maxlen=BEFORE_STEPS + AFTER_STEPS)
         self._clip_ends_at: int | None = None
 
     def hear(self, step: Samples) -> None:
         self._steps += 1
         self._recent.append(step)
-        if self._steps <= SETTLING_STEPS or not len(step):
-            return
-        power = float(np.mean(step**2))
+        stands_out = self._onsets.stands_out(step)
         if self._clip_ends_at is None:
-            if self._powers and power > max(MIN_POWER, RISE * np.percentile(self._powers, 75)):
+            if stands_out:
                 self._clip_ends_at = self._steps + AFTER_STEPS
         elif self._steps >= self._clip_ends_at:
             self._clip_ends_at = None
             self._clips.put(np.concatenate(self._recent))
-        self._powers.append(power)
 
     def close(self) -> None:
         self._checking.cancel()

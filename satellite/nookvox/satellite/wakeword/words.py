@@ -14,6 +14,7 @@ from nookvox.satellite.subscribers import Subscribers
 
 _log = logging.getLogger(__name__)
 
+MAX_ACTIVE = 2  # that can be chosen; the settings may name more
 MAX_SENSITIVITY = 99
 MAX_SCORES = 100  # for one word at a time
 
@@ -70,6 +71,14 @@ class WakeWords:
         """Go back to the settings from "no wake word", which only the device page could otherwise undo."""
         if not self.active:
             self.set_active(self._settings.wake_word_name)
+
+    def notice_deletions(self) -> None:
+        """Go back to the settings' words if a chosen model has been deleted."""
+        before = self.active
+        if not self._missing:
+            self._read_models()
+        if self.active != before:
+            self.changes.tell(None)
 
     def _read_models(self) -> None:
         """Learn the thresholds that come with the chosen models, and whether one of those has been deleted."""

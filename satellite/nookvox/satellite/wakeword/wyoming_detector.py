@@ -9,7 +9,7 @@ from wyoming.info import Describe
 from wyoming.wake import Detect
 
 from nookvox.core.audio.pcm import Framer, Samples
-from nookvox.core.errors import PeerError
+from nookvox.core.errors import PeerError, RefusedError
 from nookvox.core.tasks import first_of
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.client import Connector, expect, send_audio
@@ -42,7 +42,13 @@ class WyomingDetector:
     async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detection | None:
         """A change of the words ends the wait, and the next one listens for the new ones."""
         words = self._words()
-        return await first_of(self._detect(words, audio), self._until_replaced(words))
+        try:
+            return await first_of(self._detect(words, audio), self._until_replaced(words))
+        except RefusedError:
+            self._wake_words.notice_deletions()
+            if self._words() == words:
+                raise
+            return None
 
     async def _until_replaced(self, words: list[str]) -> None:
         changed = asyncio.Event()
@@ -57,7 +63,7 @@ class WyomingDetector:
                 pass
             return None
         with await self._connector() as connection:
-            await connection.send(DetectFields(threshold=self._threshold).add_to(Detect(words)))
+            await connection.send(DetectFields(threshold=self._threshold, keeps_audio=True).add_to(Detect(words)))
             with self._sending_thresholds(connection):
                 verdict = self._verdict(connection, words)
                 return await first_of(verdict, _upload(connection, audio), _keep_asking(connection))

@@ -24,6 +24,7 @@ from support.radio import Radio
 from support.satellite import PATIENCE_S
 from support.scripted_room import Dialler
 from support.speech import speak
+from support.trained import add_trained_word
 
 HELLO = b"\0\0\1"
 SLOW_DISK = "import os, time; os.fsync = lambda _: time.sleep(0.4)"
@@ -282,3 +283,16 @@ def test_each_link_can_be_turned_off_and_a_port_in_use_is_named(device):
         "satellite", "--esphome-uri", f"127.0.0.1:{device.port}", data_dir=device.folder, ready=False
     ) as second:
         assert second.wait(60) == 1 and "choose another --esphome-uri" in second.log
+
+
+def test_home_assistant_is_made_to_ask_again_when_there_is_a_new_word(device):
+    device.begin()
+    hass = device.connect(as_assistant=True)
+    assert "Stop" not in [
+        each.wake_word for each in hass.call("get_voice_assistant_configuration", PATIENCE_S).available_wake_words
+    ]
+    add_trained_word(Path(device.data_dir), "my_word")
+    assert hass.is_gone.wait(15)
+    assert "my_word" in [
+        each.id for each in device.connect().call("get_voice_assistant_configuration", PATIENCE_S).available_wake_words
+    ]

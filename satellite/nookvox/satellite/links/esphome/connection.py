@@ -60,7 +60,7 @@ class ApiConnection:
         self._closing = asyncio.Event()
         self._assistant = Assistant(wire.send, self._closing.set, device.control, device.background)
         self._slow_requests: Feed[tuple[Message, float]] = Feed(MAX_WAITING_REQUESTS)  # with when each came
-        self._has_wrong_menu = asyncio.Event()
+        self._shown_menu: Message | None = None
         self._predates_key = asyncio.Event()
         self._has_subscribed = asyncio.Event()
         self._has_announced = asyncio.Event()
@@ -216,21 +216,20 @@ class ApiConnection:
         async for request, asked_at in self._slow_requests:
             try:
                 if isinstance(request, api.VoiceAssistantSetConfiguration):
+                    self._shown_menu = None  # until it asks
                     await menu.choose(request.active_wake_words)
                     await self._until_stored()
                 else:
-                    self._wire.send(await menu.configuration(request))
-                    if not menu.is_complete or asyncio.get_running_loop().time() - asked_at > WAKE_WORDS_LATE_S:
-                        self._has_wrong_menu.set()
+                    self._wire.send(answer := await menu.configuration(request))
+                    is_late = asyncio.get_running_loop().time() - asked_at > WAKE_WORDS_LATE_S
+                    self._shown_menu = api.VoiceAssistantConfigurationResponse() if is_late else answer
                     await menu.refresh()
             except NookvoxError as error:
                 self._control.report(LinkFailed(f"The wake words stay as they were: {error}"))
 
     async def _mend_menu(self) -> None:
         """Return between turns if the client's list of wake words is wrong. It asks again only when it reconnects."""
-        await self._has_wrong_menu.wait()
-        await self._device.menu.until_complete()
-        await asyncio.sleep(LAST_WORDS_S)
+        await self._device.menu.until_outdated(lambda: self._shown_menu)
         await self._until_idle()
 
     async def _keep_up(self) -> None:

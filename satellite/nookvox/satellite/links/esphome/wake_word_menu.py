@@ -8,7 +8,7 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 from pathlib import Path
 from urllib.parse import quote, urljoin
@@ -20,11 +20,10 @@ from nookvox.models.wake_words import MicroManifest, phrase_of, word_key
 from nookvox.satellite.links.esphome.messages import Message, api
 from nookvox.satellite.playback.media.fetch import fetch
 from nookvox.satellite.wakeword.service_words import OfferedWord, ServiceWords
-from nookvox.satellite.wakeword.words import WakeWords
+from nookvox.satellite.wakeword.words import MAX_ACTIVE, WakeWords
 
 _log = logging.getLogger(__name__)
 
-MAX_ACTIVE = 2
 MAX_OFFERED = 250
 MAX_MODEL_BYTES, MAX_MANIFEST_BYTES = 20 * 1024 * 1024, 64 * 1024
 MAX_PHRASE_CHARACTERS = 60
@@ -57,6 +56,9 @@ class WakeWordMenu:
     async def configuration(self, request: Message) -> Message:
         await self._list_installed()
         self._custom = {word.id: word for word in request.external_wake_words if self._can_use(word)}
+        return self._answer()
+
+    def _answer(self) -> Message:
         words = [
             api.VoiceAssistantWakeWord(id=word.name, wake_word=word.phrase, trained_languages=word.languages[:5])
             for word in self._offered()
@@ -65,10 +67,13 @@ class WakeWordMenu:
             available_wake_words=words, active_wake_words=self._wake_words.active, max_active_wake_words=MAX_ACTIVE
         )
 
-    async def until_complete(self) -> None:
-        while not self.is_complete:
+    async def until_outdated(self, shown: Callable[[], Message | None]) -> None:
+        """Return once a client that got this answer from `configuration` should have another: it shows other words."""
+        while True:
             await asyncio.sleep(LIST_AGAIN_S)
             await self._list_installed()
+            if self.is_complete and shown() not in (None, self._answer()):
+                return
 
     async def choose(self, names: Sequence[str]) -> None:
         """Listen for these words from now on. If one cannot be used, nothing changes."""
