@@ -16,6 +16,7 @@ from nookvox.core.tasks import Background
 from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.server import Drain
 from nookvox.models.catalogue import Catalogue
+from nookvox.models.training import Trainer
 from nookvox.web import errors
 from nookvox.web.access import AccessControl, add_headers
 from nookvox.web.api import model_names
@@ -26,6 +27,7 @@ from nookvox.web.dashboard.history import History
 from nookvox.web.dashboard.live_updates import LiveUpdates
 from nookvox.web.dashboard.model_manager import ModelManager
 from nookvox.web.dashboard.routes import FILES, PageRoutes
+from nookvox.web.dashboard.training import Training
 from nookvox.web.listener import listening
 from nookvox.web.roles import Roles
 
@@ -38,11 +40,14 @@ Listeners = list[Callable[[reports.Report], None]]
 
 @asynccontextmanager
 async def serving(
-    settings: Settings, in_process: Mapping[str, Connector], catalogues: Sequence[Catalogue]
+    settings: Settings,
+    in_process: Mapping[str, Connector],
+    catalogues: Sequence[Catalogue],
+    new_trainer: Callable[[], Trainer],
 ) -> AsyncIterator[Drain]:
     """Run the web role beside the roles of `in_process`. Await the function that it yields before they stop."""
     background = Background()
-    app, listeners = _application(settings, Roles(settings, in_process), catalogues, background)
+    app, listeners = _application(settings, Roles(settings, in_process), catalogues, new_trainer, background)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(background.stop)
         where, drain = await stack.enter_async_context(listening(app, settings.web.uri))
@@ -59,12 +64,16 @@ async def serving(
 
 
 def _application(
-    settings: Settings, roles: Roles, catalogues: Sequence[Catalogue], background: Background
+    settings: Settings,
+    roles: Roles,
+    catalogues: Sequence[Catalogue],
+    new_trainer: Callable[[], Trainer],
+    background: Background,
 ) -> tuple[web.Application, Listeners]:
     """The HTTP application, and the functions that want each report."""
     access, history, models = AccessControl(settings), History(settings), ModelManager(catalogues, roles, background)
     monitoring, transcriptions, speech = Monitoring(roles), TranscriptionRoutes(roles), SpeechRoutes(roles)
-    page = PageRoutes(settings, access, roles, history, models)
+    page, training = PageRoutes(settings, access, roles, history, models), Training(new_trainer, roles, background)
     app = web.Application(
         middlewares=[errors.as_json, access.middleware(OPEN_PATHS)], client_max_size=errors.MAX_JSON_BYTES
     )
@@ -79,12 +88,16 @@ def _application(
             web.get("/metrics", monitoring.metrics),
             *(web.get(path, page.file) for path in FILES),
             web.get("/page/hello", page.hello),
-            web.get("/page/live", LiveUpdates(roles, history, models).serve, allow_head=False),
+            web.get("/page/live", LiveUpdates(roles, history, models, training).serve, allow_head=False),
             web.post("/page/satellite", page.command),
             web.post("/page/turns", page.keep_turns),
             web.post("/page/transcribe", transcriptions.create_for_page),
             web.get("/page/models", page.models),
             web.post("/page/models", page.change_models),
+            web.post("/page/training", training.start),
+            web.post("/page/training/cancel", training.cancel),
+            web.get("/page/training/sample", training.sample),
+            web.post("/page/try-word", training.try_word),
             web.post("/page/network", page.network),
         ]
     )

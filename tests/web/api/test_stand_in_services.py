@@ -55,7 +55,7 @@ async def beside_a_stand_in(folder):
     nowhere = {"uri": f"unix://{folder}/none"}
     settings = Settings(data_dir=folder, asr={"uri": uri}, tts={"uri": uri}, wake=nowhere, satellite=nowhere)
     service.settings = settings
-    app, _ = _application(settings, roles.Roles(settings, {}), catalogues(settings), Background())
+    app, _ = _application(settings, roles.Roles(settings, {}), catalogues(settings), None, Background())
     async with (
         await asyncio.start_unix_server(service.serve, folder / "s") as service.server,
         TestClient(TestServer(app)) as http,

@@ -11,6 +11,7 @@ from nookvox.core.errors import PeerError
 from nookvox.core.tasks import Background
 from nookvox.web.dashboard.history import History
 from nookvox.web.dashboard.model_manager import ModelManager
+from nookvox.web.dashboard.training import Training
 from nookvox.web.errors import ApiError
 from nookvox.web.roles import Roles
 from nookvox.web.streaming import Message, stream_events
@@ -23,9 +24,10 @@ SATELLITE_RETRY_S = 1
 
 
 class LiveUpdates:
-    """Serves each open page one stream that merges the roles' statuses, the satellite, turns and downloads."""
+    """Serves each open page one stream that merges the roles' statuses, the satellite, turns and long jobs."""
 
-    def __init__(self, roles: Roles, history: History, models: ModelManager) -> None:
+    def __init__(self, roles: Roles, history: History, models: ModelManager, training: Training) -> None:
+        self._training = training
         self._roles = roles
         self._history = history
         self._models = models
@@ -49,7 +51,8 @@ class LiveUpdates:
 
         sources = Background()
         try:
-            for source in (self._services(), self._satellite(), self._history.follow(), self._downloads()):
+            followed = self._history.follow(), self._training.follow()
+            for source in (self._services(), self._satellite(), self._downloads(), *followed):
                 sources.start(forward(source))
             while True:
                 yield await waiting.get()

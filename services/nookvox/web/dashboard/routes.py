@@ -31,13 +31,14 @@ class _Command(BaseModel):
 
     command: Literal[
         "trigger", "stop", "mute", "unmute", "volume", "threshold", "music", "music-volume", "wake-sound",
-        "end-silence", "forget-key",
+        "end-silence", "forget-key", "wake-words",
     ]  # fmt: skip
     percent: int | None = None
     action: str | None = Field(default=None, max_length=20)
     on: bool | None = None
     seconds: float | None = None
     word: str | None = Field(default=None, max_length=200)
+    words: list[str] | None = None
     threshold: float | None = None
 
 

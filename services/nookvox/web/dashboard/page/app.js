@@ -8,17 +8,19 @@ import * as services from "./services.js";
 import * as tryIt from "./try.js";
 import * as turns from "./turns.js";
 import * as verdict from "./verdict.js";
+import * as words from "./words.js";
 
 const RETRY_MS = 1500;
 
 const HANDLERS = {
-  services: (message) => [services, verdict, tryIt, models].forEach((part) => part.showServices(message.services)),
+  services: (message) => [services, verdict, tryIt, models, words].forEach((part) => part.showServices(message.services)),
   satellite: satellite.show,
   "no-satellite": satellite.hide,
   level: satellite.showLevel,
   scores: satellite.showScores,
   turns: turns.show,
   downloads: (message) => models.showDownloads(message.downloads),
+  training: (message) => words.showJob(message.job),
 };
 
 const next = (target, name) => new Promise((resolve) => target.addEventListener(name, resolve, { once: true }));

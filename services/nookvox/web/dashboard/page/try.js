@@ -2,16 +2,11 @@
 
 import { ask, request } from "./api.js";
 import { $, attempt, drawList, el, megabytes, seconds } from "./dom.js";
+import { canRecord, connectRecorder } from "./recorder.js";
 
 const LONGEST_RECORDING_MS = 60000;
-const MICROPHONE_TROUBLE = {
-  NotAllowedError: "The browser may not use the microphone. Allow it in the site's settings.",
-  NotFoundError: "The browser finds no microphone.",
-};
 
 let uploadLimit = Infinity;
-let recorder = null;
-let opening = false;
 let voices = { offered: [], installed: null };
 
 export const setUploadLimit = (bytes) => (uploadLimit = bytes);
@@ -50,31 +45,6 @@ async function transcribe(recording, name) {
   );
 }
 
-async function record() {
-  // Record without the browser's clean-up, as the satellite does: Whisper seldom gains from it.
-  const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
-  opening = true;
-  const stream = await navigator.mediaDevices.getUserMedia({ audio }).finally(() => (opening = false)).catch((error) => {
-    throw new Error(MICROPHONE_TROUBLE[error.name] ?? `The browser cannot open the microphone: ${error.message}`);
-  });
-  const timer = setTimeout(() => recorder?.stop(), LONGEST_RECORDING_MS);
-  let recording;
-  try {
-    recorder = new MediaRecorder(stream);
-    recorder.start();
-    $("record").textContent = "Stop and transcribe";
-    $("record").classList.add("recording");
-    recording = await new Promise((resolve) => (recorder.ondataavailable = (event) => resolve(event.data)));
-  } finally {
-    clearTimeout(timer);
-    for (const track of stream.getTracks()) track.stop();
-    recorder = null;
-    $("record").textContent = "Record";
-    $("record").classList.remove("recording");
-  }
-  await transcribe(recording, "the recording");
-}
-
 async function speak() {
   const player = $("player");
   $("speak").setAttribute("aria-busy", true);
@@ -91,8 +61,13 @@ async function speak() {
   }
 }
 
-$("record").hidden = !($("no-microphone").hidden = Boolean(navigator.mediaDevices));
-$("record").addEventListener("click", () => (recorder ? recorder.stop() : opening || attempt("asr-error", record)));
+$("no-microphone").hidden = canRecord;
+connectRecorder($("record"), {
+  stopLabel: "Stop and transcribe",
+  longestMs: LONGEST_RECORDING_MS,
+  errorId: "asr-error",
+  use: (recording) => transcribe(recording, "the recording"),
+});
 $("choose-file").addEventListener("click", () => $("file").click());
 $("file").addEventListener("change", () => {
   const [file] = $("file").files;
