@@ -20,9 +20,11 @@ from compare import (
     names,
     nearest,
     scale,
+    stop,
     television,
     tts,
     wake,
+    words,
 )
 from compare.bench import Bench, progress, pull
 from compare.chart import draw
@@ -36,6 +38,8 @@ PARTS = {
     "live": live,
     "tts": tts,
     "wake": wake,
+    "words": words,
+    "stop": stop,
     "home": home,
     "links": links,
     "long-audio": long_audio,
@@ -60,8 +64,8 @@ def _options() -> argparse.Namespace:
     cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(prog="script/benchmark", description=__doc__)
     add = parser.add_argument
-    layout = "NAME.wav with NAME.txt, wake/WORD/, wake/none/, noise/, talk/*.flac, homes/LANG.yaml. [made by Piper]"
-    add("corpus", nargs="*", type=Path, metavar="CORPUS_FOLDER", help=layout)
+    layout = "NAME.wav with NAME.txt, wake/WORD/, wake/none/, phrases/WORDS/, noise/, talk/*.flac, homes/LANG.yaml."
+    add("corpus", nargs="*", type=Path, metavar="CORPUS_FOLDER", help=f"{layout} [made by Piper]")
     parts = f"Of {', '.join(PARTS)}; none only reports the stored results. [all]"
     add("--only", type=_parts, default=list(PARTS), metavar="PART,...", help=parts)
     add("--threads", type=int, default=cores, metavar="N", help=f"For each side. [{cores}]")

@@ -50,6 +50,7 @@ class Clip:
 class Corpus:
     speech: dict[str, list[Clip]] = field(default_factory=dict)
     wake: dict[str, list[Clip]] = field(default_factory=dict)
+    phrases: dict[str, list[Clip]] = field(default_factory=dict)  # that have no built-in model
     noise: list[Clip] = field(default_factory=list)
     talk: list[Clip] = field(default_factory=list)
     homes: dict[str, Path] = field(default_factory=dict)  # by language
@@ -71,6 +72,8 @@ def read_corpus(folders: Sequence[Path]) -> Corpus:
         folder, transcript = path.parent, path.with_suffix(".txt")
         if folder.parent.name == "wake":
             corpus.wake.setdefault(folder.name, []).append(Clip(path))
+        elif folder.parent.name == "phrases":
+            corpus.phrases.setdefault(folder.name, []).append(Clip(path))
         elif folder.name == "noise":
             corpus.noise.append(Clip(path))
         elif transcript.exists():
