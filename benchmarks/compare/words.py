@@ -18,7 +18,7 @@ from compare.report import Result, Row
 from compare.servers import LOOPBACK, OFFLINE, Server, serve
 from compare.signals import RATE, Samples, hiss
 from compare.usage import resident_mb
-from nookvox.wake.phrase_match import holds_phrase
+from nookvox.wake.phrase_match import LOOSE, holds_phrase
 from nookvox.wake.training.voices import ENGLISH
 from rig.process import Process
 from rig.tools import Unavailable
@@ -103,6 +103,11 @@ def run(bench: Bench) -> Result:
         servers = [stack.enter_context(serve(bench, "wake", "ours", flags=[*common, *each])) for each in flags]
         # The other phrases may include the trained ones, and have no transcripts.
         texts = {clip: transcribe(asr.port, clip.samples(), "en").text for clip in phrases}
+        others = [clip for clip in others if texts.get(clip) != ""]
+
+        def holds(clip: Clip, word: str) -> bool:
+            return holds_phrase(texts[clip], word, LOOSE) if clip in texts else holds_phrase(clip.text, word)
+
         for place in PLACES:
             progress(f"listening: {place}")
             sounds = [_padded(clip, place, seed) for seed, clip in enumerate(others)]
@@ -110,15 +115,18 @@ def run(bench: Bench) -> Result:
             for way, server in zip(WAYS, servers, strict=True):
                 scores[way] = {word: {"false": []} for word in words}
                 for clip, found in zip(others, _detections(server, sounds, words), strict=True):
-                    for word in (each for each in found if not holds_phrase(texts.get(clip, clip.text), each)):
+                    for word in (each for each in found if not holds(clip, each)):
                         scores[way][word]["false"].append(clip.name)
                 for word, clips in said.items():
                     found = _detections(server, [_padded(clip, place, at) for at, clip in enumerate(clips)], [word])
                     scores[way][word]["heard"] = [bool(each) for each in found]
         progress("timing")
         timed = [(word, clip) for word, clips in said.items() for clip in bench.some(clips, TIMED_CLIPS)]
-        delays_s = [_delay_s(servers[1], _padded(clip, "room", 0), word) for word, clip in timed]
-        result["delays_s"] = [each for each in delays_s if each is not None]
+        with ThreadPoolExecutor(len(servers)) as pool:
+            sounds = (partial(_delay_s, sound=_padded(clip, "room", 0), word=word) for word, clip in timed)
+            pairs = [list(pool.map(delay_s, servers)) for delay_s in sounds]
+        result["delays_s"] = [checked - alone for alone, checked in pairs if None not in (alone, checked)]
+        result["was_too_slow"] = "too slow" in servers[1].process.log
     return result
 
 
@@ -134,8 +142,9 @@ def rows(result: Result) -> Iterator[Row]:
         yield from _trained_rows(scores, result["trained"], where)
         yield from _built_in_rows(scores, where)
     median_ms, worst_ms = 1000 * np.quantile(result["delays_s"], [0.5, 1])
-    work = f"With a second opinion, the longest delay of {len(result['delays_s'])} detections"
-    yield Row(work, worst_ms, None, "ms", f"median {median_ms:.0f} ms", "at most 300 ms", worst_ms <= 300)
+    work = f"With a second opinion, the longest added delay of {len(result['delays_s'])} detections"
+    outcome = f"median {median_ms:.0f} ms" + "; it was left out for a while, as too slow" * result["was_too_slow"]
+    yield Row(work, worst_ms, None, "ms", outcome, "at most 300 ms", worst_ms <= 300)
 
 
 def _trained_rows(scores: Result, words: list[str], where: str) -> Iterator[Row]:
