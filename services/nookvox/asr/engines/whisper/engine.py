@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 # Below 8 s the decoder loses the end of the speech and repeats itself.
 MIN_WINDOW_S = 8
 MIN_PADDING_S = 2
-SPOTTING_WINDOW_S = 4  # repeats do no harm in the search for a wake word
+SPOTTING_WINDOW_S = 3  # repeats do no harm in the search for a wake word
+# How long ago a wake word began. With more audio than that, the model follows a television and not the talker.
+SPOTTED_S, SPOTTED_S_PER_BYTE = 0.7, 0.08
 SHORT_WINDOW_LANGUAGE = "en"  # in the others, a short window makes more mistakes than the full one
 KEPT_DRAFTS = 8  # for the calls that follow `draft` after other clients' turns
 QUIET_PEAK = 0.2  # quieter clips are raised to this
@@ -106,7 +108,8 @@ class WhisperEngine(AsrEngine):
         return Transcription(hypothesis.text, spoken, is_draft=True)
 
     def spot(self, clip: Samples, language: str | None, phrase: str) -> Spotted:
-        encoded = self._model.encode([_amplified(clip)], SPOTTING_WINDOW_S)
+        spoken_s = SPOTTED_S + SPOTTED_S_PER_BYTE * len(phrase.encode())
+        encoded = self._model.encode([_amplified(clip[-round(spoken_s * SPEECH_RATE_HZ) :])], SPOTTING_WINDOW_S)
         return self._model.first_words(encoded, language or self._model.detect_language(encoded), phrase)
 
     def search(self, clip: Samples, language: str, heard: str, automaton: bytes, max_loss: float) -> Findings:

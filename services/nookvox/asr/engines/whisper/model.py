@@ -21,10 +21,10 @@ FULL_WINDOW_S = 30
 TIMESTAMP_S = 0.02
 BEAMS = 5  # in a short window they cost a sixth more than one, and a second pass would cost far more
 MAX_PROMPT_TOKENS = 200
-FIRST_TOKENS = 12
+SPARE_TOKENS = 3  # for words before a wake word; each takes time, and the decoder seldom stops by itself
 ALIGNED_FRAMES = 20  # only the tokens' probabilities are wanted, and those do not depend on this
 # For each token, with no hint. A name that was said scores above -7, and one that is only repeated below -9.
-ECHOED_LOG_PROBABILITY = -8.5
+LEAST_FIT, CLEAR_FIT = -8.5, -3.5
 
 Encoded = Any  # CTranslate2's tensor, on the model's device
 
@@ -101,16 +101,23 @@ class WhisperModel:
         """
         tokenizer = self.tokenizer(language)
         hinted = tokenizer.encode(f" {hint}")
+        fit = self._fit(encoded, tokenizer, hinted)
+        if fit is not None and fit >= CLEAR_FIT:
+            return Spotted(hint, fits_phrase=True)
         prompt = [tokenizer.sot_prev, *hinted, *tokenizer.encode("."), *tokenizer.sot_sequence, tokenizer.no_timestamps]
-        length = max(2 * FIRST_TOKENS, len(prompt) + FIRST_TOKENS)
-        (result,) = self._model.generate(encoded, [prompt], beam_size=1, max_length=length)
+        limit = len(hinted) + SPARE_TOKENS
+        (result,) = self._model.generate(encoded, [prompt], beam_size=1, max_length=max(2 * limit, len(prompt) + limit))
         tokens = result.sequences_ids[0]
+        is_echo = fit is not None and fit < LEAST_FIT and tokens[: len(hinted)] == hinted
+        return Spotted("" if is_echo else tokenizer.decode(tokens), fit is not None and fit >= LEAST_FIT)
+
+    def _fit(self, encoded: Encoded, tokenizer: Tokenizer, tokens: list[int]) -> float | None:
+        """The mean log probability of these tokens as the start of the clip, with no prompt."""
         try:
-            (unprompted,) = self._model.align(encoded, tokenizer.sot_sequence, [hinted], ALIGNED_FRAMES)
+            (aligned,) = self._model.align(encoded, tokenizer.sot_sequence, [tokens], ALIGNED_FRAMES)
         except RuntimeError:  # an old conversion has no alignment heads
-            return Spotted(tokenizer.decode(tokens))
-        fits = bool(np.log(np.maximum(unprompted.text_token_probs, 1e-30)).mean() >= ECHOED_LOG_PROBABILITY)
-        return Spotted(tokenizer.decode(tokens) if fits or tokens[: len(hinted)] != hinted else "", fits)
+            return None
+        return float(np.log(np.maximum(aligned.text_token_probs, 1e-30)).mean())
 
     def _padded_features(self, clip: Samples, window_s: float) -> NDArray[np.float32]:
         """A short window is filled with silence. The full one is filled with zero features, as in faster-whisper."""
