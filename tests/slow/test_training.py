@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from pyopen_wakeword import OpenWakeWord, OpenWakeWordFeatures
 
+from nookvox.wake.engines.openwakeword.features import CONTEXT_SAMPLES
 from rig.network import Network
 from rig.process import Process
 from rig.waiting import wait_until
@@ -68,7 +69,8 @@ def test_pyopen_wakeword_scores_the_file_as_we_do(trained):
     ours = [score for event in events for score in event.data["words"]["hey_computer"]["scores"]]
 
     features, word = OpenWakeWordFeatures.from_builtin(), OpenWakeWord.from_model(trained)
-    chunks = (pcm(chunk) for chunk in audio.reshape(-1, 1280))
+    # Its steps begin where our context does, and its embeddings leave 4 frames of 160 samples for the next step.
+    chunks = map(pcm, [np.zeros(CONTEXT_SAMPLES + 4 * 160), *audio.reshape(-1, 1280), np.zeros(1280)])
     theirs = [s for chunk in chunks for each in features.process_streaming(chunk) for s in word.process_streaming(each)]
 
     assert max(ours) > 0.9
