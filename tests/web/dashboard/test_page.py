@@ -22,6 +22,7 @@ from support.radio import Radio
 from support.satellite import ctl
 from support.scripted_room import Dialler, PipedMicrophone, Room
 from support.speech import RATE, save, speak
+from support.trained import add_trained_word
 from support.web import AllRoles, Web
 
 SENTENCE = "Please turn on the kitchen light."
@@ -104,6 +105,21 @@ def test_a_voice_plays(page):
     player = page.locator("#player")
     wait_until(lambda: player.evaluate("player => player.currentTime > 0.2"), "the voice to play")
     assert 0.5 < player.evaluate("player => player.duration") < 2
+
+
+def test_a_new_wake_word_is_listed_and_can_be_chosen_and_a_phrase_that_cannot_work_is_refused(page, home):
+    model = add_trained_word(home.folder, "my_word")
+    for word in ("my_word", "okay_nabu"):
+        page.select_option("#word", word)
+        page.click("#use-word")
+        expect(page.locator("#word-result")).to_have_text(f"The satellite now listens for {word}.")
+        assert state(home)["wake_words"] == [word]
+    model.unlink()
+
+    page.fill("#phrase", "?!")
+    page.click("#train")
+    expect(page.locator("#train-error")).to_contain_text("no letters")
+    page.errors.clear()  # the browser logs the refusal
 
 
 def test_a_spoken_turn_appears_with_its_score_reply_and_times(page, home):
