@@ -8,9 +8,13 @@ import numpy as np
 import pytest
 from wyoming.event import Event, read_event, write_event
 
+from nookvox.asr.engines.whisper import engine as whisper
+from nookvox.asr.engines.whisper.config import WhisperConfig
+from nookvox.core.errors import ModelError
 from nookvox.core.settings.schema import Settings
 from nookvox.hosting.wake import _second_opinion
 from nookvox.wake.phrase_match import holds_phrase
+from rig.tools import MODELS
 from support.command import Service, free_port
 from support.relay import serving
 from support.speech import RATE, send_live, speak, words
@@ -97,6 +101,14 @@ def test_our_speech_to_text_service_spots_the_word_and_does_not_log_what_it_hear
             assert not spotted(speak(1, "The election.", 0.1), phrase)
             assert not spotted(speak(0.5, "Turn on the lamp.")[::-1], phrase)
         assert "election" not in asr.log
+
+
+def test_a_model_that_mishears_its_self_test_gives_no_opinion(models, monkeypatch):
+    engine = whisper.WhisperEngine(WhisperConfig(MODELS / "models/whisper/tiny", word_check=False))
+    monkeypatch.setattr(whisper, "SELF_TEST_WORDS", ("bonjour",))
+    engine.self_test()
+    with pytest.raises(ModelError, match="mishears"):
+        engine.spot(speak("Alexa."), "en", "Alexa")
 
 
 def test_what_a_client_sends_while_a_detection_is_held_becomes_the_start_of_its_command(models):

@@ -50,10 +50,13 @@ class SecondOpinion:
 
     async def confirms(self, word: WakeWord, clip: Samples, deadline: float, *, exactly: bool) -> bool | None:
         """Whether the clip holds the word. None if there is no answer by `deadline`, on the loop's clock."""
+        phrases = [word.phrase, *filter(None, [word.note.sounds_like if word.note else None])]
         try:
             async with asyncio.timeout_at(deadline):
                 with await self._connector() as connection:
-                    transcript = await client.transcribe_wake_word(connection, clip, word.phrase, word.language)
+                    # The service goes by the phrase's length for how much of the clip matters.
+                    longest = max(phrases, key=len)
+                    transcript = await client.transcribe_wake_word(connection, clip, longest, word.language)
         except TimeoutError:
             self._slow_checks += 1
             if self._slow_checks >= SLOW_CHECKS_TO_REST:
@@ -65,11 +68,10 @@ class SecondOpinion:
         else:
             self._slow_checks = 0
             self._rests.reset()
-            sounds_like = word.note.sounds_like if word.note else None
             # A name comes out in many spellings, such as "Okay Nargo". That will do if the sound fits the phrase too.
             likeness = EXACT if exactly else LOOSE if TranscriptFields.read(transcript.data).fits_phrase else NEAR
             text = str(transcript.data.get("text", ""))
-            return any(holds_phrase(text, phrase, likeness) for phrase in (word.phrase, sounds_like) if phrase)
+            return any(holds_phrase(text, phrase, likeness) for phrase in phrases)
         return None
 
     async def hand_over(self, lead_in: LeadIn, audio: Samples) -> None:

@@ -156,7 +156,8 @@ class WakeService(Service):
         for word in words:
             threshold = self._thresholds.get(word.name) or word.own_threshold or ours.threshold
             trigger = Trigger(threshold, ours.trigger_level, refractory_steps)
-            triggers[word] = CheckedTrigger(trigger, hears_faint=word.note is not None and ours.trigger_level == 1)
+            is_trained = word.note is not None and not word.bundled
+            triggers[word] = CheckedTrigger(trigger, hears_faint=is_trained and ours.trigger_level == 1)
         stream = Stream(next(self._stream_numbers), triggers, asked)
         stream.tune(tune)
         return stream

@@ -52,6 +52,7 @@ class WhisperEngine(AsrEngine):
         self._config = config
         self._model = WhisperModel(config)
         self._drafts: deque[_Draft] = deque(maxlen=KEPT_DRAFTS)
+        self._can_spot = True
         if config.searches:
             with suppress(Exception):  # `search` raises it again, and the service then says what is lost
                 _ = self._guide
@@ -64,7 +65,8 @@ class WhisperEngine(AsrEngine):
         (hypothesis,) = self._model.decode(self._model.encode(clips, _window_s(clips)), clips, "en", plain=True)
         if not math.isfinite(hypothesis.log_probability):
             raise EngineError("the model's scores are not numbers. Try another --compute-type, or restore the model.")
-        if _heard_self_test(hypothesis) or not self._config.word_check:
+        self._can_spot = _heard_self_test(hypothesis)
+        if self._can_spot or not self._config.word_check:
             return
         # Some fine-tunes only work with the full window, which is where results of low confidence end up.
         (hypothesis,) = self._model.decode(self._model.encode(clips, FULL_WINDOW_S), clips, "en", plain=True)
@@ -108,8 +110,11 @@ class WhisperEngine(AsrEngine):
         return Transcription(hypothesis.text, spoken, is_draft=True)
 
     def spot(self, clip: Samples, language: str | None, phrase: str) -> Spotted:
-        spoken_s = SPOTTED_S + SPOTTED_S_PER_BYTE * len(phrase.encode())
-        encoded = self._model.encode([_amplified(clip[-round(spoken_s * SPEECH_RATE_HZ) :])], SPOTTING_WINDOW_S)
+        if not self._can_spot:
+            raise ModelError(f"{self._config.folder.name} mishears short clips, and would refuse real wake words.")
+        if not any(map(str.isdigit, phrase)):  # a digit takes far longer to say than a letter
+            clip = clip[-round((SPOTTED_S + SPOTTED_S_PER_BYTE * len(phrase.encode())) * SPEECH_RATE_HZ) :]
+        encoded = self._model.encode([_amplified(clip)], SPOTTING_WINDOW_S)
         return self._model.first_words(encoded, language or self._model.detect_language(encoded), phrase)
 
     def search(self, clip: Samples, language: str, heard: str, automaton: bytes, max_loss: float) -> Findings:
