@@ -84,7 +84,12 @@ async def _build(settings: Settings, roles: Sequence[str], forget: bool) -> list
     with needs_extra("satellite"):
         from nookvox.satellite.service import SatelliteService
         from nookvox.satellite.wakeword.server_words import copy_missing_words
-    await copy_missing_words(settings)
+    if not (settings.satellite.wakes_on_device or "wake" in roles):
+        # A settings file may be shared with the server, which alone has its folders and its engine.
+        folders = [folder for folder in settings.wake.custom_model_dir if folder.is_dir()]
+        wake = settings.wake.model_copy(update={"custom_model_dir": folders, "engine": "streaming"})
+        settings = settings.model_copy(update={"wake": wake})
+    await copy_missing_words(settings, forget=forget)
     own = ["wake"] if settings.satellite.wakes_on_device else [STOP_ROLE] if settings.satellite.stop_word else []
     servers = await build_servers(settings, [*roles, *own], lasting=True)
     in_process = {role: server.connect_inside for role, server in servers.items()}

@@ -46,6 +46,14 @@ def test_a_new_satellite_starts_with_a_stop_word_that_only_the_server_has(room, 
     room.remote.expect_phase("idle")
 
 
+def test_a_satellite_that_wakes_elsewhere_starts_without_the_servers_folders(room, wake, tmp_path):
+    hass = Dialler(room.start("--wake-uri", wake.uri, "--custom-model-dir", tmp_path / "only-on-the-server"))
+    hass.send("timer-finished", id="egg")
+    room.remote.expect_phase("ringing")
+    room.microphone.say(speak(1, "Stop!", 0.5))
+    room.remote.expect_phase("idle")
+
+
 def test_a_server_that_was_only_found_cannot_replace_a_built_in_word(tmp_path):
     def wanted(**satellite):
         words = ServerWords(Settings.model_validate({"data_dir": tmp_path, "satellite": satellite}), None)

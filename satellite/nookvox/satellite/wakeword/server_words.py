@@ -84,13 +84,15 @@ class ServerWords:
         return has_room and all(word.bundled and self._named for word in namesakes)
 
 
-async def copy_missing_words(settings: Settings) -> None:
+async def copy_missing_words(settings: Settings, *, forget: bool) -> None:
     """Ask the server once if the settings name a word that is not here, as the satellite could not start without it."""
     ours = settings.satellite
     wanted = [*ours.stop_word, *(settings.wake.wake_word_name if ours.wakes_on_device else ())]
     is_missing = set(map(word_key, wanted)) - {word_key(word.name) for word in _installed(settings)}
     if is_missing and (ours.trained_words_uri or settings.zeroconf):
         store = StateStore(satellite_folder(settings) / "memory.json")
+        if forget:
+            store.update(services={})
         await ServerWords(settings, ServiceDirectory(store)).copy()
         await store.flush()
 
