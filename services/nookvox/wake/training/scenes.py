@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import soxr
+from numpy.typing import NDArray
 
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples
 from nookvox.wake.training import noises
@@ -11,6 +12,9 @@ from nookvox.wake.training.noises import Signal
 
 SCENE_SAMPLES = 2**17  # about 8 s; a power of two, for the Fourier transform
 MAX_ECHO_S = 0.8
+# A microphone with a noise gate is exactly silent between words. A model that has never met that misses its word there.
+GATED_SHARE = 0.2
+MAX_GATE_HOLD_S = 0.3
 VOICE_SIZES = (0.8, 1.28)  # a take played this much faster is a smaller person's: higher, with a shorter throat
 
 
@@ -38,6 +42,8 @@ def in_a_room(dry: Samples, talk: Sequence[Samples], rng: np.random.Generator) -
     heard = np.fft.irfft(spectrum * microphone) + _at(noises.steady(SCENE_SAMPLES, rng), -rng.uniform(8, 55))
     if rng.random() < 0.15:  # a microphone that is overdriven
         heard = np.tanh(heard / (limit := rng.uniform(1, 3))) * limit
+    if rng.random() < GATED_SHARE:
+        heard *= _gate(dry, rng.uniform(0, MAX_GATE_HOLD_S))
     return np.asarray(np.clip(heard * 10 ** (rng.uniform(-46, -12) / 20), -1, 1), np.float32)
 
 
@@ -51,6 +57,13 @@ def noise_alone(rng: np.random.Generator) -> Samples:
     """A scene's worth of sound with no speech, for `in_a_room`."""
     make = (noises.music, noises.clatter, noises.clatter, noises.steady)[rng.integers(4)]
     return np.asarray(_at(make(SCENE_SAMPLES, rng), rng.uniform(-15, 3)), np.float32)
+
+
+def _gate(dry: Samples, hold_s: float) -> NDArray[np.bool_]:
+    """Whether a noise gate is open at each sample of the scene: during the dry sound, and for `hold_s` after it."""
+    at = np.arange(SCENE_SAMPLES)
+    last_sound = np.maximum.accumulate(np.where(np.isin(at, np.flatnonzero(dry)), at, -SCENE_SAMPLES))
+    return np.asarray(at - last_sound <= hold_s * SPEECH_RATE_HZ)
 
 
 def _room(direct_db: float | None, rng: np.random.Generator) -> Signal | float:

@@ -28,7 +28,7 @@ from nookvox.wake.training.contract import Fitted, PhraseExamples, Plan, WorkerC
 from nookvox.wake.training.examples import Examples
 from nookvox.wake.training.voices import training_voices
 
-CACHE_VERSION = 1  # raise it when the shared examples change
+CACHE_VERSION = 2  # raise it when the shared examples change
 SHARED_JOBS, PHRASE_JOBS = 5, 2  # for each voice; the last shared job's examples are held out
 MAX_WORKERS = 2  # each takes half a gigabyte
 JOB_LIMIT_S = 3600  # a worker gets no time at all while other programs need every core
