@@ -28,7 +28,7 @@ def ends_after(monkeypatch):
         async def with_home(*_):
             return Transcription("words", "en", completeness=completeness)
 
-        engine = SimpleNamespace(call=slow_engine)
+        engine = SimpleNamespace(call=slow_engine, call_when_free=slow_engine)
         meaning = {"with_home": with_home, "end_by_meaning": by_meaning} if completeness else {}
         request = utterance.Utterance(engine, "en", end_silence_s, **meaning)
         steps = [value for value, seconds in parts for _ in range(round(seconds / STEP_S))]

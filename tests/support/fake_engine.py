@@ -2,9 +2,11 @@
 
 import os
 import sys
+import threading
 from pathlib import Path
 
 from nookvox.core.errors import EngineError
+from nookvox.core.workers.interruption import checkpoint, interruptible
 
 
 class FakeEngine:
@@ -32,6 +34,17 @@ class FakeEngine:
         with Path(tally).open("a") as file:
             file.write("x")
         os._exit(3)
+
+    def long_work(self, tally, tries):
+        """It never ends by itself, except at the last try. Each try is counted in a file."""
+        with Path(tally).open("a") as file:
+            file.write("x")
+        if Path(tally).stat().st_size < tries:
+            stopped = threading.Event()
+            with interruptible(stopped.set):
+                stopped.wait()
+            checkpoint()
+        return "done"
 
     def stumble(self):
         raise IndexError("an odd request")

@@ -40,6 +40,6 @@ async def _command_s(engine: Supervisor[AsrEngine]) -> float:
     """The shortest of a few timings, so that a moment's other work on the host does not decide for good."""
     times_s: list[float] = []
     for _ in range(TRIALS):
-        times_s.append(await engine.call(AsrEngine.time_command))
+        times_s.append(await engine.call_when_free(AsrEngine.time_command))
         await asyncio.sleep(BETWEEN_TRIALS_S)
     return min(times_s)

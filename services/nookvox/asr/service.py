@@ -205,6 +205,7 @@ class AsrService(Service):
             partials.send,
             with_home,
             self._settings.end_by_meaning,
+            is_recording,
         )
         if not is_recording and len(lead_in := self._lead_ins.take(client.connection.name)):
             utterance.add_audio(lead_in)

@@ -33,6 +33,7 @@ UNFINISHED_PAUSE_S = 2
 NO_SPEECH_S = 8
 MAX_LIVE_S = 25
 LIVE_WINDOW_S = 0.5
+MAX_COMMAND_S = 12  # longer audio that is sent at once is a file, and gives way to people
 DETECTOR_PEAK = 0.5  # a request is meant to hold speech, and at the usual peak the detector misses some voices whole
 
 WithHome = Callable[[Samples, str | None], Awaitable[Transcription]]  # transcribes a clip in a language
@@ -50,6 +51,7 @@ class Utterance:
         on_partial: Callable[[str], None] = lambda _: None,
         with_home: WithHome | None = None,
         end_by_meaning: bool = False,
+        is_recording: bool = False,
     ) -> None:
         self._engine = engine
         self._language = language
@@ -58,6 +60,7 @@ class Utterance:
         self._on_partial = on_partial
         self._with_home = with_home
         self._end_by_meaning = end_by_meaning and with_home is not None
+        self._is_recording = is_recording
         self._detector = VoiceDetector(DETECTOR_PEAK)
         self._buffer = ClipBuffer()
         self._background = BackgroundTalkDetector() if end_silence_s else None
@@ -104,6 +107,12 @@ class Utterance:
     def _pause_s(self) -> float:
         speech = self._buffer.speech
         return max(0, speech.frames - self._spoken_until) * FRAME_S if speech.has_spoken else 0
+
+    @property
+    def _is_file(self) -> bool:
+        """Whether nobody is standing and waiting for this request."""
+        is_long = self._buffer.speech.seconds > MAX_COMMAND_S
+        return self._is_recording or (is_long and not self._liveness.live_for(LIVE_WINDOW_S))
 
     @property
     def has_backlog(self) -> bool:
@@ -176,7 +185,8 @@ class Utterance:
         if self._with_home and is_all and len(clips) == 1 and not self._texts:
             heard = [await self._with_home(clips[0], self._language)]
         else:
-            heard = await self._engine.call(AsrEngine.transcribe, clips, self._language)
+            call = self._engine.call_when_free if self._is_file else self._engine.call
+            heard = await call(AsrEngine.transcribe, clips, self._language)
         self._on_partial(self._joined([*self._texts, *(part.text for part in heard)]))
         return heard
 

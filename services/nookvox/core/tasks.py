@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import logging
+import os
 import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn, TypeVar
@@ -12,13 +13,18 @@ _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-async def in_thread(work: Callable[[], T]) -> T:
-    """Run blocking work in a daemon thread. Unlike asyncio.to_thread, it does not hold up the program's exit."""
+async def in_thread(work: Callable[[], T], *, is_background: bool = False) -> T:
+    """Run blocking work in a daemon thread. Unlike asyncio.to_thread, it does not hold up the program's exit.
+
+    Background work, and any program that it starts, gets little of a processor that something else wants.
+    """
     future: concurrent.futures.Future[T] = concurrent.futures.Future()
     future.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
+            if is_background:
+                os.nice(19)  # on Linux, of this thread alone
             future.set_result(work())
         except Exception as error:
             future.set_exception(error)

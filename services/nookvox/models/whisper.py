@@ -5,20 +5,19 @@ import hashlib
 import json
 import logging
 import re
-import subprocess
-import sys
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
 from nookvox.core.errors import ModelError
-from nookvox.models import hub
+from nookvox.models import conversion, hub
 from nookvox.models.catalogue import Catalogue, Entry
 from nookvox.models.store import CONVERTED, StoredModel
 
 _log = logging.getLogger(__name__)
 
 KIND = "whisper"
+CONVERTER = "nookvox.models.whisper_converter"
 
 # Name: repository and revision. OpenAI's own weights are converted here; the others are what faster-whisper uses.
 CATALOGUE: dict[str, tuple[str, str | None]] = {
@@ -119,7 +118,7 @@ def _fetch(repository: str, revision: str | None, folder: Path, scratch: Path) -
         elif path.name == "config.json" and _read_json(path).get("model_type") != "whisper":
             raise ModelError(f"{repository} is not a Whisper model. Choose one from `nookvox models list --all`.")
     if not converted:
-        _convert(scratch, folder, repository)
+        conversion.convert(CONVERTER, scratch, folder, repository)
     return f"{repository}@{commit}"
 
 
@@ -135,7 +134,7 @@ def _from_folder(folder: Path, data_dir: Path) -> Path:
         raise _no_weights(str(folder))
 
     def convert(into: Path, _scratch: Path) -> str:
-        _convert(folder, into, str(folder))
+        conversion.convert(CONVERTER, folder, into, str(folder))
         return str(folder)
 
     stamp = repr([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
@@ -155,13 +154,3 @@ def _no_weights(where: str) -> ModelError:
         f"{where} has neither model.bin nor model.safetensors. "
         "Save the model as safetensors, or convert it with ct2-transformers-converter."
     )
-
-
-def _convert(source: Path, folder: Path, name: str) -> None:
-    """Run the converter in a process of its own, so that its memory and native libraries go when it ends."""
-    _log.info("Converting %s for CTranslate2", name)
-    command = [sys.executable, "-P", "-m", "nookvox.models.whisper_converter", str(source), str(folder)]
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if result.returncode:
-        cause = (result.stderr.strip().splitlines() or ["it was killed, perhaps for lack of memory"])[-1]
-        raise ModelError(f"cannot convert {name}: {cause}")

@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from nookvox.core.errors import EngineError
+from nookvox.core.workers import supervisor as supervisor_module
 from nookvox.core.workers.launch import Candidate, Launch
 from nookvox.core.workers.supervisor import Supervisor
 from rig.tools import ROOT
@@ -91,3 +92,42 @@ async def test_a_caller_that_leaves_gives_up_its_place_and_its_answer(start, tmp
     waiting.cancel()
     assert await supervisor.call(FakeEngine.name) == "cpu"
     assert not (tmp_path / "tally").exists()
+
+
+async def until_begun(tally, tries=1):
+    async with asyncio.timeout(30):
+        while not (tally.exists() and tally.stat().st_size >= tries):
+            await asyncio.sleep(0.01)
+
+
+async def test_a_person_interrupts_a_file_which_then_begins_again(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor_module, "AFTER_PERSON_S", 0.05)
+    supervisor, first, second = await start(plan("cpu")), tmp_path / "first", tmp_path / "second"
+    files = asyncio.gather(
+        *(supervisor.call_when_free(FakeEngine.long_work, *each) for each in ((first, 2), (second, 1)))
+    )
+    await until_begun(first)
+    assert await supervisor.call(FakeEngine.name) == "cpu"
+    assert not second.exists()
+    assert await files == ["done", "done"]
+    assert (first.read_text(), supervisor.health().restarts) == ("xx", 0)
+
+
+async def test_a_file_that_has_given_way_for_too_long_takes_its_turn(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor_module, "MAX_GIVING_WAY_S", 0.1)
+    supervisor = await start(plan("cpu"))
+    await supervisor.call(FakeEngine.name)
+    file = asyncio.create_task(supervisor.call_when_free(FakeEngine.long_work, tmp_path / "tally", 1))
+    async with asyncio.timeout(30):
+        while not file.done():
+            await supervisor.call(FakeEngine.name)
+    assert file.result() == "done"
+
+
+async def test_work_whose_caller_has_left_is_given_up(start, tmp_path):
+    supervisor, tally = await start(plan("cpu")), tmp_path / "tally"
+    running = asyncio.create_task(supervisor.call(FakeEngine.long_work, tally, 2))
+    await until_begun(tally)
+    running.cancel()
+    assert await supervisor.call(FakeEngine.name) == "cpu"
+    assert (tally.read_text(), supervisor.health().restarts) == ("x", 0)

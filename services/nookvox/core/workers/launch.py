@@ -52,7 +52,8 @@ class Candidate:
 
 # A worker's reply. "error" carries a NookvoxError that the engine raised on purpose, and "unexpected" the text of any
 # other exception.
-Outcome = tuple[Literal["ok", "error", "unexpected"], object]
+Outcome = tuple[Literal["ok", "error", "unexpected", "interrupted"], object]
 
 # Each message is a pickle after its length. Both ends are ours, on a socket pair that has no address.
 LENGTH = struct.Struct("<Q")
+INTERRUPT = LENGTH.pack(0)  # asks the worker to give up the present call, if there is one

@@ -12,7 +12,8 @@ from functools import partial
 from typing import Any
 
 from nookvox.core.errors import EngineError, NookvoxError, missing_module
-from nookvox.core.workers.launch import LENGTH, Outcome
+from nookvox.core.workers.interruption import Interrupted, watch
+from nookvox.core.workers.launch import INTERRUPT, LENGTH, Outcome
 
 PR_SET_PDEATHSIG = 1
 
@@ -39,6 +40,8 @@ def _attempt(work: Callable[[], object]) -> Outcome:
     """Run one request, and turn its result or exception into a reply."""
     try:
         return "ok", work()
+    except Interrupted:
+        return "interrupted", None
     except NookvoxError as error:
         return "error", error
     except Exception as error:
@@ -46,14 +49,25 @@ def _attempt(work: Callable[[], object]) -> Outcome:
         return "unexpected", " ".join(f"{type(error).__name__}: {error}".split())[:500]
 
 
+def _received(channel: socket.socket, size: int) -> bytearray:
+    message = bytearray()
+    while len(message) < size and (part := channel.recv(size - len(message))):
+        message += part
+    return message
+
+
 def main() -> None:
     if sys.platform == "linux":
         # An engine that hangs would never notice that its service is gone.
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     host = _Host()
-    with socket.socket(fileno=int(sys.argv[1])) as channel, channel.makefile("rb") as requests:
-        while header := requests.read(LENGTH.size):
-            request = pickle.loads(requests.read(LENGTH.unpack(header)[0]))
+    with socket.socket(fileno=int(sys.argv[1])) as channel:
+        watch(channel)
+        # With a buffered reader, an interruption could be read along with its call, and go unseen.
+        while header := channel.recv(LENGTH.size, socket.MSG_WAITALL):
+            if header == INTERRUPT:
+                continue
+            request = pickle.loads(_received(channel, LENGTH.unpack(header)[0]))
             reply = pickle.dumps(_attempt(partial(host.run, *request)), pickle.HIGHEST_PROTOCOL)
             channel.sendall(LENGTH.pack(len(reply)) + reply)
 

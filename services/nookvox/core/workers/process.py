@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from nookvox.core.errors import EngineError, NookvoxError
-from nookvox.core.workers.launch import LENGTH, Launch
+from nookvox.core.workers.launch import INTERRUPT, LENGTH, Launch
 
 _log = logging.getLogger(__name__)
 
@@ -33,6 +33,10 @@ class WorkerLostError(EngineError):
 
 class UnexpectedEngineError(EngineError):
     """The engine raised an exception that it did not plan for. The process lives."""
+
+
+class CallInterruptedError(EngineError):
+    """The engine gave up the call, as it was asked to."""
 
 
 class WorkerProcess:
@@ -95,7 +99,14 @@ class WorkerProcess:
         self._last_output = ""
         if kind == "ok":
             return value
+        if kind == "interrupted":
+            raise CallInterruptedError("the call was interrupted")
         raise value if isinstance(value, NookvoxError) else UnexpectedEngineError(value)
+
+    def interrupt(self) -> None:
+        """Ask the engine to give up the present call. It may finish it all the same."""
+        if not self._writer.is_closing():
+            self._writer.write(INTERRUPT)
 
     async def ended(self) -> str:
         """Wait for the process to end, and say how it did."""

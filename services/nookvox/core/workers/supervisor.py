@@ -3,6 +3,9 @@
 It tries its plans in order, and runs the first that passes its self-test. A worker that dies or hangs is restarted. A
 plan that keeps crashing gives way to the next. While no plan will start, calls fail at once and the supervisor keeps
 trying from the best plan down.
+
+Calls run one at a time, in the order of arrival, except that those for files give way to those for a person. An engine
+may be asked to give up a call: when its caller has left, or when it is for a file and a person is waiting.
 """
 
 import asyncio
@@ -10,6 +13,8 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import count
 from typing import Any, Generic, TypeVar, TypeVarTuple
 
 from nookvox.core.backoff import Backoff
@@ -18,13 +23,17 @@ from nookvox.core.health import NOT_STARTED, Health
 from nookvox.core.tasks import Background, in_thread
 from nookvox.core.warn_once import WarnOnce
 from nookvox.core.workers.launch import Candidate, Engine
-from nookvox.core.workers.process import UnexpectedEngineError, WorkerLostError, WorkerProcess
+from nookvox.core.workers.priority_lock import PriorityLock
+from nookvox.core.workers.process import CallInterruptedError, UnexpectedEngineError, WorkerLostError, WorkerProcess
 
 _log = logging.getLogger(__name__)
 
 CRASHES_TO_STEP_DOWN = 3
 CRASH_MEMORY_S = 600
 FIRST_RETRY_S, LONGEST_RETRY_S = 1, 60
+# After a person's call, files wait this long. The turn may make another, and its reply needs the processor too.
+AFTER_PERSON_S = 1
+MAX_GIVING_WAY_S = 20  # so that a file gets on even if people never stop, and its sender does not time out
 
 E = TypeVar("E", bound=Engine)
 Arguments = TypeVarTuple("Arguments")
@@ -32,7 +41,7 @@ R = TypeVar("R")
 
 
 class Supervisor(Generic[E]):
-    """A service's handle on its engine, whose Protocol is E. It runs one call at a time, in the order of arrival."""
+    """A service's handle on its engine, whose Protocol is E."""
 
     def __init__(self, role: str, candidates: Sequence[Candidate], notes: Sequence[str] = ()) -> None:
         self._role = role
@@ -40,7 +49,11 @@ class Supervisor(Generic[E]):
         self._rank = 0
         self._process: WorkerProcess | None = None
         self._problem: str | None = NOT_STARTED
-        self._lock = asyncio.Lock()  # first come, first served
+        self._lock = PriorityLock()
+        self._arrivals = count()
+        self._busy: WorkerProcess | None = None  # during a call of the engine's method
+        self._gives_way = False  # the present call
+        self._files_wait_until = 0.0
         self._crash_times: deque[float] = deque(maxlen=CRASHES_TO_STEP_DOWN)
         self._restarts = 0
         self._queue = 0
@@ -73,9 +86,9 @@ class Supervisor(Generic[E]):
 
     async def switch_to(self, candidate: Candidate) -> None:
         """Move to another plan. The current one serves until the new one has passed its self-test."""
-        process = await WorkerProcess.start(await in_thread(candidate.prepare))
+        process = await WorkerProcess.start(await in_thread(candidate.prepare, is_background=True))
         try:
-            async with self._lock:
+            async with self._lock.held(False, next(self._arrivals)):
                 self._candidates = [*self._candidates[: self._rank], candidate, *self._candidates[self._rank :]]
                 process, self._process, self._problem = self._process or process, process, None
         finally:
@@ -87,19 +100,54 @@ class Supervisor(Generic[E]):
 
         If the worker dies during the call, its successor runs it once more. A cancelled call leaves the queue.
         """
+        return await self._call(method, arguments, gives_way=False)
+
+    async def call_when_free(self, method: Callable[[E, *Arguments], R], *arguments: *Arguments) -> R:
+        """As `call`, for work that nobody is standing and waiting for. If it is interrupted, it begins again."""
+        return await self._call(method, arguments, gives_way=True)
+
+    async def _call(self, method: Callable[..., R], arguments: tuple[object, ...], *, gives_way: bool) -> R:
         if self._problem:
             raise EngineError(self._problem)
+        arrival, due = next(self._arrivals), time.monotonic() + MAX_GIVING_WAY_S
         self._queue += 1
         try:
-            await self._lock.acquire()
-            # The worker's answer has to be read even if the caller leaves, or the next caller would get it.
-            answer: asyncio.Future[R] = asyncio.get_running_loop().create_future()
-            self._background.start(self._answer(answer, method.__name__, arguments))
-            return await answer
+            while True:
+                await self._take_turn(arrival, gives_way_until=due if gives_way else 0)
+                # The worker's answer has to be read even if the caller leaves, or the next caller would get it.
+                answer: asyncio.Future[R] = asyncio.get_running_loop().create_future()
+                running = self._background.start(self._answer(answer, method.__name__, arguments, gives_way))
+                try:
+                    with suppress(CallInterruptedError):
+                        return await answer
+                except asyncio.CancelledError:
+                    if not running.done():
+                        self._interrupt()
+                    raise
         finally:
             self._queue -= 1
 
-    async def _answer(self, answer: asyncio.Future[Any], method: str, arguments: tuple[object, ...]) -> None:
+    async def _take_turn(self, arrival: int, gives_way_until: float) -> None:
+        """Take the lock for one call."""
+        while time.monotonic() < gives_way_until:
+            await self._lock.acquire(True, arrival)
+            if (wait_s := self._files_wait_until - time.monotonic()) <= 0:
+                self._gives_way = True
+                return
+            self._lock.release()
+            await asyncio.sleep(wait_s)
+        if self._gives_way:
+            self._interrupt()
+        await self._lock.acquire(False, arrival)
+        self._gives_way = False
+
+    def _interrupt(self) -> None:
+        if self._busy:
+            self._busy.interrupt()
+
+    async def _answer(
+        self, answer: asyncio.Future[Any], method: str, arguments: tuple[object, ...], is_for_file: bool
+    ) -> None:
         """Run one call, with one retry, and release the lock that `call` took."""
         try:
             try:
@@ -116,6 +164,8 @@ class Supervisor(Generic[E]):
                 answer.set_result(result)
         finally:
             answer.cancel()  # has an effect only when the service is stopping
+            if not is_for_file:
+                self._files_wait_until = time.monotonic() + AFTER_PERSON_S
             self._lock.release()
 
     async def _call_once(self, method: str, arguments: tuple[object, ...]) -> Any:
@@ -123,7 +173,11 @@ class Supervisor(Generic[E]):
             raise EngineError(self._problem)
         process = self._process or await self._launch()
         try:
-            return await process.call(method, *arguments)
+            self._busy = process
+            try:
+                return await process.call(method, *arguments)
+            finally:
+                self._busy = None
         except UnexpectedEngineError as error:
             # The self-test tells a bad request from a bad engine, such as a GPU that has fallen off the bus.
             try:
@@ -181,9 +235,9 @@ class Supervisor(Generic[E]):
                 backoff.reset()
                 failure.resolve()
                 cause = await process.ended()
-                async with self._lock:
+                async with self._lock.held(False, next(self._arrivals)):
                     await self._lost(process, cause)
-            async with self._lock:
+            async with self._lock.held(False, next(self._arrivals)):
                 try:
                     if not self._process:
                         await self._launch()

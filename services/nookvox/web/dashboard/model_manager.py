@@ -78,7 +78,7 @@ class ModelManager:
     async def _fetch(self, catalogue: Catalogue, model: StoredModel, download: _Download) -> None:
         try:
             download.total_bytes = await in_thread(partial(catalogue.download_bytes, model.name))
-            await in_thread(partial(catalogue.ensure, model.name))
+            await in_thread(partial(catalogue.ensure, model.name), is_background=True)
         except (NookvoxError, OSError) as error:
             _log.warning("%s", error)
             download.error = str(error)
