@@ -66,10 +66,11 @@ def test_no_word_check_lets_a_fine_tune_without_english_start(scrambled):
         assert client.describe().asr[0].models[0].name == "mon modèle"
 
 
-def test_no_word_check_does_not_excuse_a_model_that_computes_no_numbers(models, tmp_path):
+@pytest.mark.parametrize("compute_type", ["float32", "int8"])
+def test_no_word_check_does_not_excuse_a_model_that_computes_no_numbers(models, tmp_path, compute_type):
     folder = ensure_whisper(str(save_miniature(tmp_path / "model", scale=float("nan"))), tmp_path)
     with pytest.raises(EngineError, match="not numbers") as raised:
-        WhisperEngine(WhisperConfig(folder, compute_type="float32", word_check=False)).self_test()
+        WhisperEngine(WhisperConfig(folder, compute_type=compute_type, word_check=False)).self_test()
     assert "--no-word-check" not in str(raised.value)
 
 
@@ -113,18 +114,20 @@ def test_an_own_model_that_is_cut_short_is_named_and_left_alone(models, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("name", "content"),
+    ("name", "content", "compute_type"),
     [
-        ("model.bin", b""),
-        ("model.bin", b"version https://git-lfs.github.com/spec/v1\n"),
-        ("tokenizer.json", b""),
-        ("vocabulary.json", b"<html>"),
-        ("vocabulary.json", None),
+        ("model.bin", b"", "int8"),
+        ("model.bin", b"", "float32"),
+        ("model.bin", b"version https://git-lfs.github.com/spec/v1\n", "int8"),
+        ("tokenizer.json", b"", "int8"),
+        ("config.json", b"<html>", "int8"),
+        ("vocabulary.json", b"<html>", "float32"),
+        ("vocabulary.json", None, "float32"),
     ],
 )
-def test_other_damage_to_an_own_model_is_named(models, tmp_path, name, content):
+def test_other_damage_to_an_own_model_is_named(models, tmp_path, name, content, compute_type):
     folder = tiny_without(tmp_path / "mine", name)
     if content is not None:
         (folder / name).write_bytes(content)
     with pytest.raises(ModelError, match=f"cannot (load|read) {folder}.*Restore"):
-        WhisperEngine(WhisperConfig(folder))
+        WhisperEngine(WhisperConfig(folder, compute_type=compute_type))

@@ -105,7 +105,7 @@ def test_our_speech_to_text_service_spots_the_word_and_does_not_log_what_it_hear
 
 def test_a_model_that_mishears_its_self_test_gives_no_opinion(models, monkeypatch):
     engine = whisper.WhisperEngine(WhisperConfig(MODELS / "models/whisper/tiny", word_check=False))
-    monkeypatch.setattr(whisper, "SELF_TEST_WORDS", ("bonjour",))
+    monkeypatch.setattr("nookvox.asr.engines.self_test.WORDS", ("bonjour",))
     engine.self_test()
     with pytest.raises(ModelError, match="mishears"):
         engine.spot(speak("Alexa."), "en", "Alexa")

@@ -17,3 +17,4 @@ class WhisperConfig:
     prompt: str | None = None
     task: str = "transcribe"
     searches: bool = False  # whether to get ready for `search` at the start
+    cache_dir: Path | None = None

@@ -66,6 +66,7 @@ class Whisper(AsrDescriptor):
             prompt=asr.initial_prompt,
             task=asr.whisper_task,
             searches=asr.knows_home and asr.guide_model.lower() == "auto",
+            cache_dir=self.settings.data_dir / "cache",
         )
 
     @property

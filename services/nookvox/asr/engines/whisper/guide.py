@@ -1,18 +1,17 @@
 """The guided search with Whisper's decoder: its prompt, its tokens and the texts that they stand for."""
 
 import re
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 import tokenizers
 from faster_whisper.tokenizer import Tokenizer
-from numpy.typing import NDArray
 
 from nookvox.asr.contract import Findings, Found
-from nookvox.asr.engines.whisper.token_tree import Audio, PromptedDecoder, StepDecoder, TokenTree
+from nookvox.asr.engines.whisper.onnx.token_tree import TokenTree
 from nookvox.asr.guided.automaton import Automaton, Walker
 from nookvox.asr.guided.letters import letters_of, words_of
-from nookvox.asr.guided.search import Vocabulary, search, text_scores
+from nookvox.asr.guided.search import Scores, Tokens, Vocabulary, search, text_scores
 from nookvox.core.memory import release_freed_memory
 
 LAST_TOKENS = 12  # enough to tell whether a sentence is over
@@ -23,29 +22,26 @@ _BYTE_OF = dict(enumerate(sorted(set(range(256)) - set(_PRINTABLE)), 0x100))
 
 
 class Guide:
-    """A second copy of a model's decoder, on the CPU, which can be steered at each step."""
+    """Searches clips for the home's sentences with one model's decoder."""
 
-    def __init__(
-        self, model_file: Path, vocabulary: tokenizers.Tokenizer, silence: NDArray[np.float32], threads: int
-    ) -> None:
-        """`silence` is the encoding of a silent clip. On that, the decoder is a language model and nothing more."""
-        self._decoder = StepDecoder(model_file, threads)
-        self._silence = self._decoder.audio(silence)
+    def __init__(self, vocabulary: tokenizers.Tokenizer, silence: TokenTree) -> None:
+        """`silence` is the decoder on a silent clip, where it is a language model and nothing more."""
+        self._silence = silence
         tokens = (vocabulary.id_to_token(token) for token in range(Tokenizer(vocabulary, multilingual=False).eot))
         self._vocabulary = Vocabulary([str(token).translate(_BYTE_OF).encode("latin-1") for token in tokens])
         release_freed_memory()
 
     def search(
-        self, encoded: NDArray[np.float32], tokenizer: Tokenizer, heard: str, own: str, packed: bytes, max_loss: float
+        self, tree: TokenTree, tokenizer: Tokenizer, heard: str, own: str, packed: bytes, max_loss: float
     ) -> Findings:
-        """Search one encoded clip. `heard` is the transcript, and `own` is what this model heard in that encoding."""
-        decoder = self._prompted(self._decoder.audio(encoded), tokenizer)
+        """Search the tree's clip. `heard` is the transcript, and `own` is what this model heard in that encoding."""
+        decoder = PromptedDecoder(tree, tokenizer)
         free_texts = [tuple(tokenizer.encode(f" {text}")) for text in (heard, own)]
         free_score = max(text_scores(decoder, free_texts))
         walker = Walker(Automaton.unpacked(packed), [letters_of(word).encode() for word in words_of(heard)])
         found = search(decoder, self._vocabulary, walker, free_score - max_loss)
         # With the audio, the decoder never expects another word: it hears the pause.
-        no_audio = self._prompted(self._silence, tokenizer)
+        no_audio = PromptedDecoder(self._silence.fresh(), tokenizer)
         last_words = tuple(tokenizer.encode(" " + re.sub(r"\W+$", "", heard))[-LAST_TOKENS:])
         *priors, free_prior, _ = text_scores(no_audio, [*(tokens for tokens, _ in found), free_texts[0], last_words])
         ((following, _),) = no_audio.following([last_words])
@@ -54,16 +50,30 @@ class Guide:
             Found(tokenizer.decode(list(tokens)).strip(), score, prior)
             for (tokens, score), prior in zip(found, priors, strict=True)
         ]
-        return Findings(free_score, sentences, goes_on, _foreign(decoder, tokenizer), free_prior)
-
-    def _prompted(self, audio: Audio, tokenizer: Tokenizer) -> PromptedDecoder:
-        prompt = [*tokenizer.sot_sequence, tokenizer.timestamp_begin]
-        return PromptedDecoder(TokenTree(self._decoder, audio), prompt, tokenizer.eot)
+        return Findings(free_score, sentences, goes_on, _foreign(tree, tokenizer), free_prior)
 
 
-def _foreign(decoder: PromptedDecoder, tokenizer: Tokenizer) -> float:
+class PromptedDecoder:
+    """Whisper's decoder on one clip, as the guided search needs it. It scores what follows each text only once."""
+
+    def __init__(self, tree: TokenTree, tokenizer: Tokenizer) -> None:
+        self._tree = tree
+        self._prompt = (*tokenizer.sot_sequence, tokenizer.timestamp_begin)
+        self._text_tokens = tokenizer.eot
+        self._following: dict[Tokens, tuple[Scores, float]] = {}
+
+    def following(self, texts: Sequence[Tokens]) -> list[tuple[Scores, float]]:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._following]:
+            for text, scores in zip(new, self._tree.following([self._prompt + text for text in new]), strict=True):
+                # After the text tokens come the end of the text, special tokens, and the timestamps.
+                end = np.log(np.exp(scores[self._text_tokens :]).sum() + 1e-30)
+                self._following[text] = scores[: self._text_tokens], float(end)
+        return [self._following[text] for text in texts]
+
+
+def _foreign(tree: TokenTree, tokenizer: Tokenizer) -> float:
     """The prompt's second token names the language, so the scores after its first say which one the model hears."""
     if tokenizer.language is None:
         return 0
     others = [token for token in range(tokenizer.sot + 1, tokenizer.translate) if token != tokenizer.language]
-    return float(np.exp(decoder.first_scores[others].max()))
+    return float(np.exp(tree.following([(tokenizer.sot,)])[0, others].max()))
