@@ -71,12 +71,19 @@ def test_the_services_command_lines(tmp_path):
     settings = read(f"tts --data-dir /a --data-dir /b --download-dir {tmp_path} --noise-w 0.4 --use-cuda --zeroconf")
     assert (settings.data_dir, settings.tts.noise_w_scale, settings.device) == (tmp_path, 0.4, "cuda")
     assert read("wake --preload-model ok_nabu --threshold 0.6").wake.threshold == 0.6
+    for flags, model in {
+        "--stt-library sherpa": "parakeet",
+        "--model auto --stt-library onnx-asr": "parakeet",
+        "--model nemo-parakeet-tdt-0.6b-v2 --stt-library onnx-asr": "nemo-parakeet-tdt-0.6b-v2",
+        "--stt-library faster-whisper": "auto",
+    }.items():
+        assert read(f"asr {flags}").asr.model == model
 
 
 def test_what_cannot_be_given_is_refused_with_the_alternative():
     result = nookvox("satellite", "--mic-uri", "tcp://127.0.0.1:1")
     assert (result.returncode, "--mic-command" in result.stderr) == (1, True)
-    result = nookvox("asr", "--stt-library", "sherpa")
+    result = nookvox("asr", "--stt-library", "funasr")
     assert (result.returncode, "--model" in result.stderr) == (1, True)
 
 

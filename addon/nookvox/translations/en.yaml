@@ -2,8 +2,8 @@ configuration:
   model:
     name: Speech-to-text model
     description: >-
-      auto takes the most accurate Whisper model that is fast enough on this computer. Or write tiny, base, small, a
-      Hugging Face repository, or a folder such as /share/nookvox/my-model.
+      auto takes the most accurate Whisper model that is fast enough on this computer. Or write tiny, base, small,
+      parakeet (more accurate, 2.5 GB to download), a Hugging Face repository, or a folder such as /share/nookvox/my-model.
   voice:
     name: Default voice
     description: The Piper voice that is kept ready. Each assistant can still choose any other.

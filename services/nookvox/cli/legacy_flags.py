@@ -60,6 +60,17 @@ def _word_and_pipeline(flag: str, values: Values) -> list[str]:
     return [f"{flag}={values[0]}"]
 
 
+PARAKEET = "--model=parakeet"
+
+
+def _stt_library(flag: str, values: Values) -> list[str]:
+    if values[0] in ("sherpa", "onnx-asr"):
+        return [PARAKEET]
+    if values[0] in ("auto", "faster-whisper"):
+        return _note(flag, "--model chooses the engine")
+    raise SettingsError(f"{flag} {values[0]}: nookvox cannot do that. Choose a Whisper or Parakeet --model.")
+
+
 def _each(flags: str, rule: Rule) -> dict[str, Rule]:
     return dict.fromkeys(flags.split(), rule)
 
@@ -92,13 +103,13 @@ TABLE: dict[str, dict[str, Rule]] = {
     "asr": _SERVICES
     | _OFFLINE
     | {
+        "stt-library": Rule(1, _stt_library),  # before "model", which overrides it
         "model": respelt(r"^(\w+)\.int8$", r"\1"),
         "compute-type": respelt(r"^default$", "auto"),
         "vad-endpointing": renamed("--end-silence-seconds"),
         "vad-filter": ignored("audio without speech is always left out", 0),
         "vad-clip": ignored("audio without speech is always left out", "*"),
-        "stt-library": refused("It runs Whisper only; choose one with --model", unless=("auto", "faster-whisper")),
-        "sherpa-streaming": refused("It runs Whisper only, and decodes during the speaker's pause", 0),
+        "sherpa-streaming": refused("It has no streaming model, and decodes during the speaker's pause", 0),
     }
     | _each(
         "vad-threshold vad-min-speech-ms vad-min-silence-ms vad-clip-threshold vad-clip-pad-ms",
@@ -154,5 +165,7 @@ def translate(argv: Sequence[str]) -> tuple[list[str], list[Path]]:
     for name, rule in rules.items():
         for given in getattr(found, name) or []:
             ours += rule.apply(f"--{name}", [given] if isinstance(given, str) else given or [])
+    if PARAKEET in ours and "--model=auto" in ours:  # there, auto means the library's own default
+        ours.remove("--model=auto")
     folders = found.download_dir + found.data_dir
     return [role, *ours, *(f"--data-dir={folder}" for folder in folders[:1])], [Path(folder) for folder in folders]

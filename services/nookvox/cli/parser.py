@@ -104,7 +104,7 @@ def build_parser() -> argparse.ArgumentParser:
     for each in (probe, discover):
         each.add_argument("--json", action="store_true", help="Print JSON.")
 
-    models = command("models", "Manage Whisper models, voices and wake words.")
+    models = command("models", "Manage speech-to-text models, voices and wake words.")
     actions = models.add_subparsers(dest="action", required=True, metavar="ACTION")
     listing = command("list", "List the models that are installed.", actions)
     listing.add_argument("--all", action="store_true", help="Also list those that can be downloaded.")

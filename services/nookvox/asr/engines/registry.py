@@ -1,11 +1,12 @@
 """The list of speech-to-text engines. The first whose descriptor finds itself chosen by the settings runs."""
 
 from nookvox.asr.descriptor import AsrDescriptor
+from nookvox.asr.engines.parakeet.descriptor import Parakeet
 from nookvox.asr.engines.whisper.descriptor import Whisper
 from nookvox.core.settings.schema import Settings
 from nookvox.hardware.descriptor import first_chosen
 
-ENGINES: list[type[AsrDescriptor]] = [Whisper]
+ENGINES: list[type[AsrDescriptor]] = [Parakeet, Whisper]
 SMALL_GUIDE = "base"
 
 

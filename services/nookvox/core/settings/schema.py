@@ -92,7 +92,7 @@ class AsrSettings(Role):
     uri: Uri = "tcp://0.0.0.0:10300"
     """Where the service listens."""
     model: NameOrPath = "auto"
-    """Whisper model: auto, a name from `nookvox models list`, a Hugging Face repository, or a folder."""
+    """auto, a Whisper or Parakeet model from `nookvox models list`, a Hugging Face repository, or a folder."""
     language: Language = "auto"
     """Language for clients that name none; auto detects it."""
     beam_size: int = Field(default=0, ge=0, le=10)

@@ -48,7 +48,7 @@ class _Switch(BaseModel):
 
 class _ModelAction(BaseModel):
     action: Literal["download", "remove"]
-    kind: Literal["whisper", "piper"]
+    kind: Literal["whisper", "parakeet", "piper"]
     name: str
 
 

@@ -1,10 +1,14 @@
-// The card that lists, downloads and removes voices and Whisper models.
+// The card that lists, downloads and removes voices and speech-to-text models.
 
 import { ask } from "./api.js";
 import { $, attempt, drawList, el, megabytes, sentence } from "./dom.js";
 import { showVoices } from "./try.js";
 
-const KINDS = { whisper: { role: "asr", title: "Whisper" }, piper: { role: "tts", title: "Voice" } };
+const KINDS = {
+  whisper: { role: "asr", title: "Whisper" },
+  parakeet: { role: "asr", title: "Parakeet" },
+  piper: { role: "tts", title: "Voice" },
+};
 const languageNames = new Intl.DisplayNames(["en"], { type: "language", languageDisplay: "standard" });
 
 let rows = [];

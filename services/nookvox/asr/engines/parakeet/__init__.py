@@ -1,0 +1,1 @@
+"""NVIDIA's Parakeet models, on onnx-asr."""
