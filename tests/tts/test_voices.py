@@ -65,8 +65,8 @@ def test_speakers_by_name_and_by_number(service):
 
 def test_a_voice_with_speakers_is_rendered_in_slices_too(service, folder):
     parts = split(onnx.load(folder.with_name("voix à deux.onnx")))
-    for part in (parts.flow, parts.decoder):
-        assert any(tensor.name.startswith("cond") for tensor in onnx.load_from_string(part.model).graph.input)
+    inputs = [onnx.load_from_string(stage.model).graph.input for stage in parts.stages]
+    assert [any(tensor.name.startswith("cond") for tensor in each) for each in inputs] == [True] * 5 + [False]
 
 
 @pytest.mark.parametrize("change", [voices.no_cuts, voices.misleading_cuts])

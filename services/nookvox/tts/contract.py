@@ -47,10 +47,11 @@ class Latent:
     def cut(self, start: int, stop: int) -> "Latent":
         """A range of the frames. Tensors that do not run along time, such as a speaker's, stay whole."""
         stop = min(stop, self.frames)
-        tensors = {
-            name: tensor[..., start:stop].copy() if tensor.shape[-1:] == (self.frames,) else tensor
-            for name, tensor in self.tensors.items()
-        }
+        tensors = dict(self.tensors)
+        for name, tensor in self.tensors.items():
+            per_frame, left = divmod(tensor.shape[-1] if tensor.ndim else 0, self.frames)
+            if per_frame and not left:
+                tensors[name] = tensor[..., start * per_frame : stop * per_frame].copy()
         return Latent(stop - start, tensors)
 
 

@@ -8,9 +8,10 @@ import math
 
 from nookvox.tts.contract import VoiceInfo
 
-MIN_FRAMES = 16
+MIN_FRAMES = 8
 MAX_SLICE_S = 0.25  # of work: another client's reply waits for one slice at most
 SAFETY = 0.6  # share of the buffered sound that the next slice may take to render
+JITTER_S = 0.02  # of the buffered sound, kept back for delays on the way to the listener
 SMOOTHING = 0.3
 
 
@@ -29,7 +30,7 @@ class SlicePacer:
             # Too slow to stay ahead of playback: better one wait than a stutter.
             return remaining_frames
         sustainable = max(MIN_FRAMES, math.ceil(cost_s * overhead / spare_s))
-        affordable = int(min(SAFETY * buffered_s, MAX_SLICE_S) / cost_s - overhead)
+        affordable = int(min(SAFETY * (buffered_s - JITTER_S), MAX_SLICE_S) / cost_s - overhead)
         frames = max(sustainable, affordable)
         return remaining_frames if remaining_frames < frames + MIN_FRAMES else frames
 

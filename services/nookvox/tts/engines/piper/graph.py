@@ -1,67 +1,72 @@
-"""Cut a Piper voice's graph into the text encoder, the flow and the decoder.
+"""Cuts a Piper voice's graph into the text encoder and the stages after it: the flow's layers, and the decoder's.
 
-After durations are predicted, the network is convolutional, so the last two parts can run on slices of a sentence.
-Tensor names differ between exports; the cuts are found by structure.
+After durations are predicted, the network is convolutional, so those stages can run on slices of a sentence. Each needs
+less context than the one before, and the last does most of the work, so little is done twice. Tensor names differ
+between exports; the cuts are found by structure.
 """
 
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from onnx import ModelProto, NodeProto, TensorProto, helper
 
 
 @dataclass(frozen=True)
-class Part:
+class Stage:
     """One part of a voice's graph, as an ONNX model of its own."""
 
     model: bytes
-    reach_frames: int = 0  # how far an output depends on input to either side
+    reach_frames: int  # how far an output depends on input to either side
+    work: float  # its multiplications for each frame
 
 
 @dataclass(frozen=True)
 class Parts:
-    """The three parts of a voice, and the names of the tensors that join them."""
+    """The parts of a voice."""
 
-    encoder: Part
-    flow: Part
-    decoder: Part
-    latent: str  # the encoder's output that the flow transforms
-    flowed: str  # the flow's output that the decoder reads
+    encoder: bytes
+    latent: str  # the encoder's output that the first stage transforms
+    stages: list[Stage]
 
 
 def split(model: ModelProto) -> Parts | None:
     """Cut a voice's graph into its parts. None if it is not laid out as expected."""
     graph = _Graph(model)
     noise = next((node for node in reversed(graph.nodes) if node.op_type == "RandomNormalLike"), None)
-    node = next((node for node in graph.nodes if node.op_type == "ConvTranspose"), None)
+    upsamplings = [node for node in graph.nodes if node.op_type == "ConvTranspose"]
+    node = upsamplings[0] if upsamplings else None
     while node and node.op_type != "Conv":
         node = graph.producer.get(node.input[0]) if node.input else None
     if noise is None or node is None:
         return None
-    # The decoder begins at the convolution before the first upsampling; the latent is the mean plus the last noise.
-    flowed = node.input[0]
+    # The latent is the mean plus the last noise; the decoder begins at the convolution before the first upsampling.
     addition = next((node for node in graph.after(noise.output[0]) if node.op_type == "Add"), None)
     if addition is None:
         return None
-    latent = addition.output[0]
-    audio = model.graph.output[0].name
+    latent, flowed, audio = addition.output[0], node.input[0], model.graph.output[0].name
+    # Each of the flow's layers ends by joining two halves.
+    in_decoder = graph.after(flowed)
+    joins = [each.output[0] for each in graph.after(latent) if each.op_type == "Concat" and each not in in_decoder]
+    finest = [latent, *joins[:-1], flowed, *(each.input[0] for each in upsamplings[1:2]), audio]
+    return _cut(graph, finest) or _cut(graph, [latent, flowed, audio])
 
-    decoder_nodes = graph.after(flowed)
-    in_decoder = {name for node in decoder_nodes for name in node.output}
-    flow_nodes = [node for node in graph.after(latent) if node.output[0] not in in_decoder]
-    flow_inputs, decoder_inputs = graph.inputs_of(flow_nodes), graph.inputs_of(decoder_nodes)
-    in_flow = {name for node in flow_nodes for name in node.output}
-    if audio not in in_decoder or in_flow.intersection(decoder_inputs) != {flowed}:
-        return None
-    shared = list(dict.fromkeys(name for name in flow_inputs + decoder_inputs if name != flowed))
-    return Parts(
-        Part(graph.extract([], shared)),
-        Part(graph.extract(flow_inputs, [flowed]), graph.reach_frames(flow_nodes, flowed)),
-        Part(graph.extract(decoder_inputs, [audio]), graph.reach_frames(decoder_nodes, audio)),
-        latent,
-        flowed,
-    )
+
+def _cut(graph: "_Graph", cuts: list[str]) -> Parts | None:
+    """The parts between these tensors. None if anything that depends on the first goes round one of them."""
+    from_latent = {name for node in graph.after(cuts[0]) for name in node.output}
+    stages, shared, density = [], set(), 1
+    for source, result in pairwise(cuts):
+        later = {name for node in graph.after(result) for name in node.output}
+        nodes = [node for node in graph.after(source) if node.output[0] not in later]
+        inputs = graph.inputs_of(nodes)
+        if not any(result in node.output for node in nodes) or not from_latent.intersection(inputs) <= {source}:
+            return None
+        shared |= set(inputs) - from_latent
+        reach_frames, work, density = graph.measure(nodes, result, density)
+        stages.append(Stage(graph.extract(inputs, [result]), reach_frames, work))
+    return Parts(graph.extract([], sorted(shared)), cuts[0], stages)
 
 
 class _Graph:
@@ -90,18 +95,23 @@ class _Graph:
         inside = {name for node in nodes for name in node.output}
         return sorted({name for node in nodes for name in node.input if name in self._varying} - inside)
 
-    def reach_frames(self, nodes: Iterable[NodeProto], output: str) -> int:
-        """How many frames to either side the output depends on, through these nodes' convolutions."""
-        known: dict[str, tuple[float, int]] = {}  # reach in frames, and positions per frame
+    def measure(self, nodes: Iterable[NodeProto], output: str, first_density: int) -> tuple[int, float, int]:
+        """The reach in frames, the work and the output's density of these nodes' convolutions.
+
+        A tensor's density is its number of positions for each frame.
+        """
+        known: dict[str, tuple[float, int]] = {}  # reach and density
+        weights, work = {each.name: math.prod(each.dims) for each in self._model.graph.initializer}, 0
         for node in nodes:
-            reach, density = max((known[name] for name in node.input if name in known), default=(0.0, 1))
+            reach, density = max((known[name] for name in node.input if name in known), default=(0.0, first_density))
             if node.op_type in ("Conv", "ConvTranspose"):
                 sizes = {attribute.name: attribute.ints[0] for attribute in node.attribute if attribute.ints}
+                work += weights.get(node.input[1], 0) * density
                 if node.op_type == "ConvTranspose":
                     density *= sizes.get("strides", 1)
                 reach += (sizes.get("kernel_shape", 1) - 1) / 2 * sizes.get("dilations", 1) / density
             known |= dict.fromkeys(node.output, (reach, density))
-        return math.ceil(known[output][0])
+        return math.ceil(known[output][0]), max(work, 1), known[output][1]
 
     def extract(self, inputs: list[str], outputs: list[str]) -> bytes:
         """The part of the graph between these tensors, as a serialised model."""

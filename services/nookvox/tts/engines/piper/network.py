@@ -1,5 +1,6 @@
 """A voice's network on onnxruntime: in slices where its graph can be cut, and otherwise whole."""
 
+from itertools import accumulate
 from pathlib import Path
 from typing import Protocol
 
@@ -11,7 +12,6 @@ from nookvox.core.workers.onnx_session import Session, open_session
 from nookvox.tts.contract import Latent, Tensors
 from nookvox.tts.engines.piper.graph import Parts, split
 
-FLOW_SHARE = 0.25  # of the work per frame in a medium voice; the decoder does the rest
 # The decoder takes 0.25 MB a frame and keeps it, and a machine that is slow or busy asks for whole sentences.
 MAX_DECODED_FRAMES = 400
 
@@ -60,28 +60,32 @@ class WholeNetwork:
 
 
 class SlicedNetwork:
-    """A network cut into an encoder, a flow and a decoder, of which the last two run on slices."""
+    """A network cut into an encoder and some stages, which run on slices."""
 
     def __init__(self, parts: Parts, threads: int, provider: str) -> None:
-        self._encoder, self._flow, self._decoder = (
-            open_session(part.model, threads, provider) for part in (parts.encoder, parts.flow, parts.decoder)
-        )
+        self._encoder = open_session(parts.encoder, threads, provider)
         self._latent_name = parts.latent
-        self._decoder_reach = parts.decoder.reach_frames
-        self.context_frames = parts.flow.reach_frames + self._decoder_reach
-        self.overhead_frames = 2 * (self._decoder_reach + FLOW_SHARE * parts.flow.reach_frames)
+        # A stage needs its own context, and that of the stages after it.
+        contexts = list(accumulate(stage.reach_frames for stage in reversed(parts.stages)))[::-1]
+        stages = list(zip(parts.stages, contexts, strict=True))
+        self._stages = [(open_session(stage.model, threads, provider), context) for stage, context in stages]
+        self.context_frames = contexts[0]
+        repeated_work = sum(2 * context * stage.work for stage, context in stages)
+        self.overhead_frames = repeated_work / sum(stage.work for stage in parts.stages)
 
     def encode(self, inputs: Tensors) -> Latent:
         tensors = _run(self._encoder, inputs)
         return Latent(tensors[self._latent_name].shape[-1], tensors)
 
     def render(self, latent: Latent, start: int, stop: int) -> Samples:
-        flowed = Latent(latent.frames, latent.tensors | _run(self._flow, latent.tensors))
         blocks = range(start, stop, MAX_DECODED_FRAMES)
-        return np.concatenate([self._decode(flowed, at, min(stop, at + MAX_DECODED_FRAMES)) for at in blocks])
+        return np.concatenate([self._render(latent, at, min(stop, at + MAX_DECODED_FRAMES)) for at in blocks])
 
-    def _decode(self, flowed: Latent, start: int, stop: int) -> Samples:
-        first = max(0, start - self._decoder_reach)
-        window = flowed.cut(first, stop + self._decoder_reach)
-        (audio,) = _run(self._decoder, window.tensors).values()
-        return audio.reshape(window.frames, -1)[start - first : stop - first].ravel()
+    def _render(self, latent: Latent, start: int, stop: int) -> Samples:
+        for session, context in self._stages:
+            first = max(0, start - context)
+            latent, start, stop = latent.cut(first, stop + context), start - first, stop - first
+            outputs = _run(session, latent.tensors)
+            latent = Latent(latent.frames, latent.tensors | outputs)
+        (audio,) = outputs.values()
+        return audio.reshape(latent.frames, -1)[start:stop].ravel()
