@@ -25,9 +25,9 @@ from nookvox.core.transcripts import separator
 from nookvox.core.workers.supervisor import Supervisor
 
 EARLY_PAUSE_S = 0.15  # decoding starts this far into a pause, and is thrown away if more speech comes
-# The same, when the end of the turn waits for the decode. Any sooner, and the silence in a "t" would start one.
-EAGER_PAUSE_S = 0.12
-COMPLETE_PAUSE_S = 0.25
+# The same, when the end of the turn waits for the decode. In one command of ten, the silence in a "t" starts one too.
+EAGER_PAUSE_S = 0.06
+COMPLETE_PAUSE_S = 0.19
 UNFINISHED_PAUSE_S = 2
 # Home Assistant leaves the end of the utterance to us, and with it these two limits.
 NO_SPEECH_S = 8
