@@ -8,7 +8,7 @@ import math
 
 from nookvox.tts.contract import VoiceInfo
 
-MIN_FRAMES = 8
+MIN_FRAMES = 16  # with 8, a satellite runs dry: its resampler and its mixer each hold some back
 MAX_SLICE_S = 0.25  # of work: another client's reply waits for one slice at most
 SAFETY = 0.6  # share of the buffered sound that the next slice may take to render
 JITTER_S = 0.02  # of the buffered sound, kept back for delays on the way to the listener
