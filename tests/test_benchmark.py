@@ -83,7 +83,9 @@ def test_replies_are_distinct_and_of_every_length():
 
 def test_only_clips_timed_on_both_sides_count():
     items = [{"ours": {"seconds": 1}, "peer": {"seconds": 3}}, {"ours": {"seconds": 0.1}, "peer": {}}]
-    assert "| 1,000 ms | 3,000 ms | 3.0x less | 4x less | **no** |" in table([faster("Work", *medians_ms(items), 4)])
+    rows = [faster("Work", *medians_ms(items), 4)]
+    assert table(rows).endswith("| Work | 1,000 ms | 3,000 ms | 3.0x less |")
+    assert table(rows, with_targets=True).endswith("| 3.0x less | 4x less | **no** |")
 
 
 def test_a_corpus_is_sorted_by_its_folders(tmp_path):

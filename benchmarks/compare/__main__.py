@@ -10,6 +10,7 @@ from pathlib import Path
 
 from compare import (
     asr,
+    busy,
     home,
     idle,
     large_home,
@@ -19,6 +20,8 @@ from compare import (
     music,
     names,
     nearest,
+    one_core,
+    parakeet,
     scale,
     stop,
     television,
@@ -29,19 +32,22 @@ from compare import (
 from compare.bench import Bench, progress, pull
 from compare.chart import draw
 from compare.corpus import make_corpus, read_corpus
-from compare.report import Row, table
+from compare.report import Row, table, tables_for_users
 from rig.tools import MODELS, TOOLS, Unavailable
 from support.command import VOICE
 
 PARTS = {
+    "home": home,
+    "links": links,
     "asr": asr,
     "live": live,
+    "parakeet": parakeet,
     "tts": tts,
+    "busy": busy,
+    "one-core": one_core,
     "wake": wake,
     "words": words,
     "stop": stop,
-    "home": home,
-    "links": links,
     "long-audio": long_audio,
     "names": names,
     "television": television,
@@ -111,13 +117,14 @@ def _report(output: Path) -> None:
         if (file := output / f"{name}.json").exists():
             result = json.loads(file.read_text())
             rows += part.rows(result)
+            if part is home:
+                draw(home.timelines(result), output / "chart.svg")
             conditions.setdefault(result["conditions"], []).append(name)
     if not rows:
         raise SystemExit(f"{output} holds no results.")
-    text = "\n\n".join([table(rows), *(f"{', '.join(names)}: {each}." for each, names in conditions.items())])
-    print(text)
-    (output / "results.md").write_text(text + "\n")
-    draw(rows, output / "chart.svg")
+    notes = [f"{', '.join(names)}: {each}." for each, names in conditions.items()]
+    print("\n\n".join([table(rows, with_targets=True), *notes]))
+    (output / "results.md").write_text("\n\n".join([*tables_for_users(rows), *notes]) + "\n")
     progress(f"The results are in {output}")
 
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from itertools import groupby
 
 from compare.bench import SIDES, Bench, digest, in_turn, progress
+from compare.corpus import is_command
 from compare.exchange import transcribe
 from compare.report import Result, Row, faster, medians_ms, never
 from compare.scoring import character_error_rate, loops, normalise, word_error_rate
@@ -14,9 +15,10 @@ from compare.signals import Samples, mix
 from rig.tools import Unavailable
 from support.client import pcm
 
-ENGLISH = "English"
+LANGUAGES = {"en": "English", "fr": "French"}  # the others are reported together
+AHEAD = 5
 SNR_DB = 10
-TIMED_PER_FOLDER = 5  # the peer is asked these again, even if its transcripts are known
+TIMED_PER_FOLDER = 12  # the peer is asked these again, even if its transcripts are known
 WER_MARGIN, CER_MARGIN = 2, 0.5
 
 
@@ -25,7 +27,7 @@ def _questions(bench: Bench) -> Iterator[tuple[Result, Samples, bool]]:
     noises = bench.corpus.noises()
     for folder, clips in bench.corpus.speech.items():
         clips = bench.some(clips)
-        timed = bench.some(clips, TIMED_PER_FOLDER)
+        timed = bench.some([clip for clip in clips if is_command(clip.text)] or clips, TIMED_PER_FOLDER)
         for noisy in (False, True):
             for clip in clips:
                 samples = clip.samples()
@@ -61,9 +63,9 @@ def error_rates(clips: list[Result]) -> list[float]:
 
 
 def by_language_group(clips: list[Result]) -> Iterator[tuple[str, list[Result]]]:
-    """English apart from the rest, which takes a longer window. One median of both would say little of either."""
-    for group in (ENGLISH, "other languages"):
-        if some := [clip for clip in clips if (clip["language"] == "en") == (group == ENGLISH)]:
+    """English takes fewer tokens than the rest, and the full window less often. One median would say little."""
+    for group in (*LANGUAGES.values(), "other languages"):
+        if some := [clip for clip in clips if LANGUAGES.get(clip["language"], "other languages") == group]:
             yield group, some
 
 
@@ -71,12 +73,11 @@ def rows(result: Result) -> Iterator[Row]:
     everything = result["clips"]
     speech, noise = [c for c in everything if c["folder"]], [c for c in everything if not c["folder"]]
     for group, clips in by_language_group(speech):
-        clean = medians_ms(clip for clip in clips if not clip["noisy"])
-        chart = f"Speech to text in {group}: a command sent at once", "wyoming-faster-whisper"
-        yield faster(
-            f"Whisper base, {group}, sent at once, to transcript", *clean, 4, chart if group == ENGLISH else None
-        )
-        yield faster(f"The same with noise at {SNR_DB} dB", *medians_ms(clip for clip in clips if clip["noisy"]))
+        commands = [clip for clip in clips if is_command(clip["reference"])] or clips
+        clean, noisy = (medians_ms(clip for clip in commands if clip["noisy"] == each) for each in (False, True))
+        headline = f"Speech to text: a command in {group}" if group in LANGUAGES.values() else None
+        yield faster(f"Whisper base, a command in {group}, sent at once", *clean, AHEAD, headline)
+        yield faster(f"Whisper base, a command in {group}, with noise at {SNR_DB} dB", *noisy)
     for (folder, noisy), alike in groupby(speech, lambda clip: (clip["folder"], clip["noisy"])):
         clips = list(alike)
         name = f"{folder}{', noisy' * noisy} ({len(clips)} clips)"

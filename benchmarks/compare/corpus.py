@@ -60,10 +60,20 @@ class Corpus:
 
     def commands(self) -> list[Clip]:
         """The speech that has the length of a command."""
-        found = [clip for clips in self.speech.values() for clip in clips if 3 <= len(clip.text.split()) <= 12]
+        found = [clip for clips in self.speech.values() for clip in clips if is_command(clip.text)]
         if not found:
             raise Unavailable("the corpus has no speech of 3 to 12 words")
         return found
+
+    def main_commands(self) -> tuple[str, list[Clip]]:
+        """English, or else the language with the most commands, and its commands."""
+        languages = [clip.language for clip in self.commands()]
+        language = "en" if "en" in languages else max(languages, key=languages.count)
+        return language, [clip for clip in self.commands() if clip.language == language]
+
+
+def is_command(text: str) -> bool:
+    return 3 <= len(text.split()) <= 12
 
 
 def read_corpus(folders: Sequence[Path]) -> Corpus:

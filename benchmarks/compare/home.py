@@ -1,18 +1,21 @@
 """End of speech to first reply sound, through a real Home Assistant and a sound card."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
+from statistics import median
 
 import numpy as np
+import soxr
 
-from compare.bench import SIDES, Bench, in_turn, progress
-from compare.corpus import COMMANDS
+from compare.bench import Bench, progress
+from compare.chart import Timeline
 from compare.replies import replies
 from compare.report import Result, Row, faster, medians_ms, never
 from compare.servers import satellite_command, serve
+from compare.signals import RATE
 from rig.home_assistant import HomeAssistant
 from rig.network import Network
 from rig.process import Process
@@ -21,13 +24,36 @@ from rig.sound_card import SoundCard
 from rig.waiting import wait_until
 from support.command import data_dir_with_models
 from support.speech import speak, words
+from support.voices import unsliced
 
 SATELLITE_PORT, ESPHOME_PORT = 10700, 6053
+COMPLETE = (
+    "Turn on the lamp.",
+    "Turn off the ceiling light.",
+    "What time is it?",
+    "Tell me a story.",
+    "Turn on the ceiling light.",
+    "Is the front door locked?",
+    "What is on the list for today?",
+    "Start the morning routine.",
+    "Who is at home right now?",
+    "Let the dog out.",
+    "When does the next bus leave?",
+    "Make me a cup of coffee.",
+    "Where did I leave my keys?",
+)
 # In Home Assistant's grammar these name a kind of device, so a room may follow.
-CAN_GO_ON = ("Open the garage door.", "Turn off the lamp.", "Close the kitchen window.")
+CAN_GO_ON = ("Open the garage door.", "Turn off the lamp.", "Close the kitchen window.", "Turn off the lights.")
+MAX_REPLY_WORDS = 12
+VOICE_RATE = 22050
+LOUD_SHARE, GAP_S = 0.1, 0.015  # the mixer waits for whole blocks of 20 ms
 PAUSED = ("Turn on the lights", 0.5, "in the kitchen.")
+# The first two have Home Assistant's token. "ours" has no home, and so cannot tell that a command is complete.
+LINKS = {"informed-wyoming": "wyoming", "informed-esphome": "esphome", "ours": "wyoming", "peer": "wyoming"}
 # For the peers, the satellite waits so long that Home Assistant's own silence detection always ends the command.
-SATELLITE_FLAGS = {"ours": [], "informed": [], "peer": ["--end-silence-seconds", "5"]}
+SATELLITE_FLAGS = {"peer": ["--end-silence-seconds", "5"]}
+EVENTS = ("stt-vad-end", "stt-end", "intent-end")
+AHEAD_IF_COMPLETE, AHEAD = 6, 3.5
 
 
 @dataclass(frozen=True)
@@ -42,9 +68,9 @@ class Room:
 def open_room(
     bench: Bench, stack: ExitStack, network: Network, hass: HomeAssistant, side: str, link: str = "wyoming"
 ) -> Room:
-    """The informed side is ours with Home Assistant's token."""
+    """An informed side is ours with Home Assistant's token."""
     host, card, engines = network.add_host(side), stack.enter_context(SoundCard()), {}
-    flags = {"asr": ["--hass-api", hass.url, "--hass-token", hass.token] * (side == "informed"), "tts": []}
+    flags = {"asr": ["--hass-api", hass.url, "--hass-token", hass.token] * side.startswith("informed"), "tts": []}
     for role, domain in (("asr", "stt"), ("tts", "tts")):
         before = set(hass.entities(domain))
         service = serve(bench, role, "peer" if side == "peer" else "ours", host=host, flags=flags[role])
@@ -76,6 +102,12 @@ def _audible(recording: Recording) -> np.ndarray:
     return np.flatnonzero(np.abs(recording.samples.astype(np.int32)) > AUDIBLE) / recording.rate
 
 
+def _span_s(samples: np.ndarray, rate: int) -> float:
+    """From a reply's first loud sample to its last. A gap in playback makes that longer."""
+    levels = np.abs(samples.astype(np.float32))
+    return float(np.ptp(np.flatnonzero(levels > LOUD_SHARE * levels.max())) / rate)
+
+
 def ask(hass: HomeAssistant, room: Room, reply: str, *parts: str | float) -> Result:
     hass.websocket("assist_pipeline/pipeline/set_preferred", pipeline_id=room.pipeline_id)
     hass.call_service("tts.clear_cache")
@@ -84,51 +116,77 @@ def ask(hass: HomeAssistant, room: Room, reply: str, *parts: str | float) -> Res
         room.card.say(speech)
         room.satellite.wait_for_log("Played: now", count=played + 1)
         speaker_began, microphone_began = start_of(speaker), start_of(microphone)
-    sound_at = float(speaker_began + _audible(speaker)[0])
-    seconds = sound_at - float(microphone_began + _audible(microphone)[-1])
-    run = hass.pipeline_runs()[-1]
-    stamps = [datetime.fromisoformat(each["timestamp"]) for each in run.events if each["type"] == "stt-end"]
-    after_transcript = sound_at + time.time() - time.monotonic() - stamps[0].timestamp() if stamps else None
+    spoken_at = float(microphone_began + _audible(microphone)[-1])
+    seconds = float(speaker_began + _audible(speaker)[0]) - spoken_at
+    run, spoken_at = hass.pipeline_runs()[-1], spoken_at + time.time() - time.monotonic()
+    events = (each for each in run.events if each["type"] in EVENTS)
+    times = {each["type"]: datetime.fromisoformat(each["timestamp"]).timestamp() - spoken_at for each in events}
+    times["after_transcript_seconds"] = seconds - times.get("stt-end", 0)
     command = " ".join(part for part in parts if isinstance(part, str))
-    understood = words(run.transcript or "") == words(command) and run.reply == reply
     # The apology for a misheard command is another text, and may come from a cache.
-    times = {"seconds": seconds if understood else None, "after_transcript_seconds": after_transcript}
-    return {"transcript": run.transcript, "reply": run.reply, **times}
+    understood = words(run.transcript or "") == words(command) and run.reply == reply
+    heard = {"transcript": run.transcript, "reply": run.reply, "span_s": _span_s(speaker.samples, speaker.rate)}
+    return heard | {"seconds": seconds if understood else None, **times}
 
 
 def run(bench: Bench) -> Result:
-    commands = COMMANDS[: 1 + bench.count(len(COMMANDS) - 1)]
-    turns: list[Result] = [{"command": each, "reply": reply} for each, reply in zip(commands, replies(), strict=False)]
+    commands = [*COMPLETE[: 1 + bench.count(len(COMPLETE) - 1)], *bench.some(CAN_GO_ON)]
+    short_replies = (each for each in replies() if len(each.split()) <= MAX_REPLY_WORDS)
+    turns: list[Result] = [{"command": each, "reply": next(short_replies)} for each in commands]
     with Network() as network, ExitStack() as stack:
-        progress("starting Home Assistant, the services and two satellites")
+        progress("starting Home Assistant, the services and the satellites")
         hass = HomeAssistant(network.add_host("homeassistant"), bench.scratch / "home-assistant")
         for turn in turns:
             hass.add_reply(words(turn["command"]), turn["reply"])
-        rooms = {side: open_room(bench, stack, network, hass, side) for side in SATELLITE_FLAGS}
+        rooms = {side: open_room(bench, stack, network, hass, side, link) for side, link in LINKS.items()}
         for index, turn in enumerate(turns):
             progress(turn["command"])
-            for side in [*in_turn(index), "informed"]:
+            for side in list(rooms)[:: -1 if index % 2 else 1]:
                 time.sleep(1)
                 turn[side] = ask(hass, rooms[side], turn["reply"], turn["command"])
-        paused = ask(hass, rooms["informed"], "", *PAUSED)["transcript"]
+        paused = [ask(hass, rooms[side], "", *PAUSED)["transcript"] for side in LINKS if side.startswith("informed")]
+    for turn in turns:
+        turn["span_s"] = _span_s(soxr.resample(unsliced(turn["reply"]), VOICE_RATE, RATE), RATE)
     return {"warm_up": turns[0], "turns": turns[1:], "paused": paused}
 
 
+def _pairs(result: Result, side: str, commands: Collection[str]) -> list[Result]:
+    """The turns with these commands that both this side and the peer understood."""
+    turns = (turn for turn in result["turns"] if turn["command"] in commands)
+    pairs = [{"ours": turn[side], "peer": turn["peer"]} for turn in turns]
+    return [pair for pair in pairs if all(each["seconds"] is not None for each in pair.values())]
+
+
 def rows(result: Result) -> Iterator[Row]:
-    turns = result["turns"]
-    if any(all(turn[side]["seconds"] is not None for side in SIDES) for turn in turns):
-        chart = (
-            "Home Assistant: end of speech to first reply sound",
-            "wyoming-faster-whisper\nand wyoming-piper",
-        )
-        yield faster("End of speech to first reply sound, through Home Assistant", *medians_ms(turns), 3, chart)
-    timed = [turn for turn in turns if None not in (turn["informed"]["seconds"], turn["peer"]["seconds"])]
-    informed = {turn["command"]: {"ours": turn["informed"], "peer": turn["peer"]} for turn in timed}
-    if complete := [pair for command, pair in informed.items() if command not in CAN_GO_ON]:
-        chart = "The same for a complete command, with the home's names", "wyoming-faster-whisper\nand wyoming-piper"
-        yield faster("The same, with the home's names", *medians_ms(informed.values()))
-        yield faster(f"Of those, the {len(complete)} that cannot be continued", *medians_ms(complete), 5, chart)
-    whole = words(f"{PAUSED[0]} {PAUSED[2]}")
-    yield never(f'"{PAUSED[0]}" cut at a {PAUSED[1]} s pause, of 1', int(words(result["paused"] or "") != whole))
-    missed = (sum(turn[side]["seconds"] is None for turn in turns) for side in SIDES)
-    yield Row(f"Commands misheard and so not timed, of {len(turns)}", *missed)
+    kinds = (("a complete command", COMPLETE, AHEAD_IF_COMPLETE), ("a command that could go on", CAN_GO_ON, AHEAD))
+    for link, name in (("esphome", "ESPHome"), ("wyoming", "Wyoming")):
+        for kind, commands, target in kinds:
+            if pairs := _pairs(result, f"informed-{link}", commands):
+                headline = f"From the end of {kind} to the reply's first sound" if link == "esphome" else None
+                work = f"End of speech to first reply sound: {kind}, over {name}"
+                yield faster(work, *medians_ms(pairs), target, headline)
+    if pairs := _pairs(result, "ours", COMPLETE + CAN_GO_ON):
+        yield faster("End of speech to first reply sound: any command, with no home", *medians_ms(pairs))
+    cut = sum(words(each or "") != words(f"{PAUSED[0]} {PAUSED[2]}") for each in result["paused"])
+    yield never(f'"{PAUSED[0]}" cut at a {PAUSED[1]} s pause, of {len(result["paused"])}', cut)
+    played = [(turn, side) for turn in result["turns"] for side in LINKS if side != "peer" and turn[side]["seconds"]]
+    gaps = sum(turn[side]["span_s"] > turn["span_s"] + GAP_S for turn, side in played)
+    yield never(f"Replies with a gap at the speaker, of {len(played)}", gaps)
+    missed = (sum(turn[side]["seconds"] is None for turn in result["turns"]) for side in ("informed-esphome", "peer"))
+    yield Row(f"Commands misheard and so not timed, of {len(result['turns'])}", *missed)
+
+
+def timelines(result: Result) -> dict[str, Timeline]:
+    """The median time at which each stage of `chart.STAGES` ends, with the home and over ESPHome."""
+
+    def medians(side: str, commands: Collection[str], *keys: str | None) -> list[float]:
+        turns = [pair[side] for pair in _pairs(result, "informed-esphome", commands)]
+        return [median(turn[key] for turn in turns) if key and turns else 0 for key in keys]
+
+    ours = (None, None, "stt-end", "intent-end", "seconds")
+    peer = ("stt-vad-end", "stt-end", "stt-end", "intent-end", "seconds")
+    return {
+        "nookvox,\na complete command": medians("ours", COMPLETE, *ours),
+        "nookvox,\none that could go on": medians("ours", CAN_GO_ON, *ours),
+        "wyoming-faster-whisper\nand wyoming-piper": medians("peer", COMPLETE, *peer),
+    }

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from compare.asr import ENGLISH, by_language_group, error_rates
+from compare.asr import by_language_group, error_rates
 from compare.bench import Bench, in_turn, progress
 from compare.corpus import Clip
 from compare.exchange import transcribe, transcribe_live
@@ -52,8 +52,7 @@ def rows(result: Result) -> Iterator[Row]:
     joins = result["joins"]
     for group, clips in by_language_group(result["clips"]):
         wait = f"{group}, live, the wait after a {FINAL_PAUSE_S} s pause"
-        chart = f"Speech to text in {wait}", "wyoming-faster-whisper"
-        yield faster(f"Whisper base, {wait}", *medians_ms(clips), 20, chart if group == ENGLISH else None)
+        yield faster(f"Whisper base, {wait}", *medians_ms(clips), 20)
         yield Row(f"WER of those {len(clips)} clips", *error_rates(clips), "%")
     for way, name in (("live", "live"), ("file", "from a file")) if joins else ():
         cut = sum(j[way]["interrupted"] or is_cut(*j["references"], j[way]["text"], j["language"]) for j in joins)

@@ -5,6 +5,7 @@ missed if it finds none. A clip whose own text means nothing to hassil is left o
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -134,7 +135,8 @@ def rows(result: Result) -> Iterator[Row]:
     shared, room, made_up = ([item for item in commands if item["set"] == name] for name in (SHARED, ROOM, MADE_UP))
     for language in sorted({item["language"] for item in shared}, key=lambda each: (each in HELD_OUT, each)):
         name = language + " (held out)" * (language in HELD_OUT)
-        yield from _right(name, [item for item in shared if item["language"] == language], RIGHT_PERCENT)
+        for row in _right(name, [item for item in shared if item["language"] == language], RIGHT_PERCENT):
+            yield (replace(row, headline="Commands understood in French, with the home") if language == "fr" else row)
     if shared:
         ours, peer = _percent(shared, "wrong")
         work = f"Of all {len(shared)}, those that became another command"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
@@ -20,7 +20,7 @@ class Row:
     outcome: str = ""
     target: str = ""
     met: bool | None = None
-    chart: tuple[str, str] | None = None  # the title of its panel, and the peer's name
+    headline: str | None = None  # its name in the short table for users, if it is in that
 
 
 def ratio(more: float, less: float) -> float:
@@ -34,15 +34,13 @@ def medians_ms(items: Iterable[Mapping[str, Any]], key: str = "seconds") -> tupl
     return 1000 * median(ours), 1000 * median(peer)
 
 
-def faster(
-    work: str, ours: float, peer: float, target: float | None = None, chart: tuple[str, str] | None = None
-) -> Row:
+def faster(work: str, ours: float, peer: float, target: float | None = None, headline: str | None = None) -> Row:
     """A row that compares two times in milliseconds."""
     factor = ratio(peer, ours)
     outcome = f"{factor:.1f}x less" if factor >= 1 else f"{1 / factor:.2f}x as much"
     if target is None:
-        return Row(work, ours, peer, "ms", outcome)
-    return Row(work, ours, peer, "ms", outcome, f"{target:g}x less", factor >= target, chart)
+        return Row(work, ours, peer, "ms", outcome, headline=headline)
+    return Row(work, ours, peer, "ms", outcome, f"{target:g}x less", factor >= target, headline)
 
 
 def never(work: str, ours: int, peer: int | None = None) -> Row:
@@ -56,10 +54,15 @@ def amount(value: float | None, unit: str) -> str:
     return f"{value:,.{decimals}f}{' ' * (unit not in ('', '%'))}{unit}"
 
 
-def table(rows: Sequence[Row]) -> str:
-    lines = ["| Work | nookvox | Peer | Result | Target | Met |", "|---|--:|--:|---|---|---|"]
+def table(rows: Sequence[Row], *, with_targets: bool = False) -> str:
+    lines = [("Work", "nookvox", "Peer", "Result", "Target", "Met"), ("---", "--:", "--:", "---", "---", "---")]
     for row in rows:
         met = {True: "yes", False: "**no**", None: ""}[row.met]
-        cells = (row.work, amount(row.ours, row.unit), amount(row.peer, row.unit), row.outcome, row.target, met)
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+        lines.append((row.work, amount(row.ours, row.unit), amount(row.peer, row.unit), row.outcome, row.target, met))
+    return "\n".join(f"| {' | '.join(cells if with_targets else cells[:4])} |" for cells in lines)
+
+
+def tables_for_users(rows: Sequence[Row]) -> list[str]:
+    """The headline rows under their plain names, and then the rest."""
+    headlines = [replace(row, work=row.headline) for row in rows if row.headline]
+    return [table(headlines), table([row for row in rows if not row.headline])]

@@ -58,10 +58,8 @@ def _crowds(bench: Bench, servers: dict[str, Server], ask: Ask, inputs: Callable
 
 
 def _asr(bench: Bench) -> Result:
-    commands = bench.corpus.commands()
-    languages = [clip.language for clip in commands]
-    language = "en" if "en" in languages else max(languages, key=languages.count)
-    sounds = [np.concatenate([clip.samples(), hiss(0.3)]) for clip in commands if clip.language == language]
+    language, commands = bench.corpus.main_commands()
+    sounds = [np.concatenate([clip.samples(), hiss(0.3)]) for clip in commands]
     whole = np.resize(np.concatenate(sounds), GROWTH * SHORT_AUDIO_S * RATE)
 
     def ask(port: int, samples: Samples) -> float:

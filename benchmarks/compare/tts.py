@@ -14,7 +14,7 @@ from compare.signals import Samples, playback
 from support.voices import assert_same_sound, unsliced
 
 SETTLE_S = 0.25
-WHOLE_FACTOR = 1.3
+WHOLE_FACTOR = 1.15
 
 
 def _is_unsliced(samples: Samples, text: str) -> bool:
@@ -42,10 +42,10 @@ def run(bench: Bench) -> Result:
     return {"replies": items}
 
 
-def rows(result: Result) -> Iterator[Row]:
+def rows(result: Result, ahead: float = 5) -> Iterator[Row]:
     items = result["replies"]
-    chart = "Text to speech: request to first audible sample", "wyoming-piper"
-    yield faster("Piper, request to first audible sample", *medians_ms(items, "audible"), 4, chart)
+    headline = "Text to speech: the first sound of a reply"
+    yield faster("Piper, request to first audible sample", *medians_ms(items, "audible"), ahead, headline)
     yield faster("Piper, request to first chunk", *medians_ms(items, "chunk"))
     ours, peer = medians_ms(items)
     outcome, target = f"{ours / peer:.2f}x as much", f"at most {WHOLE_FACTOR}x"

@@ -102,8 +102,8 @@ def rows(result: Result) -> Iterator[Row]:
     cpu, clips = result["cpu_ms_per_s"], result["clips"]
     for engine, target in TARGETS.items():
         work = f"Wake word, CPU per second of audio: our service, {engine}'s engine"
-        chart = "Wake word: CPU per second of audio", engine
-        yield faster(work, median(cpu["ours"]), median(cpu[engine]), target, chart)
+        headline = "Wake word: CPU time for each second of sound" if engine == "pyopen-wakeword" else None
+        yield faster(work, median(cpu["ours"]), median(cpu[engine]), target, headline)
     if clips:
         said = sum(bool(clip["word"]) for clip in clips)
         ours, peer = (sum(clip["word"] in clip[side] for clip in clips) for side in SIDES)
