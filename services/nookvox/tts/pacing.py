@@ -8,10 +8,10 @@ import math
 
 from nookvox.tts.contract import VoiceInfo
 
-MIN_FRAMES = 16  # with 8, a satellite runs dry: its resampler and its mixer each hold some back
+MIN_FRAMES = 16
 MAX_SLICE_S = 0.25  # of work: another client's reply waits for one slice at most
 SAFETY = 0.6  # share of the buffered sound that the next slice may take to render
-JITTER_S = 0.02  # of the buffered sound, kept back for delays on the way to the listener
+HELD_BACK_S = 0.12  # of the buffered sound is no reserve: a satellite needs it to fill its resampler and its device
 SMOOTHING = 0.3
 
 
@@ -29,8 +29,9 @@ class SlicePacer:
         if spare_s <= 0:
             # Too slow to stay ahead of playback: better one wait than a stutter.
             return remaining_frames
-        sustainable = max(MIN_FRAMES, math.ceil(cost_s * overhead / spare_s))
-        affordable = int(min(SAFETY * (buffered_s - JITTER_S), MAX_SLICE_S) / cost_s - overhead)
+        reserve_s = SAFETY * (buffered_s - HELD_BACK_S)
+        sustainable = max(MIN_FRAMES, math.ceil((cost_s * overhead - min(0, reserve_s)) / spare_s))
+        affordable = int(min(reserve_s, MAX_SLICE_S) / cost_s - overhead)
         frames = max(sustainable, affordable)
         return remaining_frames if remaining_frames < frames + MIN_FRAMES else frames
 
