@@ -9,7 +9,8 @@ import pytest
 from hardware.machines import TWO_CORES, described
 from nookvox.asr.engines.whisper.descriptor import Whisper
 from nookvox.core.settings.schema import Settings
-from nookvox.hardware.speed_record import best_model
+from nookvox.hardware.planning.plan import Plan
+from nookvox.hardware.speed_record import SpeedRecord, best_model
 from rig.process import environment
 from rig.waiting import wait_until
 from support.command import NOOKVOX
@@ -42,8 +43,9 @@ def test_an_aggressive_client_is_answered_before_the_usual_pause_is_over(asr):
 @pytest.mark.parametrize(
     ("measured", "memory_mb", "model"),
     [
-        ({"base": 0.15}, 8000, "small"),
-        ({"base": 0.15}, 1024, "base"),
+        ({"base": 0.08}, 8000, "small"),
+        ({"base": 0.15}, 8000, "base"),
+        ({"base": 0.08}, 1024, "base"),
         ({"base": 0.2, "small": 0.9}, 8000, "base"),
         ({"base": 1.1}, 8000, "tiny"),
         ({"tiny": 0.35}, 8000, "base"),
@@ -54,13 +56,36 @@ def test_auto_takes_the_most_accurate_model_that_is_in_time_and_fits(measured, m
     assert best_model(Whisper(Settings()), measured, replace(TWO_CORES, memory_mb=memory_mb)) == model
 
 
+@pytest.mark.parametrize(
+    ("wanted", "times_s", "best"),
+    [
+        (0, {8: 0.4, 4: 0.2, 2: 0.3}, 4),
+        (0, {8: 0.2, 4: 0.3}, 8),
+        (0, {8: 0.5, 4: 0.4, 2: 0.3, 1: 0.2}, 1),
+        (8, {8: 0.2}, 8),
+    ],
+)
+def test_threads_are_halved_while_that_helps_and_then_remembered(tmp_path, wanted, times_s, best):
+    def record():
+        engine = Whisper(Settings(asr={"cpu_threads": wanted}))
+        return SpeedRecord(tmp_path, TWO_CORES, engine, Plan("cpu", "cpu", "int8", 8, "base", ""))
+
+    timing, tried = record(), []
+    while not timing.is_settled:
+        tried.append((plan := timing.plan).threads)
+        timing.add(plan, times_s[plan.threads])
+    timing.save()
+    assert tried == list(times_s)
+    assert (record().is_settled, record().plan.model, record().plan.threads) == (True, "base", best)
+
+
 HURRIED = """
 import sys
 from nookvox.asr import auto_model
 from nookvox.cli.main import main
 from nookvox.hardware import speed_record
 auto_model.START_DELAY_S = auto_model.BETWEEN_TRIALS_S = 0
-speed_record.IN_TIME_S = 0.001
+speed_record.IN_TIME_S = speed_record.AT_ONCE_S = 0.001
 sys.exit(main())
 """
 
@@ -74,7 +99,8 @@ def test_auto_measures_moves_to_another_model_while_serving_and_remembers(data_d
 
     wait_until((data_dir / "speed.json").exists, "the speed to be stored", 120)
 
-    assert list(json.loads((data_dir / "speed.json").read_text())["command_s"]) == ["base", "tiny"]
+    stored = json.loads((data_dir / "speed.json").read_text())
+    assert (list(stored["command_s"]), list(stored["by_threads_s"])) == (["base", "tiny"], ["2", "1"])
     health = health_of(port)
     assert (health["detail"], health["restarts"]) == ("tiny on cpu (int8)", 0)
     (plan,) = json.loads(subprocess.check_output([*hurried, "probe", "--json", *flags], env=environment(env)))["asr"][

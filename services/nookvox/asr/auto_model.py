@@ -1,4 +1,4 @@
-"""Tunes `--model auto`: it times the running model, and moves to a better-suited one while the service runs."""
+"""Tunes `--model auto`: it times the running plan, and moves to a better model or thread count while serving."""
 
 import asyncio
 import logging
@@ -21,13 +21,13 @@ BETWEEN_TRIALS_S = 1
 async def tune_model(
     engine: Supervisor[AsrEngine], record: SpeedRecord, candidate_for: Callable[[Plan], Candidate]
 ) -> None:
-    """Time models and switch between them until the best one has been timed, then store the times."""
+    """Time plans and switch between them until the best one has been timed, then store the times."""
     await asyncio.sleep(START_DELAY_S)
     try:
         while not record.is_settled and engine.label == str(running := record.plan):
-            record.add(running.model, await _command_s(engine))
-            if (better := record.plan).model != running.model:
-                _log.info("asr: by measured speed, %s suits this machine better than %s", better.model, running.model)
+            record.add(running, await _command_s(engine))
+            if ((better := record.plan).model, better.threads) != (running.model, running.threads):
+                _log.info("asr: by measured speed, moving to %s with %d thread(s)", better.model, better.threads)
                 await engine.switch_to(candidate_for(better))
         if record.is_settled:
             record.save()

@@ -1,4 +1,4 @@
-"""The measured speed of the speech-to-text models on this CPU, and the model that `auto` comes to mean by it."""
+"""The measured speed of the speech-to-text models on this CPU, and the model and threads that follow from it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,6 +11,7 @@ from nookvox.hardware.planning.plan import Plan
 
 # Decoding starts early in the pause that ends a command, which hides about 0.55 s of it.
 IN_TIME_S = 0.8
+AT_ONCE_S = 0.3  # the most accurate model gains too little to be worth a wait after a complete command
 
 
 class Measured(Stored):
@@ -18,10 +19,16 @@ class Measured(Stored):
 
     conditions: str
     command_s: dict[str, float] = {}  # by model
+    by_threads_s: dict[int, float] = {}  # of the first model. A file without these holds an earlier engine's times
 
 
-def best_model(engine: EngineDescriptor, command_s: Mapping[str, float], machine: Machine) -> str:
-    """The most accurate model that fits and answers in time. An untimed one is estimated from the nearest timed."""
+def best_model(
+    engine: EngineDescriptor, command_s: Mapping[str, float], machine: Machine, best_s: float = AT_ONCE_S
+) -> str:
+    """The most accurate model that fits and answers in time. An untimed one is estimated from the nearest timed.
+
+    `best_s` is the limit for the most accurate of all.
+    """
     costs = engine.relative_costs()
 
     def expected_s(model: str) -> float:
@@ -31,7 +38,8 @@ def best_model(engine: EngineDescriptor, command_s: Mapping[str, float], machine
     # Two thirds of the memory are left for the other engines and the system.
     compute_type = engine.cpu_compute_types(machine).preferred[0]
     fitting = [model for model in costs if 3 * (engine.cpu_memory_mb(model, compute_type) or 0) <= machine.memory_mb]
-    return next((model for model in reversed(fitting) if expected_s(model) <= IN_TIME_S), next(iter(costs)))
+    limits_s = dict.fromkeys(costs, IN_TIME_S) | {list(costs)[-1]: best_s}
+    return next((model for model in reversed(fitting) if expected_s(model) <= limits_s[model]), next(iter(costs)))
 
 
 class SpeedRecord:
@@ -49,24 +57,44 @@ class SpeedRecord:
         stored = Measured.load(self._path)
         self._measured = stored if stored and stored.conditions == conditions else Measured(conditions=conditions)
 
-    def add(self, model: str, command_s: float) -> None:
-        self._measured.command_s[model] = round(command_s, 3)
+    def add(self, plan: Plan, command_s: float) -> None:
+        """Note the time of the plan that `plan` last gave."""
+        measured, command_s = self._measured, round(command_s, 3)
+        if not measured.by_threads_s or self._untried_threads:
+            measured.by_threads_s[plan.threads] = command_s
+            measured.command_s = {plan.model: min(measured.by_threads_s.values())}
+        else:
+            measured.command_s[plan.model] = command_s
+
+    @property
+    def _best_threads(self) -> int:
+        times_s = self._measured.by_threads_s
+        return min(times_s, key=times_s.__getitem__, default=self._plan.threads)
+
+    @property
+    def _untried_threads(self) -> int:
+        """Half of the fewest so far, for as long as halving has helped; then 0."""
+        may_halve = self._best_threads == min(self._measured.by_threads_s, default=0)
+        return self._best_threads // 2 if may_halve and not self._engine.settings.asr.cpu_threads else 0
 
     def save(self) -> None:
         self._measured.save(self._path)
 
     @property
     def is_settled(self) -> bool:
-        """Whether the model that seems best has itself been timed."""
-        return self.plan.model in self._measured.command_s
+        """Whether the number of threads is chosen, and the model that seems best has itself been timed."""
+        has_threads = bool(self._measured.by_threads_s) and not self._untried_threads
+        return has_threads and self.plan.model in self._measured.command_s
 
     @property
     def plan(self) -> Plan:
-        """The plan with the best model by the times so far, or the planner's guess if there are none."""
+        """The plan to time next, or the best once all are timed. With no times it is the planner's guess."""
         costs = self._engine.relative_costs()
         known = {model: seconds for model, seconds in self._measured.command_s.items() if model in costs}
         if not known:
             return self._plan
-        model = best_model(self._engine, known, self._machine)
+        if threads := self._untried_threads:
+            return replace(self._plan, model=next(iter(known)), threads=threads)
+        model = best_model(self._engine, known, self._machine, AT_ONCE_S if self._measured.by_threads_s else IN_TIME_S)
         reason = f"{model} took {known[model]:.2f} s for a command here" if model in known else "it should be in time"
-        return replace(self._plan, model=model, reason=reason)
+        return replace(self._plan, model=model, threads=self._best_threads, reason=reason)
