@@ -151,7 +151,7 @@ def test_stop_the_timer_ends_the_ringing_and_spares_the_other_timer(home, withou
     home.remote.expect_phase("idle")
     wait_until_no_run_is_live(home)
     assert home.remote.all("timer-cancelled") == []
-    assert "left" in home.ask("Timer status.")
+    assert "left" in home.ask("How much time is left on the timer?")
 
 
 def test_another_command_over_the_ringing_is_carried_out_once(home, without_timers):
