@@ -2,7 +2,7 @@
 
 from rig.waiting import wait_until
 from support.command import Service, nookvox
-from support.speech import send_live, speak, words
+from support.speech import speak, words
 
 HOME = "entities:\n  - {name: Tado, domain: climate}\n"
 
@@ -15,5 +15,8 @@ def test_it_transcribes_and_a_whisper_beside_it_finds_the_homes_names(models, tm
         with service.client() as client:
             question = "What is the capital of France?"
             assert words(client.transcribe(speak(0.3, question, 0.2))) == words(question)
-            send_live(client, speak("Turn off the Tado.", 1))
-            assert words(client.read().data["text"]) == "turn off the tado"
+        with service.client() as client:
+            client.send("transcribe", language="en")
+            client.send_audio(speak(0.3, "Turn off the Tado.", 0.2))
+            transcript = client.read().data
+    assert words(transcript["unrepaired"]) != words(transcript["text"]) == "turn off the tado"
