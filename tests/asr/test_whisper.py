@@ -5,6 +5,8 @@ import shutil
 
 import numpy as np
 import pytest
+from ctranslate2 import specs as ctranslate2_specs
+from ctranslate2.specs.model_spec import OPTIONAL, visit_spec
 
 from nookvox.asr.engines.whisper.confidence import Hypothesis, is_noise_after_all
 from nookvox.asr.engines.whisper.config import WhisperConfig
@@ -13,6 +15,7 @@ from nookvox.asr.engines.whisper.loading import load_model
 from nookvox.asr.engines.whisper.model import FULL_WINDOW_S, MIN_WINDOW_S, WhisperModel
 from nookvox.asr.engines.whisper.onnx.padding import Padding
 from nookvox.asr.engines.whisper.onnx.padding_cache import cached_paddings
+from nookvox.asr.engines.whisper.onnx.weights import Weights
 from support.speech import RATE, speak, words
 from support.whisper import TINY
 
@@ -43,6 +46,18 @@ def test_both_runtimes_hear_alike(onnx, ctranslate2):
     assert ours.no_speech_probability == pytest.approx(theirs.no_speech_probability, abs=0.03)
     assert our_fits == pytest.approx(their_fits, abs=0.3)  # int8
     assert our_language == their_language == "en"
+
+
+def test_a_file_in_int8_has_the_same_weights_under_both_of_their_names(tmp_path):
+    spec, weights = ctranslate2_specs.WhisperSpec(1, 1, 1, 1), np.random.default_rng(0).normal(size=(8, 4))
+    spec.decoder.embeddings.weight = spec.decoder.projection.weight = weights.astype(np.float32)
+    for layer in spec.encoder, spec.decoder:
+        visit_spec(layer, lambda owner, name, value: value is None and setattr(owner, name.split("/")[-1], OPTIONAL))
+    ctranslate2_specs.LayerSpec.validate(spec)
+    spec.optimize(quantization="int8")
+    spec._serialize(str(tmp_path / "model.bin"))
+    for name in ("embeddings", "projection"):
+        assert Weights(tmp_path / "model.bin").read(f"decoder/{name}/weight") == pytest.approx(weights, abs=0.02)
 
 
 def test_a_summary_of_the_padding_is_far_nearer_to_the_full_window_than_a_short_window_is(onnx):

@@ -33,9 +33,13 @@ def session_options(threads: int) -> onnxruntime.SessionOptions:
     return options
 
 
-def open_session(model: Path | bytes, threads: int = 1, provider: str = CPU) -> Session:
-    """A session on exactly this provider. onnxruntime's silent fallback to the CPU is an EngineError."""
+def open_session(model: Path | bytes, threads: int = 1, provider: str = CPU, *, keeps_buffers: bool = True) -> Session:
+    """A session on exactly this provider. onnxruntime's silent fallback to the CPU is an EngineError.
+
+    A session that `keeps_buffers` stays as large as its largest run has made it.
+    """
     options = session_options(threads)
+    options.enable_cpu_mem_arena = keeps_buffers
     # The default search benchmarks every convolution again for each new length of input.
     provider_options = {"cudnn_conv_algo_search": "HEURISTIC"} if provider == "CUDAExecutionProvider" else {}
     session = Session(model, options, providers=[(provider, provider_options)], enable_fallback=False)

@@ -9,7 +9,7 @@ from nookvox.hardware.machine import Machine
 from nookvox.hardware.planning.plan import Plan
 
 MAX_THREADS = 4
-MEMORY_MB = 1000
+MEMORY_MB = 1200
 
 
 class Parakeet(AsrDescriptor):

@@ -29,6 +29,7 @@ SPOTTED_S, SPOTTED_S_PER_BYTE = 0.7, 0.08
 QUICK_LANGUAGE = "en"
 SURE_LOG_PROBABILITY = -0.7  # per token
 KEPT_DRAFTS = 8  # for the calls that follow `draft` after other clients' turns
+KEPT_DRAFTS_S = 30  # of audio in all, each second of which holds more than a megabyte
 QUIET_PEAK = 0.2  # quieter clips are raised to this
 
 
@@ -156,6 +157,8 @@ class WhisperEngine(AsrEngine):
         hypotheses = self._model.decode(encoded, clips, spoken)
         if keep:
             self._drafts.append(_Draft(clips[0], spoken, encoded, hypotheses[0]))
+            while sum(len(each.clip) for each in self._drafts) > KEPT_DRAFTS_S * SPEECH_RATE_HZ:
+                self._drafts.popleft()
         return spoken, hypotheses
 
     def _in_full_window(

@@ -14,8 +14,8 @@ class Encoder:
         self._positions = weights.read("encoder/position_encodings/encodings")
         self.window_frames = len(self._positions)
         self.no_padding = Padding.empty(*attention_shape(weights, "encoder"))
-        self._convolutions = open_session(encoder_graph.convolutions_graph(weights), threads)
-        self._layers = open_session(encoder_graph.layers_graph(weights), threads)
+        self._convolutions = open_session(encoder_graph.convolutions_graph(weights), threads, keeps_buffers=False)
+        self._layers = open_session(encoder_graph.layers_graph(weights), threads, keeps_buffers=False)
 
     def frames(self, features: Rows) -> Rows:
         """The layers' input, with a row for every two columns of the features."""

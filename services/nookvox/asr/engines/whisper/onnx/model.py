@@ -62,7 +62,10 @@ class OnnxModel(WhisperModel[Trees]):
 
     def encode(self, clips: list[Samples], window_s: float) -> Trees:
         windows = (self._encoder.frames(self._features(clip, window_s)) for clip in clips)
-        return [self._decoder.tree(self._encoder.encode(each, self._encoder.no_padding)) for each in windows]
+        trees = [self._decoder.tree(self._encoder.encode(each, self._encoder.no_padding)) for each in windows]
+        if window_s == FULL_WINDOW_S:
+            release_freed_memory()
+        return trees
 
     def encode_quickly(self, clips: list[Samples]) -> Trees:
         return [self._with_summary(clip) for clip in clips]

@@ -23,7 +23,7 @@ class StepDecoder:
         self._positions = weights.read("decoder/position_encodings/encodings")
         self._no_padding = Padding.empty(*attention_shape(weights, "decoder"))
         self.layers = len(self._no_padding.keys)
-        self._audio = open_session(decoder_graph.audio_graph(weights), threads)
+        self._audio = open_session(decoder_graph.audio_graph(weights), threads, keeps_buffers=False)
         self.step = open_session(decoder_graph.step_graph(weights), threads)
         self.projection = open_session(decoder_graph.projection_graph(weights), threads)
 

@@ -34,6 +34,8 @@ class Weights:
         for _ in range(_number(file, "I")):
             alias, name = _text(file), _text(file)
             self._tensors[alias] = self._tensors[name]
+            if f"{name}_scale" in self:
+                self._tensors.setdefault(f"{alias}_scale", self._tensors[f"{name}_scale"])
 
     def __contains__(self, name: str) -> bool:
         return name in self._tensors
