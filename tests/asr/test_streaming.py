@@ -66,9 +66,11 @@ def test_auto_takes_the_most_accurate_model_that_is_in_time_and_fits(measured, m
     ],
 )
 def test_threads_are_halved_while_that_helps_and_then_remembered(tmp_path, wanted, times_s, best):
-    def record():
+    def record(threads=8, wanted=wanted):
         engine = Whisper(Settings(asr={"cpu_threads": wanted}))
-        return SpeedRecord(tmp_path, TWO_CORES, engine, Plan("cpu", "cpu", "int8", 8, "base", ""))
+        return SpeedRecord(
+            tmp_path, replace(TWO_CORES, cores=16), engine, Plan("cpu", "cpu", "int8", threads, "base", "")
+        )
 
     timing, tried = record(), []
     while not timing.is_settled:
@@ -76,7 +78,9 @@ def test_threads_are_halved_while_that_helps_and_then_remembered(tmp_path, wante
         timing.add(plan, times_s[plan.threads])
     timing.save()
     assert tried == list(times_s)
-    assert (record().is_settled, record().plan.model, record().plan.threads) == (True, "base", best)
+    for later in (record(), record(best)):  # the probe's, and the service's from the probe's plan
+        assert (later.is_settled, later.plan.model, later.plan.threads) == (True, "base", best)
+    assert record(wanted=8).plan.threads == 8
 
 
 HURRIED = """

@@ -49,7 +49,8 @@ class SpeedRecord:
         self._path = data_dir / "speed.json"
         self._engine = engine
         self._machine = machine
-        self._plan = plan
+        # The plan may already have the threads of an earlier timing.
+        self._plan = plan = replace(plan, threads=engine.settings.asr.cpu_threads or engine.cpu_choice(machine).threads)
         conditions = (
             f"{machine.cpu_name or machine.board} {machine.architecture}, {machine.cores:g} cores, "
             f"{round(machine.memory_mb / 1024)} GB, {plan.threads} threads, {plan.compute_type}"
@@ -69,7 +70,9 @@ class SpeedRecord:
     @property
     def _best_threads(self) -> int:
         times_s = self._measured.by_threads_s
-        return min(times_s, key=times_s.__getitem__, default=self._plan.threads)
+        return self._engine.settings.asr.cpu_threads or min(
+            times_s, key=times_s.__getitem__, default=self._plan.threads
+        )
 
     @property
     def _untried_threads(self) -> int:
