@@ -78,3 +78,17 @@ async def test_the_end_can_be_left_to_the_client(ends_after):
 
 async def test_waiting_for_a_slow_engine_does_not_make_a_file_look_live(ends_after):
     assert await ends_after(*[(1, 5), (0, 2)] * 10, live=False) is None
+
+
+@pytest.mark.parametrize(("silent_s", "spoken_s", "way"), [(0, 3, "home"), (15, 3, "home"), (0, 20, "file")])
+async def test_long_speech_that_is_sent_at_once_gives_way_even_with_a_home(ends_after, silent_s, spoken_s, way):
+    async def with_home(*_):
+        return Transcription("home", "en")
+
+    async def when_free(*_):
+        return [Transcription("file", "en")]
+
+    request = utterance.Utterance(SimpleNamespace(call_when_free=when_free), "en", 0.7, with_home=with_home)
+    for value in [0] * round(silent_s / STEP_S) + [1] * round(spoken_s / STEP_S):
+        request.add_audio(np.full(2048, value, np.float32))
+    assert (await request.finish()).text == way

@@ -16,7 +16,7 @@ from nookvox.asr.clip_buffer import ClipBuffer
 from nookvox.asr.contract import AsrEngine, Completeness, Transcription
 from nookvox.asr.liveness import LivenessTracker
 from nookvox.core import limits
-from nookvox.core.audio.pcm import Samples
+from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples
 from nookvox.core.audio.speech import FRAME_S
 from nookvox.core.audio.talker_level import TAIL_FRAMES
 from nookvox.core.audio.vad import VoiceDetector
@@ -182,7 +182,8 @@ class Utterance:
         # Given no speech, a model may invent some.
         if not clips:
             return []
-        if self._with_home and is_all and len(clips) == 1 and not self._texts:
+        is_file = self._is_file and sum(map(len, clips)) > MAX_COMMAND_S * SPEECH_RATE_HZ
+        if self._with_home and is_all and len(clips) == 1 and not self._texts and not is_file:
             heard = [await self._with_home(clips[0], self._language)]
         else:
             call = self._engine.call_when_free if self._is_file else self._engine.call

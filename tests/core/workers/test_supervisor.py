@@ -113,17 +113,6 @@ async def test_a_person_interrupts_a_file_which_then_begins_again(start, tmp_pat
     assert (first.read_text(), supervisor.health().restarts) == ("xx", 0)
 
 
-async def test_a_file_that_has_given_way_for_too_long_takes_its_turn(start, tmp_path, monkeypatch):
-    monkeypatch.setattr(supervisor_module, "MAX_GIVING_WAY_S", 0.1)
-    supervisor = await start(plan("cpu"))
-    await supervisor.call(FakeEngine.name)
-    file = asyncio.create_task(supervisor.call_when_free(FakeEngine.long_work, tmp_path / "tally", 1))
-    async with asyncio.timeout(30):
-        while not file.done():
-            await supervisor.call(FakeEngine.name)
-    assert file.result() == "done"
-
-
 async def test_work_whose_caller_has_left_is_given_up(start, tmp_path):
     supervisor, tally = await start(plan("cpu")), tmp_path / "tally"
     running = asyncio.create_task(supervisor.call(FakeEngine.long_work, tally, 2))
@@ -131,3 +120,31 @@ async def test_work_whose_caller_has_left_is_given_up(start, tmp_path):
     running.cancel()
     assert await supervisor.call(FakeEngine.name) == "cpu"
     assert (tally.read_text(), supervisor.health().restarts) == ("x", 0)
+
+
+async def test_a_file_whose_call_has_not_reached_the_worker_gives_way_too(start, tmp_path):
+    supervisor, tally = await start(plan("cpu")), tmp_path / "tally"
+    file = asyncio.create_task(supervisor.call_when_free(FakeEngine.long_work, tally, 2))
+    await asyncio.sleep(0)
+    assert await supervisor.call(FakeEngine.name) == "cpu"
+    file.cancel()
+    assert not tally.exists()
+
+
+async def test_people_who_never_stop_let_one_file_at_a_time_through(start, monkeypatch):
+    monkeypatch.setattr(supervisor_module, "MAX_GIVING_WAY_S", 0.1)
+    monkeypatch.setattr(supervisor_module, "AFTER_PERSON_S", 0.05)
+    supervisor, order = await start(plan("cpu")), []
+
+    async def person():
+        while order.count("file") < 3:
+            await supervisor.call(FakeEngine.name)
+            order.append("person")
+
+    async def file():
+        await supervisor.call_when_free(FakeEngine.name)
+        order.append("file")
+
+    async with asyncio.timeout(30):
+        await asyncio.gather(person(), person(), file(), file(), file())
+    assert "file file" not in " ".join(order)

@@ -102,7 +102,7 @@ class AsrSettings(Role):
     whisper_task: Annotated[Literal["transcribe", "translate"], Lowercased] = "transcribe"
     """translate gives English text for any language."""
     compute_type: Annotated[ComputeType, Lowercased] = "auto"
-    """CTranslate2's number format."""
+    """The number format of the model's arithmetic."""
     cpu_threads: Threads = 0
     """Threads for the engine; 0 lets the probe choose."""
     end_silence_seconds: float = Field(default=0.7, ge=0, le=5)

@@ -15,6 +15,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
+from math import inf
 from typing import Any, Generic, TypeVar, TypeVarTuple
 
 from nookvox.core.backoff import Backoff
@@ -53,10 +54,12 @@ class Supervisor(Generic[E]):
         self._arrivals = count()
         self._busy: WorkerProcess | None = None  # during a call of the engine's method
         self._gives_way = False  # the present call
+        self._is_unwanted = False  # the present call, which may not have reached the worker yet
         self._files_wait_until = 0.0
+        self._files_overdue_at = inf
         self._crash_times: deque[float] = deque(maxlen=CRASHES_TO_STEP_DOWN)
         self._restarts = 0
-        self._queue = 0
+        self._calls = {False: 0, True: 0}  # running or waiting, by whether they give way
         self._notes = notes
         self._failures: dict[str, str] = {}  # by label
         self._background = Background()
@@ -71,7 +74,12 @@ class Supervisor(Generic[E]):
         better = [each.label for each in self._candidates[: self._rank] if each.label in self._failures]
         notes = (*(f"{label} failed: {self._failures[label]}." for label in better), *self._notes)
         return Health(
-            bool(self._process), detail, self._restarts, self._queue, self._candidates[self._rank].plan, notes
+            bool(self._process),
+            detail,
+            self._restarts,
+            sum(self._calls.values()),
+            self._candidates[self._rank].plan,
+            notes,
         )
 
     async def start(self) -> None:
@@ -109,14 +117,15 @@ class Supervisor(Generic[E]):
     async def _call(self, method: Callable[..., R], arguments: tuple[object, ...], *, gives_way: bool) -> R:
         if self._problem:
             raise EngineError(self._problem)
-        arrival, due = next(self._arrivals), time.monotonic() + MAX_GIVING_WAY_S
-        self._queue += 1
+        arrival = next(self._arrivals)
+        self._calls[gives_way] += 1
         try:
             while True:
-                await self._take_turn(arrival, gives_way_until=due if gives_way else 0)
+                await (self._turn_for_file(arrival) if gives_way else self._turn_for_person(arrival))
+                self._is_unwanted = False
                 # The worker's answer has to be read even if the caller leaves, or the next caller would get it.
                 answer: asyncio.Future[R] = asyncio.get_running_loop().create_future()
-                running = self._background.start(self._answer(answer, method.__name__, arguments, gives_way))
+                running = self._background.start(self._answer(answer, method.__name__, arguments))
                 try:
                     with suppress(CallInterruptedError):
                         return await answer
@@ -125,29 +134,43 @@ class Supervisor(Generic[E]):
                         self._interrupt()
                     raise
         finally:
-            self._queue -= 1
+            self._calls[gives_way] -= 1
+            if gives_way:
+                self._files_overdue_at = inf
+            else:
+                self._files_wait_until = time.monotonic() + AFTER_PERSON_S
 
-    async def _take_turn(self, arrival: int, gives_way_until: float) -> None:
-        """Take the lock for one call."""
-        while time.monotonic() < gives_way_until:
-            await self._lock.acquire(True, arrival)
-            if (wait_s := self._files_wait_until - time.monotonic()) <= 0:
-                self._gives_way = True
-                return
-            self._lock.release()
-            await asyncio.sleep(wait_s)
+    async def _turn_for_person(self, arrival: int) -> None:
+        if self._calls[True]:
+            self._files_overdue_at = min(self._files_overdue_at, time.monotonic() + MAX_GIVING_WAY_S)
         if self._gives_way:
             self._interrupt()
         await self._lock.acquire(False, arrival)
         self._gives_way = False
 
+    async def _turn_for_file(self, arrival: int) -> None:
+        while time.monotonic() < self._files_overdue_at:
+            try:
+                async with asyncio.timeout(AFTER_PERSON_S):  # to look at the time again
+                    await self._lock.acquire(True, arrival)
+            except TimeoutError:
+                continue
+            wait_s = AFTER_PERSON_S if self._calls[False] else self._files_wait_until - time.monotonic()
+            if wait_s <= 0:
+                self._gives_way = True
+                return
+            self._lock.release()
+            await asyncio.sleep(wait_s)
+        self._files_overdue_at = inf  # one file gets a turn, behind the people who are waiting now
+        await self._lock.acquire(False, next(self._arrivals))
+        self._gives_way = False
+
     def _interrupt(self) -> None:
+        self._is_unwanted = True
         if self._busy:
             self._busy.interrupt()
 
-    async def _answer(
-        self, answer: asyncio.Future[Any], method: str, arguments: tuple[object, ...], is_for_file: bool
-    ) -> None:
+    async def _answer(self, answer: asyncio.Future[Any], method: str, arguments: tuple[object, ...]) -> None:
         """Run one call, with one retry, and release the lock that `call` took."""
         try:
             try:
@@ -164,14 +187,14 @@ class Supervisor(Generic[E]):
                 answer.set_result(result)
         finally:
             answer.cancel()  # has an effect only when the service is stopping
-            if not is_for_file:
-                self._files_wait_until = time.monotonic() + AFTER_PERSON_S
             self._lock.release()
 
     async def _call_once(self, method: str, arguments: tuple[object, ...]) -> Any:
         if self._problem:
             raise EngineError(self._problem)
         process = self._process or await self._launch()
+        if self._is_unwanted:
+            raise CallInterruptedError("the call was interrupted")
         try:
             self._busy = process
             try:
