@@ -238,8 +238,8 @@ def test_a_named_model_that_is_too_large_is_not_swapped():
     ("machine", "asr", "words"),
     [
         (m.VM_WITHOUT_AVX, {}, "no AVX, so speech recognition is slow on it. Set the virtual machine's CPU type to \""),
-        (m.PI_ZERO_2, {}, "tiny needs about 200 MB of the 416 MB"),
-        (m.SMALL_CONTAINER, {"model": "openai/whisper-small"}, "needs about 600 MB of the 1024 MB"),
+        (m.PI_ZERO_2, {}, "tiny needs about 230 MB of the 416 MB"),
+        (m.SMALL_CONTAINER, {"model": "openai/whisper-small"}, "needs about 620 MB of the 1024 MB"),
         (m.SMALL_CONTAINER, {"cpu_threads": 8}, "asr.cpu_threads is 8"),
     ],
 )

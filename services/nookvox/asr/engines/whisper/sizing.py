@@ -7,7 +7,8 @@ from nookvox.hardware.machine import Gpu, Machine
 # In the order in which they are looked for in a name: large-v3-turbo is a turbo, distil-large-v3 a distil-large.
 PARAMETERS_M = {"turbo": 809, "distil-large": 756, "large": 1550, "medium": 769, "small": 244, "base": 74, "tiny": 39}
 # A worker's whole memory in int8. Measured for these three; the others are scaled from small.
-CPU_MEMORY_MB = {"tiny": 200, "base": 280, "small": 600}
+# A full window takes twice that for a moment.
+CPU_MEMORY_MB = {"tiny": 230, "base": 320, "small": 620}
 # From least to most accurate, with the time that each takes for a command compared with tiny.
 RELATIVE_COST = {"tiny": 1.0, "base": 1.9, "small": 6.0}
 # An estimate of the runtime's context and cuBLAS's workspace.
