@@ -138,6 +138,14 @@ def test_a_letter_that_the_model_heard_against_its_own_expectation_stays():
     assert replaced("Allumez la lampe.", {"Allumer la lampe.": 5}, doubt=1, language="fr", bias=5)
 
 
+def test_an_opening_neither_overrules_clear_words_nor_changes_most_of_unclear_ones():
+    assert not replaced("Open the date.", {"Open the gate.": 2.8}, doubt=1.1)
+    assert replaced("Open the date.", {"Open the gate.": 2.8}, doubt=2)
+    for opens in (True, False):
+        far = Offer("", "a", 2.5, 0, False, Change(13, 7, 0.81, False, False, False, False, False, opens, False))
+        assert choose([far], doubt=6.1, foreign=0) == (None if opens else far)
+
+
 def test_a_wild_guess_may_give_way_to_a_sentence_that_is_unlike_it():
     assert not replaced("What's happening?", {"What time is it?": 1}, doubt=3)
     assert replaced("What's happening?", {"What time is it?": 1}, doubt=6)

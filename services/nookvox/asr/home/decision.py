@@ -23,6 +23,7 @@ ALLOWANCE_PER_DOUBT = 1.2
 # audio too, as it does "fermez" over "fermer". In "what's the rate", it heard the r although it expected "date".
 ONE_LETTER_ALLOWANCE, ONE_SILENT_LETTER_ALLOWANCE = 2.0, 4.0
 SHARE_PER_RISK = 0.7
+OPENING_LOSS_PER_DOUBT = 2.0
 WILDCARD_LOSS = 2.5  # a wildcard takes any words for free, which would otherwise always beat a name
 MIN_LEAD, MIN_LEAD_TO_OPEN = 1.0, 3.0
 RANK_PER_EDIT = 0.4
@@ -30,7 +31,8 @@ SEARCHED_LOSS = 10.0  # with room for a rival, and for rare words
 USUAL_PRIOR, USUAL_PRIOR_PER_LETTER = -14.0, -1.2  # of a command of everyday words
 RARITY_FORGIVEN = 0.25
 MIN_COVERAGE, SAFE_COVERAGE = 0.75, 0.85  # the sentence's letters as a share of the transcript's
-MAX_CHANGED_SHARE = 0.6  # a sentence that differs more must fit better than the transcript
+# A sentence that differs more must fit better than the transcript.
+MAX_CHANGED_SHARE, MAX_CHANGED_SHARE_TO_OPEN = 0.6, 0.5
 # Past this doubt the transcript is a wild guess. A sentence may then be shorter than it, and unlike it.
 GARBLED_DOUBT, GARBLED_COVERAGE, GARBLED_ALLOWANCE_PER_DOUBT = 5.0, 0.65, 0.4
 BASE_DOUBT, DOUBT_PER_LETTER = 3.0, 0.7  # the most doubt that a sentence may leave
@@ -111,8 +113,10 @@ def _allowance(offer: Offer, doubt: float) -> float:
     usual = BASE_ALLOWANCE + one_letter / max(1, change.edits)
     if not change.adds_or_drops_value:  # unclear speech is no ground for guessing a number
         usual += ALLOWANCE_PER_DOUBT * doubt
-    if change.edits > MAX_CHANGED_SHARE * change.letters:
+    if change.edits > (MAX_CHANGED_SHARE_TO_OPEN if change.opens else MAX_CHANGED_SHARE) * change.letters:
         usual = GARBLED_ALLOWANCE_PER_DOUBT * doubt * (doubt > GARBLED_DOUBT)
     # Noise and foreign speech fit no text well, so that a sentence can match the transcript and still be far off.
     plausible = BASE_DOUBT + DOUBT_PER_LETTER * change.letters - doubt
+    if change.opens:  # words that were heard clearly are what was said, however near they come
+        plausible = min(plausible, OPENING_LOSS_PER_DOUBT * doubt)
     return min(min(usual, MAX_LOSS) * SHARE_PER_RISK ** sum(risks), plausible)
