@@ -3,18 +3,22 @@
 import asyncio
 import logging
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, model_validator
 
 from nookvox.core.settings.schema import Threshold
-from nookvox.core.stored import Stored
+from nookvox.core.stored import Stored, StoredFile
 from nookvox.core.warn_once import WarnOnce
 from nookvox.satellite.subscribers import Subscribers
 
 _log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Percent = Annotated[int, Field(ge=0, le=100)]
+
+IF_LOST = "Its timers and choices are lost. It may have been muted, so it starts muted."
+MUTE_FIELDS = {"muted_here", "muted_by_home_assistant"}
 
 
 class Choice(BaseModel, Generic[T]):
@@ -53,8 +57,8 @@ class StoredState(Stored):
     services: dict[str, str] = {}  # zeroconf name by kind
     muted_here: bool = False
     muted_by_home_assistant: bool = False
-    volume_percent: int = 100  # of the voice
-    music_volume_percent: int = 50
+    volume_percent: Percent = 100  # of the voice
+    music_volume_percent: Percent = 50
     music_muted: bool = False
     wake_sound: Choice[bool] | None = None
     end_silence_s: Choice[float] | None = None
@@ -65,6 +69,14 @@ class StoredState(Stored):
     rung_timers: list[str] = []  # those that must not ring if Home Assistant reports their end
     ducked: list[DuckedStream] = []
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_garbled_mute(cls, fields: object) -> object:
+        """A wrong letter in a field's name leaves valid JSON, in which the satellite would seem not to be muted."""
+        if isinstance(fields, dict) and MUTE_FIELDS - fields.keys() and fields.keys() - cls.model_fields.keys():
+            raise ValueError("the name of a field is garbled")
+        return fields
+
     @property
     def muted(self) -> bool:
         return self.muted_here or self.muted_by_home_assistant
@@ -74,8 +86,9 @@ class StateStore:
     """Holds the state, and writes each change on another thread: an SD card can take a second, and audio must flow."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self.current = self._written = StoredState.load(path) or StoredState()
+        self._file = StoredFile(StoredState, path, IF_LOST, has_spare=True)
+        self.current = self._file.read(stand_in=StoredState(muted_here=True)) or StoredState()
+        self._written: StoredState | None = self.current  # None after a failure, so that the next update tries again
         self.changes: Subscribers[None] = Subscribers()
         self._writer: asyncio.Task[None] | None = None
         self._warning = WarnOnce(_log)
@@ -96,12 +109,11 @@ class StateStore:
         try:
             while self.current != self._written:
                 self._written = self.current
-                try:
-                    await asyncio.to_thread(self._written.save, self._path)
-                    self._warning.resolve()
-                except OSError as error:
-                    self._warning.warn(
-                        f"Cannot write {self._path}: {error.strerror}. The change will not survive a restart."
-                    )
+                await asyncio.to_thread(self._file.write, self._written)
+            self._warning.resolve(f"{self._file.path} can be written again.")
+        except OSError as error:
+            self._written = None
+            undone = "The change will not survive a restart."
+            self._warning.warn(f"Cannot write {self._file.path}: {error.strerror}. {undone}")
         finally:
             self._writer = None

@@ -21,6 +21,7 @@ async def start_guide(guide: Supervisor[AsrEngine]) -> None:
     """Start it, which may take a download. The service answers meanwhile, and also if this fails."""
     try:
         await guide.start()
+        await guide.has_started.wait()
         _log.info("asr: searching for the home's commands with %s", guide.label)
     except NookvoxError as error:
         _log.warning("asr: only spellings are repaired until the next start. Check --guide-model: %s", error)

@@ -22,7 +22,7 @@ from nookvox.asr.separate_guide import guide_supervisor, start_guide
 from nookvox.asr.utterance import Utterance
 from nookvox.core import limits
 from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ
-from nookvox.core.errors import PeerError, RequestError, SettingsError
+from nookvox.core.errors import EngineError, PeerError, RequestError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.ipc import reports
 from nookvox.core.settings.schema import Settings
@@ -108,6 +108,16 @@ class AsrService(Service):
             )
             await self._home.grammars.start()
         await self._engine.start()
+        if self._engine.has_started.is_set():
+            await self._finish_start()
+        else:
+            self._background.start(self._finish_start())
+
+    async def usable(self) -> None:
+        await self._engine.has_started.wait()  # before that, its languages are unknown
+
+    async def _finish_start(self) -> None:
+        await self._engine.has_started.wait()
         self._languages = Languages(await self._engine.call(AsrEngine.languages), self._descriptor.language_codes)
         try:
             self._languages.code_for(self._settings.language)
@@ -143,6 +153,8 @@ class AsrService(Service):
 
     async def serve(self, client: Client) -> None:
         event = await client.next_request(*OPENERS)
+        if event and not self._engine.has_started.is_set():
+            raise EngineError(self.health().detail)
         while event:
             following = None
             if event.type == LeadIn.TYPE:

@@ -2,10 +2,10 @@
 
 import argparse
 import json
-import socket
+from contextlib import ExitStack
 
 from nookvox.core.errors import PeerError, RequestError
-from nookvox.core.ipc.control_socket import satellite_folder, socket_address
+from nookvox.core.ipc.control_socket import connect_to_satellite, satellite_folder
 from nookvox.core.settings.schema import Settings
 
 ANSWER_S = 5
@@ -36,11 +36,10 @@ def control(settings: Settings, arguments: argparse.Namespace) -> int:
     if uri := arguments.uri:
         settings = settings.model_copy(update={"satellite": settings.satellite.model_copy(update={"uri": uri})})
     folder = satellite_folder(settings)
-    with socket.socket(socket.AF_UNIX) as channel:
+    with ExitStack() as stack:
         try:
+            channel = stack.enter_context(connect_to_satellite(folder))
             channel.settimeout(ANSWER_S)
-            with socket_address(folder) as address:
-                channel.connect(address)
             channel.sendall(json.dumps(request).encode() + b"\n")
             lines = channel.makefile()
             line = lines.readline()

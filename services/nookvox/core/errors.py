@@ -19,6 +19,14 @@ class ModelError(NookvoxError):
     code = "bad-model"
 
 
+class StoredFileError(NookvoxError):
+    """A file in the data folder cannot be used. That never stops a role from running."""
+
+
+class DamagedModelError(ModelError, StoredFileError):
+    """A downloaded model is damaged, and cannot be fetched again."""
+
+
 class EngineError(NookvoxError):
     """An engine crashed, hung or gave a wrong answer."""
 

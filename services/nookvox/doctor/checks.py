@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import os
 import shutil
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from nookvox.core.audio.pcm import Decoder, Samples
+from nookvox.core.data_folder import nearest_folder, set_aside_lately, write_problem
 from nookvox.core.errors import EngineError, NookvoxError, PeerError
 from nookvox.core.net.addresses import reachable_addresses
 from nookvox.core.net.discover import discover, home_assistants
@@ -67,14 +67,14 @@ async def examine(settings: Settings, report: Report, roles: Sequence[str]) -> A
 
 def _files(settings: Settings, report: Report) -> list[Finding]:
     """Check the data folder, the builds and the downloaded models."""
-    folder = next(path for path in (settings.data_dir, *settings.data_dir.parents) if os.path.exists(path))  # noqa: PTH110
-    free_mb = shutil.disk_usage(folder).free // 10**6
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        findings = [Finding("FAIL", "data folder", f"cannot write to {folder}. Use another --data-dir.")]
+    free_mb = shutil.disk_usage(nearest_folder(settings.data_dir)).free // 10**6
+    if problem := write_problem(settings.data_dir):
+        findings = [Finding("FAIL", "data folder", problem)]
     elif free_mb < MIN_FREE_MB:
         findings = [Finding("note", "data folder", f"only {free_mb} MB free. Make room before downloading a model.")]
     else:
         findings = [Finding("ok", "data folder", f"{settings.data_dir}, {free_mb} MB free")]
+    findings += [Finding("note", "data folder", sentence) for sentence in set_aside_lately(settings.data_dir)]
     for build in report.builds:
         if problem := build.any_problem:
             fix = install_command(build.name, onnxruntime=build.has_onnxruntime)
@@ -138,7 +138,12 @@ async def _engine(settings: Settings, report: Report, role: str) -> Finding:
         if missing := _not_downloaded(settings, report, role):
             return Finding("note", subject, f"not tried. Run `nookvox models pull {missing}`, and then this again.")
         async with hosted([server], {}):
-            return Finding("ok", subject, f"{server.service.health().detail} passes its self-test")
+            health = server.service.health()
+            if not health.healthy:
+                return Finding("FAIL", subject, health.detail)
+            if role == "wake" and health.notes:  # it has started without one of its words
+                return Finding("FAIL", subject, " ".join(health.notes))
+            return Finding("ok", subject, f"{health.detail} passes its self-test")
     except NookvoxError as error:
         return Finding("FAIL", subject, str(error))
 

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from nookvox.core.stored import Stored
+from pydantic import NonNegativeFloat, PositiveInt
+
+from nookvox.core.stored import Stored, StoredFile
 from nookvox.hardware.descriptor import EngineDescriptor
 from nookvox.hardware.machine import Machine
 from nookvox.hardware.planning.plan import Plan
@@ -18,8 +20,9 @@ class Measured(Stored):
     """The format of speed.json."""
 
     conditions: str
-    command_s: dict[str, float] = {}  # by model
-    by_threads_s: dict[int, float] = {}  # of the first model. A file without these holds an earlier engine's times
+    command_s: dict[str, NonNegativeFloat] = {}  # by model
+    # Of the first model. A file without these holds an earlier engine's times.
+    by_threads_s: dict[PositiveInt, NonNegativeFloat] = {}
 
 
 def best_model(
@@ -46,7 +49,7 @@ class SpeedRecord:
     """The times measured for a plan. They hold until the CPU, its share, the memory or the compute type changes."""
 
     def __init__(self, data_dir: Path, machine: Machine, engine: EngineDescriptor, plan: Plan) -> None:
-        self._path = data_dir / "speed.json"
+        self._file = StoredFile(Measured, data_dir / "speed.json", "The speed will be measured again.")
         self._engine = engine
         self._machine = machine
         # The plan may already have the threads of an earlier timing.
@@ -55,7 +58,7 @@ class SpeedRecord:
             f"{machine.cpu_name or machine.board} {machine.architecture}, {machine.cores:g} cores, "
             f"{round(machine.memory_mb / 1024)} GB, {plan.threads} threads, {plan.compute_type}"
         )
-        stored = Measured.load(self._path)
+        stored = self._file.read()
         self._measured = stored if stored and stored.conditions == conditions else Measured(conditions=conditions)
 
     def add(self, plan: Plan, command_s: float) -> None:
@@ -81,7 +84,7 @@ class SpeedRecord:
         return self._best_threads // 2 if may_halve and not self._engine.settings.asr.cpu_threads else 0
 
     def save(self) -> None:
-        self._measured.save(self._path)
+        self._file.write(self._measured)
 
     @property
     def is_settled(self) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
 from typing import Any
 
+from nookvox.core.data_folder import write_problem
 from nookvox.core.net.addresses import is_loopback
 from nookvox.core.net.uri import Tcp
 from nookvox.core.settings.schema import Settings
@@ -39,6 +40,8 @@ async def serve(settings: Settings, roles: Sequence[str], *, forget: bool, annou
 
 
 async def _serve(settings: Settings, roles: Sequence[str], forget: bool, announce: Announce) -> None:
+    if problem := write_problem(settings.data_dir):
+        _log.warning("data folder: %s", problem)
     servers = await _build(settings, roles, forget)
     shared, uris = _share_endpoint(settings, servers, {role: getattr(settings, role).uri for role in roles})
     async with web_beside(settings, roles, servers) as drain_web, hosted(servers + shared, uris):
@@ -111,7 +114,8 @@ async def _advertise(settings: Settings, server: Server) -> None:
     address = server.address
     if not settings.zeroconf or not isinstance(address, Tcp) or is_loopback(address.host):
         return
-    from nookvox.core.net.advertise import advertise, instance_name
+    from nookvox.core.net.advertise import advertise
+    from nookvox.core.net.instance_name import instance_name
 
     chosen = (getattr(settings, service.role).zeroconf_name for service in members(server.service))
     name = next(filter(None, chosen), None) or instance_name(settings.data_dir, server.service.role, address.port)

@@ -12,14 +12,17 @@ from urllib.parse import quote, unquote
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from nookvox.core.errors import ModelError
+from nookvox.core.errors import DamagedModelError, ModelError
 from nookvox.core.stored import DamagedFileError, Stored
 from nookvox.models.hub import checksum
 
 _log = logging.getLogger(__name__)
 
 MANIFEST = "manifest.json"
+DAMAGED_MANIFEST = f"{MANIFEST} is damaged"
 CONVERTED = "converted-"  # begins the name of a copy that is made from a user's folder
+
+_passed: set[tuple[Path, int]] = set()  # the folders that this process has checked, each with its time of change
 
 
 class FileRecord(BaseModel):
@@ -74,7 +77,7 @@ class StoredModel:
         try:
             manifest = Manifest.load(self.folder / MANIFEST)
         except DamagedFileError:
-            return f"{MANIFEST} is damaged"
+            return DAMAGED_MANIFEST
         if manifest is None:
             return f"{MANIFEST} is missing"
         for name, record in manifest.files.items():
@@ -84,14 +87,40 @@ class StoredModel:
             status = path.stat()
             if status.st_size != record.size_bytes:
                 return f"{name} has {status.st_size} bytes, not {record.size_bytes}"
-            if (thorough or status.st_mtime_ns != record.modified_ns) and checksum(path) != record.sha256:
-                return f"{name} does not match its checksum"
+            try:
+                if (thorough or status.st_mtime_ns != record.modified_ns) and checksum(path) != record.sha256:
+                    return f"{name} does not match its checksum"
+            except OSError as error:
+                return f"{name} cannot be read ({error.strerror})"
         return None
 
     def ensure(self, fetch: Callable[[Path, Path], str], *, thorough: bool = False) -> Path:
-        """The model's folder. If need be, `fetch(folder, scratch)` fills a new one and returns its source."""
-        if self.problem(thorough=thorough) is None:
-            return self.folder
+        """The model's folder. If need be, `fetch(folder, scratch)` fills a new one and returns its source.
+
+        A process reads every file at its first use, as a failing disk changes them without touching their times.
+        """
+        is_new = self._version not in _passed
+        problem = self.problem(thorough=thorough or is_new)
+        # A damaged manifest says nothing of the files, which must still pass their engine's self-test.
+        can_do_without = problem == DAMAGED_MANIFEST and not thorough
+        if problem and (is_new or not can_do_without):
+            try:
+                self._fetch_once(fetch, thorough or is_new)
+            except ModelError as error:
+                if not self.folder.exists():
+                    raise
+                message = f"{self.name}: {problem}, and it cannot be fetched again: {error}"
+                if not can_do_without:
+                    raise DamagedModelError(message) from None
+                _log.warning("%s Using its files unchecked.", message)
+        _passed.add(self._version)
+        return self.folder
+
+    @property
+    def _version(self) -> tuple[Path, int]:
+        return self.folder, self.folder.stat().st_mtime_ns if self.folder.exists() else 0
+
+    def _fetch_once(self, fetch: Callable[[Path, Path], str], thorough: bool) -> None:
         try:
             with self._locked() as work:
                 # Another process may have fetched it while we waited.
@@ -103,7 +132,6 @@ class StoredModel:
             raise ModelError(
                 f"{self.name}: cannot write to {self.data_dir}: {error.strerror}. Make room, or use another --data-dir."
             ) from None
-        return self.folder
 
     @property
     def remedy(self) -> str:

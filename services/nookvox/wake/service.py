@@ -19,7 +19,7 @@ from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import DetectFields, GetWord, Tune
 from nookvox.core.wyoming.info import artifact
 from nookvox.core.wyoming.server import Client, Service
-from nookvox.models.wake_words import WakeWord, find_word
+from nookvox.models.wake_words import WakeWord, find_word, own_folder
 from nookvox.models.word_note import checksum_of
 from nookvox.wake.contract import MAX_STEPS_AT_ONCE, STEP_MS, WakeEngine
 from nookvox.wake.descriptor import WakeDescriptor
@@ -53,12 +53,18 @@ class WakeService(Service):
         words = self._descriptor.words()
         self._default_words = list(dict.fromkeys(find_word(name, words) for name in self._settings.wake_word_name))
         self._thresholds = {find_word(name, words).name: level for name, level in self._settings.word_threshold.items()}
-        plan = ActivePlan(", ".join(word.name for word in self._default_words), "cpu")
-        label = f"{plan.model} on {plan.device}"
-        launch = descriptor.launch(label, descriptor.config(self._default_words), {})
-        self._engine = Supervisor[WakeEngine](self.role, [Candidate(label, lambda: launch, plan)])
+        # A damaged word in the data folder must not stop the start. Whoever asks for it is told the cause.
+        others = [word for word in self._default_words if not word.path.is_relative_to(own_folder(settings.data_dir))]
+        choices = dict.fromkeys([tuple(self._default_words), tuple(others)])
+        self._engine = Supervisor[WakeEngine](self.role, [self._candidate(each) for each in choices])
         self._stream_numbers = itertools.count()
         self._background = Background()
+
+    def _candidate(self, words: Sequence[WakeWord]) -> Candidate:
+        plan = ActivePlan(", ".join(word.name for word in words) or "no word", "cpu")
+        label = f"{plan.model} on {plan.device}"
+        launch = self._descriptor.launch(label, self._descriptor.config(words), {})
+        return Candidate(label, lambda: launch, plan)
 
     async def start(self) -> None:
         await self._engine.start()

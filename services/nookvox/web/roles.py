@@ -16,7 +16,7 @@ from nookvox.core.wyoming.client import Connector, describe
 from nookvox.core.wyoming.extensions import InfoFields
 from nookvox.core.wyoming.wire import Connection, connect
 from nookvox.models import whisper
-from nookvox.web.satellite_client import SatelliteClient
+from nookvox.core.ipc.satellite_client import SatelliteClient
 
 SERVICES = ("wake", "asr", "tts")
 CACHE_S = 0.5  # a role is asked no more often, since anyone can call /healthz

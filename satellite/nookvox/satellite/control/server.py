@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import json
+import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from nookvox.core.errors import NookvoxError, RequestError
-from nookvox.core.ipc.control_socket import socket_address
+from nookvox.core.ipc.control_socket import abstract_address, is_own_account, socket_address
 from nookvox.core.tasks import Background, first_of
 from nookvox.satellite.control.gauges import show_gauges
 from nookvox.satellite.control.notices import Notice, notices, state_notice
@@ -19,6 +20,8 @@ from nookvox.satellite.feed import Feed
 from nookvox.satellite.turn.machine import Transition
 from nookvox.satellite.turn.timers import Timer
 from nookvox.satellite.wakeword.words import MAX_ACTIVE
+
+_log = logging.getLogger(__name__)
 
 MAX_WAITING_NOTICES = 200
 UNSTORED_COMMANDS = ("trigger", "stop", "state")  # the others are answered once their change is on the disk
@@ -39,20 +42,31 @@ class ControlServer:
         self._clients = Background()
 
     async def start(self) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._folder.chmod(0o700)
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._folder.chmod(0o700)
+            with socket_address(self._folder) as address:
+                self._server = await asyncio.start_unix_server(self._accepted, address)
+            (self._folder / "control").chmod(0o600)
+        except OSError as error:
+            _log.warning("%s takes no socket: %s. `nookvox ctl` works all the same.", self._folder, error.strerror)
+            with contextlib.suppress(OSError):  # a second satellite of the same folder
+                self._server = await asyncio.start_unix_server(self._accepted_if_ours, abstract_address(self._folder))
 
-        def accepted(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            self._clients.start(self._serve(reader, writer))
+    def _accepted(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._clients.start(self._serve(reader, writer))
 
-        with socket_address(self._folder) as address:
-            self._server = await asyncio.start_unix_server(accepted, address)
-        (self._folder / "control").chmod(0o600)
+    def _accepted_if_ours(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if is_own_account(writer.get_extra_info("socket")):
+            self._accepted(reader, writer)
+        else:
+            writer.close()
 
     async def stop(self) -> None:
         if self._server:
             self._server.close()
-            (self._folder / "control").unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                (self._folder / "control").unlink()
         await self._clients.stop()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

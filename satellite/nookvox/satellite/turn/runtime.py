@@ -136,6 +136,7 @@ class Runtime(Control):
             await link.stop()
         self._subscriptions.close()
         await self._ducker.restore()
+        self._store.update()  # the disk may have room again
         await self._store.flush()
 
     # The control interface.

@@ -16,7 +16,7 @@ from nookvox.asr.home.sentences import Sentences, grammar_language
 from nookvox.core.backoff import Backoff
 from nookvox.core.errors import NookvoxError, SettingsError
 from nookvox.core.settings.schema import AsrSettings
-from nookvox.core.stored import DamagedFileError, Stored
+from nookvox.core.stored import Stored, StoredFile
 from nookvox.core.tasks import Background, in_thread
 from nookvox.core.warn_once import WarnOnce
 
@@ -63,7 +63,7 @@ class GrammarCache:
 
     def __init__(self, settings: AsrSettings, data_dir: Path) -> None:
         self._settings = settings
-        self._copy_file = data_dir / "home.json"
+        self._copy_file = StoredFile(StoredHome, data_dir / "home.json", "Home Assistant will give the names again.")
         self._sources = _Sources(StoredHome(address=settings.hass_api, home=Home(), languages=[]))
         self._ready: dict[str, CommandMatcher | None] = {}  # the least recently used first; None if it cannot be built
         self._building = asyncio.Lock()
@@ -74,11 +74,8 @@ class GrammarCache:
         """Read the sources and start to follow them. A mistake in a file raises; Home Assistant may be away."""
         times, copy = self._modified_times(), self._sources.copy
         if has_token := bool(self._token()):
-            try:
-                stored = StoredHome.load(self._copy_file)
-                copy = stored if stored and stored.address == self._settings.hass_api else copy
-            except DamagedFileError as error:
-                _log.warning("asr: %s", error)
+            stored = self._copy_file.read()
+            copy = stored if stored and stored.address == self._settings.hass_api else copy
         await self._change(copy=copy, **await in_thread(self._read_files))
         if has_token:
             self._background.start(self._follow_home_assistant())
@@ -161,7 +158,7 @@ class GrammarCache:
         if copy != self._sources.copy:
             try:
                 await self._change(copy=copy)
-                await in_thread(partial(copy.save, self._copy_file))
+                await in_thread(partial(self._copy_file.write, copy))
             except (NookvoxError, OSError) as error:
                 _log.warning("asr: the home's new names could not be used or stored: %s", error)
 

@@ -4,43 +4,19 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Callable, Coroutine
-from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from zeroconf import IPVersion
 from zeroconf.asyncio import AsyncServiceInfo, AsyncZeroconf
 
 from nookvox.core.net.addresses import reachable_addresses
 from nookvox.core.net.discover import SERVICE_TYPE
-from nookvox.core.stored import Stored
 from nookvox.core.tasks import first_of, forever
 from nookvox.core.warn_once import WarnOnce
 
 _log = logging.getLogger(__name__)
 
 ADDRESS_CHECK_S = 5
-
-
-class Identity(Stored):
-    """identity.json: the random id in this installation's zeroconf names."""
-
-    id: str
-
-
-def instance_name(data_dir: Path, role: str, port: int | str) -> str:
-    """The default zeroconf name of a role.
-
-    Home Assistant knows a service by this name, so it must last. It is made from a stored id, because host names and
-    MAC addresses change with every container.
-    """
-    path = data_dir / "identity.json"
-    with FileLock(data_dir / "locks" / "identity"):
-        identity = Identity.load(path)
-        if identity is None:
-            identity = Identity(id=secrets.token_hex(4))
-            identity.save(path)
-    return f"nookvox-{role}-{identity.id}-{port}"
 
 
 async def advertise(

@@ -19,7 +19,7 @@ from math import inf
 from typing import Any, Generic, TypeVar, TypeVarTuple
 
 from nookvox.core.backoff import Backoff
-from nookvox.core.errors import EngineError, NookvoxError
+from nookvox.core.errors import EngineError, NookvoxError, StoredFileError
 from nookvox.core.health import NOT_STARTED, Health
 from nookvox.core.tasks import Background, in_thread
 from nookvox.core.warn_once import WarnOnce
@@ -57,6 +57,8 @@ class Supervisor(Generic[E]):
         self._is_unwanted = False  # the present call, which may not have reached the worker yet
         self._files_wait_until = 0.0
         self._files_overdue_at = inf
+        self._has_met_damage = False
+        self.has_started = asyncio.Event()
         self._crash_times: deque[float] = deque(maxlen=CRASHES_TO_STEP_DOWN)
         self._restarts = 0
         self._calls = {False: 0, True: 0}  # running or waiting, by whether they give way
@@ -83,8 +85,15 @@ class Supervisor(Generic[E]):
         )
 
     async def start(self) -> None:
-        """Start the best plan that works. Raise EngineError, with each plan's cause, if none does."""
-        await self._launch()
+        """Start the best plan that works. Raise EngineError, with each plan's cause, if none does.
+
+        If a damaged file in the data folder is the cause, it keeps trying in the background instead.
+        """
+        try:
+            await self._launch()
+        except EngineError:
+            if not self._has_met_damage:
+                raise
         self._background.start(self._watch())
 
     async def stop(self) -> None:
@@ -239,6 +248,7 @@ class Supervisor(Generic[E]):
             try:
                 self._process = await WorkerProcess.start(await in_thread(candidate.prepare))
             except (NookvoxError, OSError) as error:
+                self._has_met_damage |= isinstance(error, StoredFileError)
                 cause = str(error).rstrip(".")
                 failures.setdefault(cause, candidate.label)
                 self._failures[candidate.label] = cause
@@ -246,6 +256,7 @@ class Supervisor(Generic[E]):
                     _log.warning("%s: %s failed: %s. Trying the next plan.", self._role, candidate.label, cause)
             else:
                 self._rank, self._problem = rank, None
+                self.has_started.set()
                 return self._process
         self._problem = " ".join(f"{self._role}: {label}: {cause}." for cause, label in failures.items())
         raise EngineError(self._problem)

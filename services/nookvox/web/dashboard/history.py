@@ -9,7 +9,7 @@ from typing import Any
 from nookvox.core.errors import NookvoxError, RequestError
 from nookvox.core.ipc.reports import Report
 from nookvox.core.settings.schema import Settings
-from nookvox.core.stored import Stored
+from nookvox.core.stored import Stored, StoredFile
 from nookvox.web.dashboard.turns import Turns
 
 
@@ -23,9 +23,11 @@ class History:
     """The recent turns, with the switch that decides whether they are kept."""
 
     def __init__(self, settings: Settings) -> None:
-        self._path = settings.data_dir / "web.json"
+        if_lost = "No turns are kept until you switch that on again on the page."
+        self._file = StoredFile(PagePreferences, settings.data_dir / "web.json", if_lost)
         self._is_allowed = settings.web.recent_turns
-        self._is_on = self._is_allowed and (PagePreferences.load(self._path) or PagePreferences()).keep_turns
+        stored = self._file.read(stand_in=PagePreferences(keep_turns=False))
+        self._is_on = self._is_allowed and (stored or PagePreferences()).keep_turns
         self._turns = Turns()
         self._changed = asyncio.Event()
 
@@ -43,9 +45,9 @@ class History:
             self._turns.clear()
         self._notify()
         try:
-            PagePreferences(keep_turns=on).save(self._path)
+            self._file.write(PagePreferences(keep_turns=on))
         except OSError as error:
-            raise NookvoxError(f"cannot write {self._path}: {error.strerror}. A restart will undo this.") from None
+            raise NookvoxError(f"cannot write {self._file.path}: {error.strerror}. A restart will undo this.") from None
 
     async def follow(self) -> AsyncIterator[dict[str, Any]]:
         """Yield a message for the page now, and another after each change."""

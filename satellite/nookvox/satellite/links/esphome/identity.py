@@ -10,9 +10,10 @@ from typing import Self
 from pydantic import Field
 
 from nookvox.core.errors import RequestError
-from nookvox.core.stored import Stored
+from nookvox.core.stored import Stored, StoredFile
 
 KEY_BYTES = 32
+IF_LOST = "The encryption key is lost. Home Assistant will ask you to confirm that, and then sets a new one."
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class KeyStore:
     def __init__(self, path: Path) -> None:
         self.lock = asyncio.Lock()  # held while it is being changed
         self._path = path
-        stored = StoredKey.load(path)
+        self._file = StoredFile(StoredKey, path, IF_LOST, has_spare=True, secret=True)
+        stored = self._file.read()
         self.key = base64.b64decode(stored.key) if stored else None
 
     async def set(self, text: bytes) -> None:
@@ -58,14 +60,14 @@ class KeyStore:
         if len(key) != KEY_BYTES or not any(key):
             raise RequestError(f"a key must be {KEY_BYTES} bytes in base64, and not all zeros.")
         try:
-            await asyncio.to_thread(StoredKey(key=base64.b64encode(key).decode()).save, self._path, secret=True)
+            await asyncio.to_thread(self._file.write, StoredKey(key=base64.b64encode(key).decode()))
         except OSError as error:
             raise RequestError(f"cannot write {self._path}: {error.strerror}. The link stays unencrypted.") from None
         self.key = key
 
     def forget(self) -> None:
         try:
-            self._path.unlink(missing_ok=True)
+            self._file.delete()
         except OSError as error:
             raise RequestError(f"cannot delete {self._path}: {error.strerror}.") from None
         self.key = None

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from nookvox.core.errors import NookvoxError, PeerError
 from nookvox.core.ipc.control_socket import satellite_folder
 from nookvox.core.net.addresses import is_loopback
-from nookvox.core.net.advertise import instance_name
+from nookvox.core.net.instance_name import instance_name
 from nookvox.core.net.uri import Tcp, parse_uri
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import Background

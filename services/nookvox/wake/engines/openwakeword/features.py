@@ -4,8 +4,8 @@ import copy
 import hashlib
 import io
 import warnings
-import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -78,16 +78,15 @@ def _derived(bundled_folder: Path, cache_dir: Path) -> dict[str, Samples]:
         (bundled_folder / f"{name}.tflite").read_bytes() for name in ("melspectrogram", "embedding_model")
     )
     path = cache_dir / f"wake-front-end-{CACHE_VERSION}-{hashlib.sha256(mel + embedding).hexdigest()[:16]}.npz"
-    try:
-        with np.load(path) as cached:
-            return dict(cached)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        from nookvox.wake.engines.openwakeword.streaming_graph import mel_constants, streaming_embedding
+    with suppress(Exception), np.load(path) as cached:  # numpy and zipfile raise many kinds
+        return {name: cached[name] for name in ("window", "filters", "embedding")}
+    from nookvox.wake.engines.openwakeword.streaming_graph import mel_constants, streaming_embedding
 
     window, filters = mel_constants(mel)
     content = io.BytesIO()
     np.savez(content, window=window, filters=filters, embedding=np.frombuffer(streaming_embedding(embedding), np.uint8))
-    write_atomically(path, content.getvalue())
+    with suppress(OSError):  # a full or read-only disk only makes the next start slower
+        write_atomically(path, content.getvalue())
     content.seek(0)
     return dict(np.load(content))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nookvox.core.errors import PeerError, RequestError
-from nookvox.core.ipc.control_socket import satellite_folder, socket_address
+from nookvox.core.ipc.control_socket import connect_to_satellite, satellite_folder
 from nookvox.core.settings.schema import Settings
 
 ANSWER_S = 5
@@ -21,13 +21,13 @@ class SatelliteClient:
         self._folder = satellite_folder(settings)
         self._in_this_process = in_this_process
 
-    async def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+    async def ask(self, request: dict[str, Any], limit_s: float = ANSWER_S) -> dict[str, Any]:
         """Send one command, and return the satellite's state after it."""
         try:
-            async with asyncio.timeout(ANSWER_S), aclosing(self.follow(request)) as answers:
+            async with asyncio.timeout(limit_s), aclosing(self.follow(request)) as answers:
                 answer = await anext(answers)
         except TimeoutError:
-            raise PeerError(f"the satellite did not answer within {ANSWER_S} s. Check its log.") from None
+            raise PeerError(f"the satellite did not answer within {limit_s:g} s. Check its log.") from None
         if "error" in answer:
             raise RequestError(answer["error"])
         return answer
@@ -43,8 +43,8 @@ class SatelliteClient:
 
     async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         for folder in self._folders():
-            with suppress(OSError), socket_address(folder) as address:
-                return await asyncio.open_unix_connection(address)
+            with suppress(OSError):
+                return await asyncio.open_unix_connection(sock=connect_to_satellite(folder))
         raise PeerError("no satellite is running on this host, under this account and with this data folder.")
 
     def _folders(self) -> list[Path]:
