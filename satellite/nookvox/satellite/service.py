@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from nookvox.core.audio.pcm import Samples
-from nookvox.core.errors import PeerError, SettingsError
+from nookvox.core.errors import SettingsError
 from nookvox.core.health import Health
 from nookvox.core.ipc import reports
 from nookvox.core.ipc.control_socket import satellite_folder
@@ -35,6 +35,8 @@ from nookvox.satellite.control.server import ControlServer
 from nookvox.satellite.control.turn_log import log_step
 from nookvox.satellite.control.turn_reports import TurnReporter
 from nookvox.satellite.devices.sound_program import microphone_command, speaker_command
+from nookvox.satellite.health.diagnosis import Diagnosis
+from nookvox.satellite.health.service_watch import Watched
 from nookvox.satellite.links.direct.handlers import BuiltinHandler, ConversationHandler, Handler, WyomingHandler
 from nookvox.satellite.links.direct.link import DirectLink
 from nookvox.satellite.links.esphome.link import EsphomeLink
@@ -43,7 +45,7 @@ from nookvox.satellite.links.offers import Offers
 from nookvox.satellite.links.wyoming.info import Info, satellite_info
 from nookvox.satellite.links.wyoming.link import WyomingLink
 from nookvox.satellite.playback.speaker import MixingSpeaker, Speaker
-from nookvox.satellite.service_directory import ServiceDirectory
+from nookvox.satellite.service_directory import NoServiceError, ServiceDirectory
 from nookvox.satellite.state_store import StateStore
 from nookvox.satellite.turn.machine import Phase, Transition
 from nookvox.satellite.turn.runtime import Parts, Runtime
@@ -112,7 +114,8 @@ class SatelliteService(Service):
         )
         self.runtime = Runtime(settings, parts)
         check_words = None if ours.wake_on == "home-assistant" else self._service_words.check
-        self._control_server = ControlServer(folder, self._name, self.runtime, check_words)
+        diagnosis = Diagnosis(settings, self.runtime, parts.links, store, self._watched_services())
+        self._control_server = ControlServer(folder, self._name, self.runtime, check_words, diagnosis)
         self._started = AsyncExitStack()
 
     async def start(self) -> None:
@@ -121,7 +124,7 @@ class SatelliteService(Service):
         outlets: list[Hooks | EventService] = [Hooks(ours, background)]
         if ours.event_uri:
             outlets.append(EventService(ours.event_uri))
-        reporter = TurnReporter(partial(reports.send, self._settings.data_dir))
+        reporter = TurnReporter(partial(reports.send, self._settings.data_dir), self.runtime.silence_s)
         followers = (reporter, self._offers, *outlets)
         for subscriber in (log_step, _release_memory_after_turn, *(each.follow for each in followers)):
             self._started.enter_context(self.runtime.subscribe(subscriber))
@@ -156,7 +159,7 @@ class SatelliteService(Service):
     def health(self) -> Health:
         status = self.runtime.status()
         problem = status.hearing_problem
-        return Health(not problem, problem or status.phase.value + ", muted" * status.muted)
+        return Health(not problem, problem or status.phase.value + ", muted" * status.muted, problems=status.problems)
 
     def info(self) -> Info:
         return satellite_info(self._name, self._settings, self.runtime.wake_words.active)
@@ -203,15 +206,28 @@ class SatelliteService(Service):
         transcriber = partial(_transcribe_clip, asr, language) if asr_is_local else None
         return replace(detectors, stop_model=stop(), own_stop=stop(OWN_VOICE_THRESHOLD), stop_transcriber=transcriber)
 
-    def _connector(self, kind: str, uri: str | None) -> Connector:
+    def _watched_services(self) -> list[Watched]:
+        ours = self._settings.satellite
+        kinds = ["wake"] * (ours.wake_on != "home-assistant") + ["asr", "tts"] + ["handle"] * bool(ours.handle_uri)
+        uris = {kind: getattr(ours, f"{kind}_uri") for kind in kinds}
+        # The satellite add-on only guesses that the other add-on is installed.
+        guessed = ("asr", "tts") if self._settings.web.ingress else ()
+        return [Watched(kind, self._connector(kind, uri, to_watch=True), kind in guessed) for kind, uri in uris.items()]
+
+    def _connector(self, kind: str, uri: str | None, *, to_watch: bool = False) -> Connector:
         async def nowhere() -> Connection:
-            raise PeerError(f"no {kind} service is set, and zeroconf is off. Give --{kind}-uri.")
+            raise NoServiceError(f"no {kind} service is set, and zeroconf is off. Give --{kind}-uri.")
 
         if uri:
             return partial(connect, uri, f"the {kind} service")
         if kind in self._local_services:
             return self._local_services[kind]
-        return partial(self._directory.connect, kind) if self._settings.zeroconf else nowhere
+        directory = self._directory
+        return (
+            partial(directory.connect_to_watch if to_watch else directory.connect, kind)
+            if self._settings.zeroconf
+            else nowhere
+        )
 
     def _handler(self) -> Handler:
         ours = self._settings.satellite

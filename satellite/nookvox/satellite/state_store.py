@@ -64,6 +64,7 @@ class StoredState(Stored):
     end_silence_s: Choice[float] | None = None
     wake_words: Choice[list[str]] | None = None
     added_over_wyoming: bool = False
+    dialled_address: str | None = None  # ours, as Home Assistant last reached it; None if it has not added us
     thresholds: dict[str, Threshold] = {}  # by wake word; they go before the settings
     timers: dict[str, StoredTimer] = {}
     rung_timers: list[str] = []  # those that must not ring if Home Assistant reports their end

@@ -225,7 +225,7 @@ class AsrService(Service):
         try:
             began = time.monotonic()
             last = await _receive(client, first, utterance)
-            received = time.monotonic()
+            spoken = max(began, time.monotonic() - utterance.waited_in_silence_s)
             if last.type == "transcribe":
                 return last
             heard = await first_of(utterance.finish(), client.leaves())
@@ -237,7 +237,7 @@ class AsrService(Service):
         else:
             _log.debug("Heard %r", heard.text)
         partials.send(heard.text)
-        self._report(client, first, heard, received - began, time.monotonic() - received)
+        self._report(client, first, heard, spoken - began, time.monotonic() - spoken)
         transcript = Transcript(heard.text, language=heard.language)
         client.connection.post(TranscriptFields(unrepaired=heard.unrepaired).add_to(transcript))
         await client.send(TranscriptStop())

@@ -109,6 +109,11 @@ class Utterance:
         return max(0, speech.frames - self._spoken_until) * FRAME_S if speech.has_spoken else 0
 
     @property
+    def waited_in_silence_s(self) -> float:
+        """How long a live speaker has been silent, and so has been waiting for the answer."""
+        return self._pause_s if self._liveness.live_for(LIVE_WINDOW_S) else 0
+
+    @property
     def _is_file(self) -> bool:
         """Whether nobody is standing and waiting for this request."""
         is_long = self._buffer.speech.seconds > MAX_COMMAND_S

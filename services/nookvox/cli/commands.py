@@ -59,7 +59,7 @@ def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:
         case "doctor", _:
             from nookvox.doctor.report import doctor
 
-            return asyncio.run(doctor(settings, arguments.roles or ROLES))
+            return asyncio.run(doctor(settings, arguments.roles or ROLES, arguments.turn))
         case "probe", _:
             from nookvox.cli.probe import show_probe
 

@@ -24,6 +24,7 @@ CONTROLS = {
     "wake-sound": "Set or show whether the wake sound is played.",
     "end-silence": "Set or show the silence that ends a command.",
     "forget-key": "Forget the ESPHome link's encryption key, so that Home Assistant can set a new one.",
+    "forget-services": "Forget the services that were found over zeroconf, and look for them anew.",
     "timers": "List the timers as JSON.",
     "cancel-timer": "Cancel a timer.",
     "state": "Print the state as JSON.",
@@ -148,6 +149,9 @@ def build_parser() -> argparse.ArgumentParser:
     doctor = command("doctor", "Check this installation, and say how to fix what is wrong.")
     doctor.add_argument(
         "roles", nargs="*", type=_role, metavar="ROLE", help="The roles that this host runs; all by default."
+    )
+    doctor.add_argument(
+        "--turn", action="store_true", help="Also have the running satellite ask the time, to try each stage of a turn."
     )
     add_settings(doctor, ["satellite", "asr", "tts", "wake"], shared=None)
     health = command("health", "Exit with 0 if the service works, and with 1 if not.")

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from nookvox.core.health import Part, Problem
 from nookvox.core.stored import SET_ASIDE
 
 FULL_BYTES = 1024 * 1024
@@ -27,6 +28,12 @@ def write_problem(data_dir: Path) -> str | None:
     if shutil.disk_usage(folder).free < FULL_BYTES:
         return f"the disk of {folder} is full. {MEANWHILE} Make room."
     return None
+
+
+def folder_problems(data_dir: Path) -> list[Problem]:
+    """Warnings, as turns work all the same."""
+    causes = [write_problem(data_dir), *set_aside_lately(data_dir)]
+    return [Problem(Part.DATA_FOLDER, cause, is_warning=True) for cause in causes if cause]
 
 
 def set_aside_lately(data_dir: Path) -> list[str]:

@@ -4,20 +4,21 @@ import asyncio
 import math
 import shutil
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from nookvox.core.audio.pcm import Decoder, Samples
 from nookvox.core.data_folder import nearest_folder, set_aside_lately, write_problem
 from nookvox.core.errors import EngineError, NookvoxError, PeerError
+from nookvox.core.health import PART_OF_SERVICE
 from nookvox.core.net.addresses import reachable_addresses
 from nookvox.core.net.discover import discover, home_assistants
 from nookvox.core.net.listening import listen_problem
 from nookvox.core.net.uri import from_this_host
 from nookvox.core.settings.schema import SatelliteSettings, Settings
 from nookvox.core.wyoming.health_check import health_of
+from nookvox.doctor import live_path
+from nookvox.doctor.finding import Finding
 from nookvox.hardware.planning.obstacles import install_command
 from nookvox.hardware.planning.plan import Report
 from nookvox.hosting.engines import catalogues, chosen_engines
@@ -31,16 +32,9 @@ CLIPPING_DB = -0.5
 QUIET_DB = -65
 
 
-@dataclass(frozen=True)
-class Finding:
-    """One line of the doctor's report."""
-
-    verdict: Literal["ok", "note", "FAIL"]
-    subject: str
-    text: str
-
-
-async def examine(settings: Settings, report: Report, roles: Sequence[str]) -> AsyncIterator[Finding]:
+async def examine(
+    settings: Settings, report: Report, roles: Sequence[str], try_turn: bool = False
+) -> AsyncIterator[Finding]:
     """Run every check that applies to these roles, and yield each finding as soon as it is known."""
     for finding in _files(settings, report):
         yield finding
@@ -56,13 +50,26 @@ async def examine(settings: Settings, report: Report, roles: Sequence[str]) -> A
         elif role != "satellite":
             yield await _engine(settings, report, role)
     if "satellite" in roles:
-        async for finding in _sound(settings.satellite, in_use="satellite" in running):
+        async for finding in _satellite(settings, is_running="satellite" in running):
             yield finding
-        for kind in ("wake", "asr", "tts", "handle"):
-            if uri := getattr(settings.satellite, f"{kind}_uri"):
-                yield await _service(f"{kind}_uri", uri)
     async for finding in _network(settings, running):
         yield finding
+    for finding in await live_path.trial(settings) if try_turn else ():
+        yield finding
+
+
+async def _satellite(settings: Settings, is_running: bool) -> AsyncIterator[Finding]:
+    """A running satellite knows the state of its path. What it has found wrong is not checked a second time."""
+    known = await live_path.problems(settings) if is_running else []
+    for finding in known:
+        yield finding
+    failed = {finding.subject for finding in known if finding.verdict == "FAIL"}
+    async for finding in _sound(settings.satellite, in_use=is_running):
+        if finding.subject not in failed:
+            yield finding
+    for kind, part in PART_OF_SERVICE.items():
+        if (uri := getattr(settings.satellite, f"{kind}_uri")) and part not in failed:
+            yield await _service(f"{kind}_uri", uri)
 
 
 def _files(settings: Settings, report: Report) -> list[Finding]:
@@ -98,6 +105,8 @@ async def _port(role: str, uri: str) -> tuple[Finding, bool]:
     try:
         return Finding("ok", f"{role} port", f"running: {await health_of(str(address))}"), True
     except EngineError as error:
+        if role == "satellite":  # its problems follow, each on a line of its own
+            return Finding("ok", f"{role} port", "running"), True
         return Finding("FAIL", f"{role} port", str(error)), True
     except PeerError:
         return Finding("FAIL", f"{role} port", problem), False

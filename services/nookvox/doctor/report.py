@@ -16,7 +16,7 @@ from nookvox.hardware.probe_text import report_lines
 from nookvox.hosting.engines import chosen_engines
 
 
-async def doctor(settings: Settings, roles: Sequence[str]) -> int:
+async def doctor(settings: Settings, roles: Sequence[str], try_turn: bool = False) -> int:
     """Print the hardware report and each check. Return 1 if any failed."""
 
     def show(text: str) -> None:
@@ -28,7 +28,7 @@ async def doctor(settings: Settings, roles: Sequence[str]) -> int:
         show(line)
     show("")
     failures = 0
-    async for finding in checks.examine(settings, report, roles):
+    async for finding in checks.examine(settings, report, roles, try_turn):
         failures += finding.verdict == "FAIL"
         show(f"{finding.verdict:<5} {finding.subject:<15} {textwrap.shorten(finding.text, 1000)}")
     show("")

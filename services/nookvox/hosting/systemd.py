@@ -10,7 +10,7 @@ from typing import NoReturn
 from nookvox.core.tasks import forever
 from nookvox.core.wyoming.server import Service
 
-STATUS_S = 5
+STATUS_S = 2
 
 
 async def report(services: Sequence[Service], is_alive: Callable[[], bool]) -> NoReturn:
@@ -22,7 +22,7 @@ async def report(services: Sequence[Service], is_alive: Callable[[], bool]) -> N
     _notify(address, "READY=1")
     try:
         while True:
-            status = "; ".join(f"{service.role}: {service.health().detail}" for service in services)
+            status = "; ".join(f"{service.role}: {service.health().summary}" for service in services)
             alive = watchdog_s and is_alive()
             _notify(address, f"STATUS={' '.join(status.split())[:1000]}" + ("\nWATCHDOG=1" if alive else ""))
             await asyncio.sleep(min(STATUS_S, watchdog_s / 4 or STATUS_S))

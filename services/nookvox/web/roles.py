@@ -8,15 +8,15 @@ from functools import partial
 from typing import Any, Literal
 
 from nookvox.core.errors import PeerError
-from nookvox.core.health import NOT_STARTED, Health
-from nookvox.core.net.addresses import is_loopback
+from nookvox.core.health import NOT_STARTED, PART_OF_SERVICE, Health, Problem, failures
+from nookvox.core.ipc.satellite_client import NoSatelliteError, SatelliteClient
+from nookvox.core.net.addresses import is_loopback, is_own_address
 from nookvox.core.net.uri import Tcp, from_this_host, parse_uri
 from nookvox.core.settings.schema import Settings
 from nookvox.core.wyoming.client import Connector, describe
-from nookvox.core.wyoming.extensions import InfoFields
+from nookvox.core.wyoming.extensions import DescribeFields, InfoFields
 from nookvox.core.wyoming.wire import Connection, connect
 from nookvox.models import whisper
-from nookvox.core.ipc.satellite_client import SatelliteClient
 
 SERVICES = ("wake", "asr", "tts")
 CACHE_S = 0.5  # a role is asked no more often, since anyone can call /healthz
@@ -36,6 +36,12 @@ class Status:
     is_on_this_host: bool = True
     models: list[str] = field(default_factory=list)  # what it offers
     in_use: str | None = None  # the plan's model, as the data folder names it
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        if self.health.problems or self.state != "failing":
+            return self.health.problems
+        return (Problem(PART_OF_SERVICE.get(self.role, self.role), self.health.detail.removeprefix(f"{self.role}: ")),)
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,8 @@ class Roles:
         self._locks = {role: asyncio.Lock() for role in ("satellite", *SERVICES)}
         self._starting = set(in_process)  # unlike a port, a connector in this process answers before its service works
         self._seen: set[str] = set()
+        self._satellite_uris: dict[str, str] = {}  # the services that it has found over zeroconf
+        self._satellite_problems: tuple[Problem, ...] = ()
         self._cached: dict[str, tuple[float, Status]] = {}
 
     async def connect(self, role: str) -> Connection:
@@ -68,7 +76,9 @@ class Roles:
             if (await self.status(role)).state == "starting":
                 raise PeerError(f"the {role} service is still loading its model. Try again soon.")
             self._starting.discard(role)
-        return await self._locations[role].connector()
+        if not self._locations[role].is_expected:
+            await self.status("satellite")
+        return await self._location(role).connector()
 
     async def statuses(self, *, only_required: bool = False) -> list[Status]:
         is_required = {"satellite": self._has_satellite} | {
@@ -92,15 +102,25 @@ class Roles:
                 self._cached[role] = time.monotonic(), status
             return status
 
+    def _location(self, role: str) -> _Location:
+        """Where nothing else says where a service is, it is the one that the satellite uses."""
+        location, uri = self._locations[role], self._satellite_uris.get(role)
+        return _at(uri, role, is_expected=True) if uri and not location.is_expected else location
+
     async def _ask_service(self, role: str) -> Status:
-        location = self._locations[role]
+        if not self._locations[role].is_expected:
+            await self.status("satellite")
+        location = self._location(role)
         status = partial(Status, role, where=location.where, is_on_this_host=location.is_on_this_host)
         reached = False
         try:
             with await location.connector() as connection:
                 reached = True
-                info = await describe(connection)
+                info = await describe(connection, DescribeFields(health_of=role))
         except PeerError as error:
+            known = [each for each in failures(self._satellite_problems) if each.part == PART_OF_SERVICE[role]]
+            if known and not (reached or location.is_expected):
+                return Status(role, "failing", Health(False, known[0].cause), is_on_this_host=False)
             return status("failing" if reached or location.is_expected else "absent", Health(False, str(error)))
         if not info.get(role):
             return status("failing", Health(False, f"what answers at {location.where} is no {role} service."))
@@ -116,11 +136,15 @@ class Roles:
         try:
             now = await self.satellite.ask({"command": "state"})
         except PeerError as error:
+            self._satellite_uris, self._satellite_problems = {}, ()
             # The satellite starts last, as it uses the others.
             if self._has_satellite:
                 return status("starting", Health(False, NOT_STARTED))
-            return status("absent", Health(False, str(error)))
-        return status("failing" if now["problem"] else "ok", Health(not now["problem"], now["problem"] or now["phase"]))
+            return status("absent" if isinstance(error, NoSatelliteError) else "failing", Health(False, str(error)))
+        self._satellite_uris = now.get("services", {})
+        self._satellite_problems = problems = tuple(Problem(**each) for each in now.get("problems", ()))
+        works = not (failures(problems) or now["problem"])
+        return status("ok" if works else "failing", Health(works, now["problem"] or now["phase"], problems=problems))
 
 
 def _locate(settings: Settings, in_process: Mapping[str, Connector], role: str) -> _Location:
@@ -129,12 +153,17 @@ def _locate(settings: Settings, in_process: Mapping[str, Connector], role: str) 
     if role in in_process and not named:
         return _Location(in_process[role], "", True)
     elsewhere = named or getattr(settings.satellite, f"{role}_uri")
-    uri = elsewhere or str(from_this_host(getattr(settings, role).uri))
-    address = parse_uri(uri)
-    is_here = not isinstance(address, Tcp) or is_loopback(address.host) or not elsewhere
+    if not elsewhere:
+        own = _at(str(from_this_host(getattr(settings, role).uri)), role, is_expected=False)
+        return replace(own, is_on_this_host=True)
     # The satellite add-on only guesses that the other add-on is installed.
-    is_expected = bool(named or (elsewhere and not settings.web.ingress))
-    return _Location(partial(connect, uri, f"the {role} service"), uri, bool(named), is_expected, is_here)
+    return replace(_at(elsewhere, role, is_expected=bool(named or not settings.web.ingress)), is_required=bool(named))
+
+
+def _at(uri: str, role: str, *, is_expected: bool) -> _Location:
+    address = parse_uri(uri)
+    is_here = not isinstance(address, Tcp) or is_loopback(address.host) or is_own_address(address.host)
+    return _Location(partial(connect, uri, f"the {role} service"), uri, False, is_expected, is_here)
 
 
 def _names(programs: Any) -> list[str]:

@@ -74,6 +74,7 @@ def _application(
     access, history, models = AccessControl(settings), History(settings), ModelManager(catalogues, roles, background)
     monitoring, transcriptions, speech = Monitoring(roles), TranscriptionRoutes(roles), SpeechRoutes(roles)
     page, training = PageRoutes(settings, access, roles, history, models), Training(new_trainer, roles, background)
+    live = LiveUpdates(settings.data_dir, roles, history, models, training)
     app = web.Application(
         middlewares=[errors.as_json, access.middleware(OPEN_PATHS)], client_max_size=errors.MAX_JSON_BYTES
     )
@@ -88,7 +89,7 @@ def _application(
             web.get("/metrics", monitoring.metrics),
             *(web.get(path, page.file) for path in FILES),
             web.get("/page/hello", page.hello),
-            web.get("/page/live", LiveUpdates(roles, history, models, training).serve, allow_head=False),
+            web.get("/page/live", live.serve, allow_head=False),
             web.post("/page/satellite", page.command),
             web.post("/page/turns", page.keep_turns),
             web.post("/page/transcribe", transcriptions.create_for_page),

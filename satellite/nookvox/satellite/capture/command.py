@@ -105,6 +105,11 @@ class CommandRecorder:
             return Progress.BEGAN
         return Progress.NO_SPEECH if self._speech.seconds >= NO_SPEECH_S else None
 
+    @property
+    def silence_s(self) -> float:
+        """The time since the person last spoke, if they have."""
+        return self._speech.pause_s if self._speech.has_spoken else 0
+
     def close(self) -> None:
         """Give the voice detector back. It holds 5 MB, and a turn that is over can wait long for garbage collection."""
         del self._detector

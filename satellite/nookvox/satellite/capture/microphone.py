@@ -16,6 +16,7 @@ from nookvox.satellite.devices.sound_program import SoundCommand, SoundProgram
 
 _log = logging.getLogger(__name__)
 
+NOT_OPEN_YET = "the microphone is not open yet"
 STALL_S = 3
 REOPEN_S = 1.5
 ZEROS_S = 2  # a working microphone hisses; only a noise gate or a mute switch is this quiet
@@ -55,7 +56,7 @@ class ProgramMicrophone(Microphone):
 
     @property
     def problem(self) -> str | None:
-        return None if self._flowing else self._warning.cause or "the microphone is not open yet"
+        return None if self._flowing else self._warning.cause or NOT_OPEN_YET
 
     async def run(self, deliver: Callable[[Samples], None]) -> None:
         while True:

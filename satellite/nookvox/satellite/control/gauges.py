@@ -16,8 +16,8 @@ MAX_WAITING = 100
 Reading = dict[str, Any]
 
 
-async def show_gauges(name: str, control: Control, send: Callable[[Reading], Awaitable[None]]) -> None:
-    """Send the state at each change, the level and the wake scores, until cancelled."""
+async def show_gauges(constants: Reading, control: Control, send: Callable[[Reading], Awaitable[None]]) -> None:
+    """Send the state with these constants at each change, the level and the wake scores, until cancelled."""
     # Two feeds, so that a slow page's backlog of readings never pushes out the last state.
     states: Feed[Reading] = Feed(MAX_WAITING)
     readings: Feed[Reading] = Feed(MAX_WAITING)
@@ -27,7 +27,7 @@ async def show_gauges(name: str, control: Control, send: Callable[[Reading], Awa
         """Queue the state if it has changed. The page moves a control at once, so it must see even a brief change."""
         nonlocal last_state
         words = [asdict(word) for word in control.wake_words.adjustable()]
-        if (state := {"type": "satellite", "name": name, **status_json(control), "words": words}) != last_state:
+        if (state := {"type": "satellite", **constants, **status_json(control), "words": words}) != last_state:
             states.put(last_state := state)
 
     async def note_problems_and_timers() -> None:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from nookvox.core.health import Problem
 from nookvox.satellite.playback.media.player import MediaPlayer
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.preferences import Preferences
@@ -25,12 +26,11 @@ class Status:
     muted: bool
     integration: str | None  # of Home Assistant, if one would run the next turn
     has_key: bool  # whether a link holds an encryption key
-    hearing_problem: str | None  # why the satellite cannot hear
+    hearing_problem: str | None  # why no audio reaches a wake word detector
     playback_problem: str | None  # why the speaker or the music has failed
-
-    @property
-    def problem(self) -> str | None:
-        return self.hearing_problem or self.playback_problem
+    problems: tuple[Problem, ...]  # all that is wrong on the path of a turn, those two included
+    service_uris: dict[str, str]  # by kind: where each service outside this process was last reached
+    last_failure: str | None  # the cause, if the latest turn failed
 
 
 class Control(Protocol):
@@ -66,7 +66,10 @@ class Control(Protocol):
         """Follow the assistant's mute switch. That never undoes the device's own."""
 
     def forget_key(self) -> None:
-        """Forget the links' encryption keys, so that the satellite can be added anew."""
+        """Forget Home Assistant and the links' encryption keys, so that the satellite can be added anew."""
+
+    def forget_services(self) -> None:
+        """Forget which services were found over zeroconf, so that they are chosen anew."""
 
     def report(self, event: ConnectionChanged | LinkFailed) -> None:
         """Tell the subscribers what has happened to a link."""

@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import json
 import logging
+import time
 from collections.abc import Awaitable, Callable
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from nookvox.satellite.control.notices import Notice, notices, state_notice
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.control.status import status_json
 from nookvox.satellite.feed import Feed
+from nookvox.satellite.health.diagnosis import Diagnosis
 from nookvox.satellite.turn.machine import Transition
 from nookvox.satellite.turn.timers import Timer
 from nookvox.satellite.wakeword.words import MAX_ACTIVE
@@ -24,7 +27,7 @@ from nookvox.satellite.wakeword.words import MAX_ACTIVE
 _log = logging.getLogger(__name__)
 
 MAX_WAITING_NOTICES = 200
-UNSTORED_COMMANDS = ("trigger", "stop", "state")  # the others are answered once their change is on the disk
+UNSTORED_COMMANDS = ("trigger", "stop", "state", "check")  # the others are answered once their change is on the disk
 
 CheckWords = Callable[[list[str]], Awaitable[None]]
 
@@ -32,11 +35,19 @@ CheckWords = Callable[[list[str]], Awaitable[None]]
 class ControlServer:
     """Serves the control interface as JSON, on the socket `control` in the satellite's folder."""
 
-    def __init__(self, folder: Path, name: str, control: Control, check_words: CheckWords | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        name: str,
+        control: Control,
+        check_words: CheckWords | None = None,
+        diagnosis: Diagnosis | None = None,
+    ) -> None:
         """`check_words` has the wake service load some words. Without it, they cannot be chosen here."""
         self._check_words = check_words
+        self._diagnosis = diagnosis
         self._folder = folder
-        self._name = name
+        self._constants = {"name": name, "started_at": time.time()}
         self._control = control
         self._server: asyncio.Server | None = None
         self._clients = Background()
@@ -80,21 +91,29 @@ class ControlServer:
                         await first_of(self._follow(writer), _until_closed(reader))
                         return
                     if request.get("command") == "gauges":
-                        gauges = show_gauges(self._name, self._control, partial(_send, writer))
+                        gauges = show_gauges(self._constants, self._control, partial(_send, writer))
                         await first_of(gauges, _until_closed(reader))
                         return
-                    if request.get("command") == "wake-words":
-                        await self._choose_words(request.get("words"))
-                    else:
-                        self._obey(request)
-                    status = status_json(self._control)
-                    if request.get("command") not in UNSTORED_COMMANDS:
-                        await self._control.flush()
-                    await _send(writer, status)
+                    await _send(writer, await self._answer(request))
             except (ValueError, RecursionError):
                 await _send(writer, {"error": 'send one JSON object on a line, such as {"command": "state"}.'})
             except NookvoxError as error:
                 await _send(writer, {"error": str(error)})
+
+    async def _answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        match request.get("command"):
+            case "trial" if self._diagnosis:
+                return {"stages": [asdict(stage) for stage in await self._diagnosis.trial()]}
+            case "check" if self._diagnosis:
+                await self._diagnosis.check()
+            case "wake-words":
+                await self._choose_words(request.get("words"))
+            case _:
+                self._obey(request)
+        status = status_json(self._control)
+        if request.get("command") not in UNSTORED_COMMANDS:
+            await self._control.flush()
+        return status
 
     async def _choose_words(self, words: object) -> None:
         if self._check_words is None:
@@ -129,6 +148,8 @@ class ControlServer:
                 control.wake_words.set_sensitivity(request.get("percent"))
             case "forget-key":
                 control.forget_key()
+            case "forget-services":
+                control.forget_services()
             case "threshold":
                 threshold = request.get("threshold")
                 if threshold is not None and type(threshold) not in (int, float):

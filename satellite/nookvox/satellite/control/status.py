@@ -1,5 +1,6 @@
 """The satellite's state as JSON, as the control socket gives it."""
 
+from dataclasses import asdict
 from typing import Any
 
 from nookvox.satellite.control.protocol import Control
@@ -36,4 +37,7 @@ def status_json(control: Control) -> dict[str, Any]:
         "timer_details": timers,
         "problem": status.hearing_problem,
         "playback_problem": status.playback_problem,
+        "problems": [asdict(problem) for problem in status.problems],
+        "last_failure": status.last_failure,
+        "services": status.service_uris,
     }

@@ -20,8 +20,15 @@ STAGES: dict[Phase, Stage] = {
 class TurnReporter:
     """Follows the machine, and reports the present turn again at each change. Announcements are not reported."""
 
-    def __init__(self, report: Callable[[Turn], None], clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        report: Callable[[Turn], None],
+        silence_s: Callable[[], float],
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """`silence_s` gives the time since the person's last word."""
         self._report = report
+        self._silence_s = silence_s
         self._clock = clock
         self._turn: Turn | None = None
         self._since = 0.0
@@ -44,6 +51,10 @@ class TurnReporter:
             case _ if (step.before.phase, step.before.turn) == (step.after.phase, step.after.turn):
                 return
         stage, now = _stage(step.before), self._clock()
+        if stage == "listen" and (silence_s := min(self._silence_s(), now - self._since)):
+            # The service works on the words while the satellite still listens, and the person waits for that.
+            turn.stages_s["asr"] = silence_s
+            self._since += silence_s
         turn.stages_s[stage] = turn.stages_s.get(stage, 0) + now - self._since
         self._since = now
         for effect in step.effects:

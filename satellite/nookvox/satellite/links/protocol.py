@@ -5,14 +5,40 @@ gives each turn to the first that is ready.
 """
 
 import asyncio
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable, Awaitable, Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 from nookvox.core.audio.pcm import PcmFormat, Samples
+from nookvox.core.errors import PeerError
+from nookvox.core.health import Part
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.turn import events as on
 from nookvox.satellite.turn.effects import Outcome
+
+PART_BY_CODE = {"wake": Part.WAKE_WORD, "stt": Part.SPEECH_TO_TEXT, "tts": Part.TEXT_TO_SPEECH}
+PART_BY_WORDS = {"speech-to-text": Part.SPEECH_TO_TEXT, "text-to-speech": Part.TEXT_TO_SPEECH}
+
+
+class AssistantError(PeerError):
+    """Home Assistant's pipeline has reported an error."""
+
+    def __init__(self, text: object, hass_code: object) -> None:
+        super().__init__(f"Home Assistant: {text} ({hass_code}). Check the assistant under Settings, Voice assistants.")
+        self.hass_code = str(hass_code)
+        # An assistant that lacks a stage has only one code for all of them.
+        named = next((part for words, part in PART_BY_WORDS.items() if words in str(text)), Part.ASSISTANT)
+        self.part = PART_BY_CODE.get(self.hass_code.partition("-")[0], named)
+
+
+@dataclass(frozen=True)
+class Contact:
+    """A link's present connection from Home Assistant."""
+
+    silent_s: float
+    dialled: str  # the satellite's address, as Home Assistant has it
+    is_paused: bool = False  # it takes no turns
 
 
 class Turn:
@@ -65,6 +91,9 @@ class Turn:
         self._approval.set()
 
 
+TurnRunner = Callable[[Turn], Awaitable[None]]
+
+
 class Link(Protocol):
     """A way to reach an assistant. A class that derives from this needs only `run_turn`."""
 
@@ -76,6 +105,11 @@ class Link(Protocol):
     @property
     def integration(self) -> str | None:
         """The Home Assistant integration that runs its turns, if one does."""
+        return None
+
+    @property
+    def contact(self) -> Contact | None:
+        """How Home Assistant is connected, if it is."""
         return None
 
     @property

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ DONE_DELAY_S = 0.8  # a prompt reply is its own acknowledgement, and must not wa
 RING_PAUSE_S = 1.1
 NAME_PAUSE_S = 0.2  # between the ring and a timer's name
 RING_RETRY_S = 1
+TRY_S = 0.05
 LEAD_IN_LEVEL = 3e-4  # inaudible, but not the digital silence that some speakers sleep through
 MIN_LEAD_IN_GAIN = 0.01
 
@@ -46,7 +48,7 @@ class Player:
         post: Callable[[Event], None],
         background: Background,
     ) -> None:
-        self.problem: str | None = None  # why the latest sound could not be played
+        self._failure: str | None = None  # why the latest sound could not be played
         self._settings = settings
         self._speaker = speaker
         self._volume = volume
@@ -56,6 +58,23 @@ class Player:
         self._sounds = {sound: to_pcm(samples) for sound, samples in sounds.load_sounds(settings).items()}
         self._tasks: set[asyncio.Task[None]] = set()
         self._reply: Reply | None = None
+
+    @property
+    def problem(self) -> str | None:
+        return self._speaker.problem or self._failure
+
+    async def try_speaker(self) -> None:
+        """Renew `problem` by playing a moment of silence, unless a sound is doing that anyway."""
+
+        async def silence() -> Chunks:
+            yield _silence(TRY_S)
+
+        async def play() -> None:
+            with suppress(SoundError):
+                await self._play(silence())
+
+        if not self._tasks:
+            await asyncio.wait([self._start(play())])
 
     def play_reply(self, turn: TurnId, reply: Reply) -> None:
         async def play() -> None:
@@ -115,10 +134,11 @@ class Player:
             task.cancel()
         self._close_reply()
 
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = self._background.start(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
     def _close_reply(self) -> None:
         reply, self._reply = self._reply, None
@@ -129,9 +149,9 @@ class Player:
         try:
             await self._speaker.play(self._after_lead_in(chunks))
         except SoundError as error:
-            self.problem = str(error)
+            self._failure = str(error)
             raise
-        self.problem = None
+        self._failure = None
 
     async def _after_lead_in(self, chunks: Chunks) -> Chunks:
         level = LEAD_IN_LEVEL / max(self._volume.voice_gain, MIN_LEAD_IN_GAIN)  # the same at any volume

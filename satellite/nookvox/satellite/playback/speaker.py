@@ -24,6 +24,11 @@ AHEAD_S = 1  # what the mixer holds of each sound, to play on while this process
 class Speaker(Protocol):
     """Where the satellite's sound goes. A class that derives from this needs only `play`."""
 
+    @property
+    def problem(self) -> str | None:
+        """Why it cannot play, if that is known without trying."""
+        return None
+
     async def run(self, echo: EchoReference) -> None:
         """Be ready to play until cancelled, and give `echo` whatever is played."""
         return
@@ -45,6 +50,10 @@ class MixingSpeaker(Speaker):
         self._output: Output = DeviceOutput(command) if command.audio_format is None else CommandOutput(command)
         self._turns = {channel: asyncio.Lock() for channel in Channel}
         self._tracks = itertools.count()
+
+    @property
+    def problem(self) -> str | None:
+        return self._output.problem
 
     async def run(self, echo: EchoReference) -> None:
         await self._output.run(echo)

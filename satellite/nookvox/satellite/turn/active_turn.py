@@ -5,10 +5,11 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from nookvox.core.errors import NookvoxError
+from nookvox.core.errors import NookvoxError, SoundError
 from nookvox.core.tasks import Background
 from nookvox.satellite.capture.command import CommandRecorder, Progress
 from nookvox.satellite.capture.history import AudioHistory, MicFrame
+from nookvox.satellite.capture.microphone import NOT_OPEN_YET, Microphone
 from nookvox.satellite.capture.talker_gate import Voices
 from nookvox.satellite.links.protocol import Link, Turn, Voice
 from nookvox.satellite.preferences import Preferences
@@ -23,6 +24,7 @@ _log = logging.getLogger(__name__)
 # The silence that ends a command if the speech-to-text service should do that, and is late. It is longer than that
 # service waits after an unfinished sentence.
 FALLBACK_SILENCE_S = 2.4
+MICROPHONE_POLL_S = 0.5
 
 EVENTS = {Progress.BEGAN: on.SpeechBegan, Progress.ENDED: on.SpeechEnded, Progress.NO_SPEECH: on.Finished}
 
@@ -32,6 +34,7 @@ class TurnContext:
     """What all turns share."""
 
     post: Callable[[on.Event], None]
+    microphone: Microphone
     history: AudioHistory
     timers: Timers
     voice: Voice
@@ -56,6 +59,7 @@ class ActiveTurn:
             start.turn, start.woke.word, self._recorder.audio, context.post, needs_approval=needs_approval
         )
         self._link_task = self._start(self._run_link)
+        self._microphone_task = self._start(self._need_microphone)
         self._review_task: asyncio.Task[None] | None = None
 
     @property
@@ -63,12 +67,17 @@ class ActiveTurn:
         """What this turn has learnt of the talker and the background, for its follow-up."""
         return self._recorder.voices
 
+    @property
+    def silence_s(self) -> float:
+        return self._recorder.silence_s
+
     def hear(self, frame: MicFrame) -> None:
         if progress := self._recorder.hear(frame):
             self._context.post(EVENTS[progress](self._turn.id))
 
     def end_audio(self) -> None:
         self._recorder.audio.end()
+        self._microphone_task.cancel()
 
     def handle(self, command: str, language: str | None) -> None:
         """Let the link go on with the command, unless the satellite must answer it."""
@@ -80,6 +89,7 @@ class ActiveTurn:
     def close(self, outcome: Outcome) -> None:
         self._turn.close(outcome)
         self._recorder.close()
+        self._microphone_task.cancel()
         self._link_task.cancel()
         if self._review_task:
             self._review_task.cancel()
@@ -96,9 +106,14 @@ class ActiveTurn:
             try:
                 await work()
             except Exception as error:
-                self._context.post(on.Failed(self._turn.id, cause_of(error)))
+                self._context.post(on.Failed(self._turn.id, cause_of(error), error))
 
         return self._context.background.start(guarded())
+
+    async def _need_microphone(self) -> None:
+        while (problem := self._context.microphone.problem) in (None, NOT_OPEN_YET):
+            await asyncio.sleep(MICROPHONE_POLL_S)
+        raise SoundError(problem)
 
     async def _run_link(self) -> None:
         async with self._context.link_lock:

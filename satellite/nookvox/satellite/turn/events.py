@@ -1,6 +1,6 @@
 """The events that the satellite's state machine is told of. Subscribers see the same events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 TurnId = str
@@ -136,6 +136,7 @@ class Finished(TurnEvent):
 @dataclass(frozen=True)
 class Failed(TurnEvent):
     cause: str
+    error: Exception | None = field(default=None, compare=False)
 
 
 Event = (

@@ -18,16 +18,20 @@ from typing import assert_never
 
 from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import PeerError, RequestError
+from nookvox.core.health import Part, Problem, one_for_each_part
 from nookvox.core.settings.schema import Settings
-from nookvox.core.tasks import Background
+from nookvox.core.tasks import Background, first_of
 from nookvox.satellite.capture.echo.speaker_monitor import SpeakerMonitor
 from nookvox.satellite.capture.level import LevelMeter
 from nookvox.satellite.capture.microphone import Microphone
 from nookvox.satellite.capture.pipeline import CapturePipeline
 from nookvox.satellite.capture.quiet_room import QuietRoom
+from nookvox.satellite.capture.signal_check import SignalCheck
 from nookvox.satellite.capture.talker_gate import Voices
 from nookvox.satellite.control.protocol import Control, Status, Subscriber
-from nookvox.satellite.links.protocol import Link, Voice
+from nookvox.satellite.health.protocol import Watch
+from nookvox.satellite.health.speaker_watch import SpeakerWatch
+from nookvox.satellite.links.protocol import Link, Turn, Voice
 from nookvox.satellite.playback.ducking import Ducker
 from nookvox.satellite.playback.media.player import MediaPlayer, MediaState
 from nookvox.satellite.playback.player import Player
@@ -77,6 +81,7 @@ class Runtime(Control):
         policy = Policy(ours.follow_up, ours.timer_ring_seconds, secrets.token_hex(4))
         self.state = State(muted=parts.store.current.muted, policy=policy)
         self.has_heard = asyncio.Event()  # the microphone has delivered its first audio
+        self.watches: list[Watch] = []  # may be added to until it starts
         self._parts = parts
         self._store = parts.store
         self._background = Background()
@@ -85,6 +90,7 @@ class Runtime(Control):
         self._timers = Timers(parts.store, self._post)
         self._level = LevelMeter()
         self._quiet = QuietRoom()
+        self._signal = SignalCheck()
         self._capture = CapturePipeline(ours)
         has_monitor = "off" not in (ours.echo_cancellation, ours.echo_monitor)
         self._speaker_monitor = SpeakerMonitor(ours.echo_monitor, self._capture.reference) if has_monitor else None
@@ -105,8 +111,12 @@ class Runtime(Control):
         self._music = MediaPlayer(parts.speaker, volume, self._changes, self._post, self._background)
         self._ducker = Ducker(ours.duck_volume, parts.store)
         self._context = TurnContext(
-            self._post, history, self._timers, parts.voice, self._preferences, self._background, asyncio.Lock()
-        )
+            self._post, parts.microphone, history, self._timers, parts.voice, self._preferences, self._background,
+            asyncio.Lock(),
+        )  # fmt: skip
+        surroundings = None if ours.snd_command else self._speaker_surroundings
+        self.watches.append(SpeakerWatch(lambda: self._player.problem, self.try_speaker, surroundings))
+        self._last_failure: str | None = None
         self._turn: ActiveTurn | None = None
         self._voices: Voices | None = None  # of the turn before
         self._deadline: asyncio.TimerHandle | None = None
@@ -128,6 +138,8 @@ class Runtime(Control):
         self._background.start(self._ducker.run())
         if self._speaker_monitor:
             self._background.start(self._speaker_monitor.run())
+        for watch in self.watches:
+            self._background.start(watch.run(self))
 
     async def stop(self) -> None:
         self._stopped = True
@@ -159,10 +171,22 @@ class Runtime(Control):
 
     def status(self) -> Status:
         state, link = self.state, self._ready_link()
-        deafness = self._parts.microphone.problem or self._monitor.problem
-        playback = self._player.problem or self._music.problem
         integration, has_key = link.integration if link else None, any(each.has_key for each in self._parts.links)
-        return Status(state.phase, state.turn, state.muted, integration, has_key, deafness, playback)
+        microphone, music = self._parts.microphone.problem, self._music.problem
+        wake = None if state.muted else self._monitor.problem  # nothing would renew it
+        own = {Part.MICROPHONE: microphone, Part.WAKE_WORD: wake, Part.MUSIC: music}
+        problems = one_for_each_part(
+            [
+                *(Problem(part, cause) for part, cause in own.items() if cause),
+                None if state.muted else self._signal.problem,
+                *(watch.problem(integration is not None) for watch in self.watches),
+            ]
+        )
+        uris = {kind: uri for watch in self.watches for kind, uri in watch.service_uris().items()}
+        return Status(
+            state.phase, state.turn, state.muted, integration, has_key, microphone or wake,
+            self._player.problem or music, problems, uris, self._last_failure,
+        )  # fmt: skip
 
     def trigger(self) -> None:
         if self.state.muted:
@@ -189,7 +213,10 @@ class Runtime(Control):
     def forget_key(self) -> None:
         for link in self._parts.links:
             link.forget_key()
-        self._changes.tell(None)
+        self._store.update(dialled_address=None)
+
+    def forget_services(self) -> None:
+        self._store.update(services={})
 
     def report(self, event: on.ConnectionChanged | on.LinkFailed) -> None:
         self._post(event)
@@ -205,6 +232,41 @@ class Runtime(Control):
 
     def watch_level(self, watcher: Callable[[float], None]) -> AbstractContextManager[None]:
         return self._level.watchers.subscribe(watcher)
+
+    # For the reports, the watches and the doctor.
+
+    def silence_s(self) -> float:
+        """How long the person has been silent, while a command is recorded."""
+        return self._turn.silence_s if self._turn else 0
+
+    async def run_aside(self, turn: Turn) -> None:
+        """Run a turn outside the state machine, so that nothing is played and no hook runs. A real turn ends it."""
+        busy = RequestError("the satellite is in a turn. Try again when that is over.")
+        if self.state.phase is not Phase.IDLE:
+            raise busy
+        is_needed = asyncio.Event()
+
+        def give_way(step: Transition) -> None:
+            if step.after.phase is not Phase.IDLE:
+                turn.close(do.Outcome.STOPPED)
+                is_needed.set()
+
+        async def until_needed() -> None:
+            await is_needed.wait()
+
+        with self.subscribe(give_way):
+            async with self._context.link_lock:
+                if not is_needed.is_set():
+                    await first_of(self._link().run_turn(turn), until_needed())
+        if is_needed.is_set():
+            raise busy
+
+    async def try_speaker(self) -> None:
+        await self._player.try_speaker()
+
+    def _speaker_surroundings(self) -> object:
+        has_lost_microphone = self.has_heard.is_set() and self._parts.microphone.problem is not None
+        return has_lost_microphone, self._speaker_monitor and self._speaker_monitor.servers_lost
 
     # Events in, effects out.
 
@@ -249,6 +311,7 @@ class Runtime(Control):
         if self._heard_at - before > MICROPHONE_AWAY_S:
             self._capture.reference.microphone_was_away()
         self._quiet.hear(samples)
+        self._signal.hear(samples)
         self._parts.microphone.batch_reads(self._quiet.is_quiet and self._only_waits())
         try:
             for frame in self._capture.process(samples):
@@ -276,17 +339,16 @@ class Runtime(Control):
     def _perform(self, effect: do.Effect) -> None:
         match effect:
             case do.StartTurn():
-                if (link := self._ready_link()) is None:
-                    raise PeerError("no assistant is connected.")
-                self._turn = ActiveTurn(effect, link, self._context, self._voices if effect.is_follow_up else None)
+                voices = self._voices if effect.is_follow_up else None
+                self._turn = ActiveTurn(effect, self._link(), self._context, voices)
             case do.EndAudio():
                 if self._turn:
                     self._turn.end_audio()
             case do.HandleCommand(text, language):
                 if self._turn:
                     self._turn.handle(text, language)
-            case do.EndTurn(outcome=outcome):
-                turn, self._turn = self._turn, None
+            case do.EndTurn(outcome=outcome, cause=cause):
+                turn, self._turn, self._last_failure = self._turn, None, cause
                 self._voices = turn.voices if turn else None
                 if turn:
                     turn.close(outcome)
@@ -322,6 +384,11 @@ class Runtime(Control):
         cause = cause_of(error)
         if self.state.turn:
             self._post(on.Failed(self.state.turn, cause))
+
+    def _link(self) -> Link:
+        if (link := self._ready_link()) is None:
+            raise PeerError("no assistant is connected.")
+        return link
 
     def _ready_link(self) -> Link | None:
         return next((link for link in self._parts.links if link.is_ready), None)

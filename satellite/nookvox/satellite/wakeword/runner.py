@@ -16,8 +16,8 @@ from nookvox.satellite.wakeword.detector import Detection, WakeDetector
 _log = logging.getLogger(__name__)
 
 MAX_WAITING_CHUNKS = 500
-FIRST_RETRY_S, LONGEST_RETRY_S = 1, 5
-WORKS_AFTER_S = 10
+FIRST_RETRY_S, LONGEST_RETRY_S = 1, 4
+SEEMS_TO_WORK_AFTER_S, WORKS_AFTER_S = 2, 10
 
 # Gets a detection and its position in the microphone's stream, if the detector gave a time.
 OnDetection = Callable[[Detection, int | None], None]
@@ -28,6 +28,7 @@ class _Stream:
     """The audio of one call to the detector."""
 
     start: int  # its position in the microphone's stream
+    length: int = 0
     audio: Feed[Samples] = field(default_factory=lambda: Feed(MAX_WAITING_CHUNKS))
 
 
@@ -46,7 +47,8 @@ class DetectorRunner:
 
     @property
     def problem(self) -> str | None:
-        return self._warning.cause
+        has_lasted = self._stream is not None and self._stream.length > SEEMS_TO_WORK_AFTER_S * SPEECH_RATE_HZ
+        return None if has_lasted else self._warning.cause
 
     def hear(self, samples: Samples, position: int) -> None:
         """Pass on samples from this position of the microphone's stream. The detector starts if it is not running."""
@@ -58,7 +60,8 @@ class DetectorRunner:
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
         self._stream.audio.put(samples)
-        if position - self._stream.start > WORKS_AFTER_S * SPEECH_RATE_HZ:
+        self._stream.length = position - self._stream.start
+        if self._stream.length > WORKS_AFTER_S * SPEECH_RATE_HZ:
             self._works()
 
     def finish(self) -> None:

@@ -15,6 +15,7 @@ from nookvox.asr.home.names import Home
 from nookvox.asr.home.sentences import Sentences, grammar_language
 from nookvox.core.backoff import Backoff
 from nookvox.core.errors import NookvoxError, SettingsError
+from nookvox.core.net.home_assistant import RefusedTokenError
 from nookvox.core.settings.schema import AsrSettings
 from nookvox.core.stored import Stored, StoredFile
 from nookvox.core.tasks import Background, in_thread
@@ -152,7 +153,7 @@ class GrammarCache:
                 failure.warn(f"asr: Home Assistant at {address}: {str(error).rstrip('.')}. {meanwhile}.")
                 self._fetched.set()
                 # Home Assistant counts each refused token towards a ban of this address.
-                await asyncio.sleep(REFUSED_RETRY_S if isinstance(error, hass.RefusedError) else backoff.next_s())
+                await asyncio.sleep(REFUSED_RETRY_S if isinstance(error, RefusedTokenError) else backoff.next_s())
 
     async def _use_fetched(self, copy: StoredHome) -> None:
         if copy != self._sources.copy:

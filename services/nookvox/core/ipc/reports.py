@@ -35,7 +35,7 @@ class Transcribed:
     text: str
     unrepaired: str | None
     listen_s: float
-    asr_s: float  # from the end of the audio
+    asr_s: float  # from the end of the speech
     is_turn: bool
     turn: str | None = None  # the satellite's id for it; Home Assistant does not pass that on
     kind: Literal["transcribed"] = "transcribed"

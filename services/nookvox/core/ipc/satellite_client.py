@@ -14,6 +14,10 @@ from nookvox.core.settings.schema import Settings
 ANSWER_S = 5
 
 
+class NoSatelliteError(PeerError):
+    """Nothing listens on the control socket."""
+
+
 class SatelliteClient:
     """Sends commands to the satellite, each on a connection of its own."""
 
@@ -45,7 +49,7 @@ class SatelliteClient:
         for folder in self._folders():
             with suppress(OSError):
                 return await asyncio.open_unix_connection(sock=connect_to_satellite(folder))
-        raise PeerError("no satellite is running on this host, under this account and with this data folder.")
+        raise NoSatelliteError("no satellite is running on this host, under this account and with this data folder.")
 
     def _folders(self) -> list[Path]:
         """The folders that may hold the socket. A satellite in another process may have been given any port."""

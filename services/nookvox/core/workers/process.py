@@ -103,6 +103,13 @@ class WorkerProcess:
             raise CallInterruptedError("the call was interrupted")
         raise value if isinstance(value, NookvoxError) else UnexpectedEngineError(value)
 
+    @property
+    def is_frozen(self) -> bool:
+        """Whether a signal has stopped the process."""
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{self._process.pid}/stat").read_bytes().rpartition(b") ")[2].startswith(b"T")
+        return False
+
     def interrupt(self) -> None:
         """Ask the engine to give up the present call. It may finish it all the same."""
         if not self._writer.is_closing():

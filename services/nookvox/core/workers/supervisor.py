@@ -72,12 +72,13 @@ class Supervisor(Generic[E]):
         return self._candidates[self._rank].label
 
     def health(self) -> Health:
+        is_frozen = self._process is not None and self._process.is_frozen
         detail = self.label if self._process else self._problem or "the engine is restarting"
         better = [each.label for each in self._candidates[: self._rank] if each.label in self._failures]
         notes = (*(f"{label} failed: {self._failures[label]}." for label in better), *self._notes)
         return Health(
-            bool(self._process),
-            detail,
+            bool(self._process) and not is_frozen,
+            "the engine's process is frozen. The next request will restart it" if is_frozen else detail,
             self._restarts,
             sum(self._calls.values()),
             self._candidates[self._rank].plan,

@@ -18,7 +18,7 @@ from nookvox.core.audio.pcm import SPEECH_FORMAT, PcmFormat, Samples, to_pcm
 from nookvox.core.errors import PeerError, RefusedError, RequestError
 from nookvox.core.tasks import first_of
 from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.extensions import DetectFields, TranscribeFields
+from nookvox.core.wyoming.extensions import DescribeFields, DetectFields, TranscribeFields
 from nookvox.core.wyoming.wire import Connection
 
 Connector = Callable[[], Awaitable[Connection]]
@@ -52,10 +52,12 @@ async def expect(connection: Connection, *types: str, limit_s: float | None) -> 
     raise PeerError(f"{connection.name} closed the connection without answering. Check its log.")
 
 
-async def describe(connection: Connection) -> dict[str, Any]:
+async def describe(
+    connection: Connection, asked: DescribeFields | None = None, limit_s: float = DESCRIBE_S
+) -> dict[str, Any]:
     """Ask a service what it offers, and return the data of its `info` event."""
-    await connection.send(Describe())
-    return (await expect(connection, "info", limit_s=DESCRIBE_S)).data
+    await connection.send(asked.add_to(Describe()) if asked else Describe())
+    return (await expect(connection, "info", limit_s=limit_s)).data
 
 
 def offered_kinds(info: dict[str, Any]) -> list[str]:

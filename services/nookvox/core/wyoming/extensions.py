@@ -54,6 +54,13 @@ class _OwnEvent(_Addition):
             raise RequestError(f"{cls.TYPE}: {'.'.join(map(str, first['loc']))!r:.60}: {first['msg']}.") from None
 
 
+class DescribeFields(_Fields):
+    """In `describe`: what a client that watches the service wants to know."""
+
+    health_of: str | None = None  # a kind, such as "asr", where several services share the address
+    brief: bool = False  # nothing but the health
+
+
 class InfoFields(_Fields):
     """In `info`: how the service is doing, and which words `GetWord` can fetch from it."""
 

@@ -27,7 +27,7 @@ from nookvox.core.net.uri import Tcp, Unix, parse_uri
 from nookvox.core.tasks import Background, forever
 from nookvox.core.warn_once import WarnOnce
 from nookvox.core.wyoming import fields
-from nookvox.core.wyoming.extensions import InfoFields
+from nookvox.core.wyoming.extensions import DescribeFields, InfoFields
 from nookvox.core.wyoming.wire import Connection, Reader, adopt
 
 _log = logging.getLogger(__name__)
@@ -71,6 +71,10 @@ class Service(Protocol):
 
     def health(self) -> Health: ...
 
+    def health_of(self, role: str | None) -> Health:
+        """The health of one role, where several share this endpoint."""
+        return self.health()
+
     async def serve(self, client: "Client") -> None:
         """Handle one connection to its end. A NookvoxError becomes an `error` event, and closes it."""
 
@@ -107,8 +111,7 @@ class Client:
                 return None
             self.pending_event = None
             if event.type == "describe":
-                info = InfoFields(nookvox=self._service.health(), trained_words=self._service.trained_words())
-                await self.send(info.add_to(self._service.info()))
+                await self.send(self._info(DescribeFields.read(event.data)))
             elif event.type == "ping" and answer_pings:
                 await self.pong(event)
             else:
@@ -117,6 +120,12 @@ class Client:
 
     async def send(self, event: Eventable | Event) -> None:
         await self.connection.send(event)
+
+    def _info(self, asked: DescribeFields) -> Event:
+        health = self._service.health_of(asked.health_of)
+        if asked.brief:
+            return InfoFields(nookvox=health).add_to(Info())
+        return InfoFields(nookvox=health, trained_words=self._service.trained_words()).add_to(self._service.info())
 
     async def pong(self, ping: Event) -> None:
         await self.send(Pong(fields.optional(ping, "text", str)))

@@ -49,6 +49,9 @@ class SharedEndpoint(Service):
         restarts, queue = (sum(getattr(health, name) for health in each.values()) for name in ("restarts", "queue"))
         return Health(not failing, detail, restarts, queue)
 
+    def health_of(self, role: str | None) -> Health:
+        return self.services.get(role or "", self).health()
+
     async def serve(self, client: Client) -> None:
         """Lend the connection to one service after another. Each returns at an event that is for another."""
         client.other_services_events = ROLES_BY_EVENT.keys()

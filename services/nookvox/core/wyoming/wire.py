@@ -97,6 +97,7 @@ class Reader(asyncio.StreamReader):
         super().__init__(limit=limits.MAX_HEADER_BYTES)
         self.peer_left = asyncio.Event()
         self.fed = asyncio.Event()
+        self.fed_at = time.monotonic()
         self.header: _Header | None = None  # of the event whose body has not been read yet
 
     @property
@@ -106,6 +107,7 @@ class Reader(asyncio.StreamReader):
     def feed_data(self, data: Any) -> None:
         super().feed_data(data)
         self.fed.set()
+        self.fed_at = time.monotonic()
 
     def feed_eof(self) -> None:
         super().feed_eof()
@@ -119,8 +121,9 @@ class Reader(asyncio.StreamReader):
 class Connection:
     """One Wyoming connection. A lost or silent peer raises PeerError, and a malformed event RequestError."""
 
-    def __init__(self, reader: Reader, writer: asyncio.StreamWriter, name: str) -> None:
+    def __init__(self, reader: Reader, writer: asyncio.StreamWriter, name: str, uri: str | None = None) -> None:
         self.name = name
+        self.uri = uri  # that was dialled, if we did
         self.peer_left = reader.peer_left
         self._reader = reader
         self._writer = writer
@@ -130,6 +133,14 @@ class Connection:
     def has_backlog(self) -> bool:
         """Whether more has arrived than a live sender's next few chunks."""
         return self._reader.waiting_bytes > BACKLOG_BYTES
+
+    @property
+    def silent_s(self) -> float:
+        return time.monotonic() - self._reader.fed_at
+
+    @property
+    def own_host(self) -> str:
+        return own_host(self._writer)
 
     @property
     def has_unread(self) -> bool:
@@ -206,6 +217,12 @@ class Connection:
         self.close()
 
 
+def own_host(writer: asyncio.StreamWriter) -> str:
+    """The address of our end of a connection. A Unix socket's is empty."""
+    name = writer.get_extra_info("sockname")
+    return str(name[0]) if isinstance(name, tuple) else ""
+
+
 def describe_error(error: OSError) -> str:
     if isinstance(error, socket.gaierror):
         return "unknown host name"
@@ -227,7 +244,7 @@ async def connect(uri: str, name: str = "the service") -> Connection:
                 transport, _ = await loop.create_unix_connection(lambda: protocol, address.path)
     except OSError as error:
         raise PeerError(f"{name} at {uri}: {describe_error(error)}. Check that it is running.") from None
-    return Connection(reader, asyncio.StreamWriter(transport, protocol, reader, loop), f"{name} at {uri}")
+    return Connection(reader, asyncio.StreamWriter(transport, protocol, reader, loop), f"{name} at {uri}", uri)
 
 
 async def adopt(end: socket.socket, name: str) -> Connection:

@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, Histogram, Metric, generate_lat
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily
 from prometheus_client.registry import Collector
 
+from nookvox.core.health import failures
 from nookvox.core.ipc.reports import Report, Spoken, Transcribed, Turn
 from nookvox.web.roles import Roles, Status
 
@@ -60,9 +61,13 @@ class Monitoring:
 
     async def healthz(self, _: web.Request) -> web.Response:
         """Give the state of each role in this process or named under [web]. Anyone may ask, so it gives no causes."""
-        states = {status.role: status.state for status in await self._roles.statuses(only_required=True)}
+        statuses = await self._roles.statuses(only_required=True)
+        states = {status.role: status.state for status in statuses}
+        failing = list(dict.fromkeys(problem.part for each in statuses for problem in failures(each.problems)))
         healthy = all(state == "ok" for state in states.values())
-        return web.json_response({"healthy": healthy, "roles": states}, status=200 if healthy else 503)
+        return web.json_response(
+            {"healthy": healthy, "roles": states, "failing": failing}, status=200 if healthy else 503
+        )
 
     async def metrics(self, _: web.Request) -> web.Response:
         registry = CollectorRegistry()

@@ -4,11 +4,14 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 
 from aiohttp import web
 
+from nookvox.core.data_folder import folder_problems
 from nookvox.core.errors import PeerError
-from nookvox.core.tasks import Background
+from nookvox.core.tasks import Background, in_thread
 from nookvox.web.dashboard.history import History
 from nookvox.web.dashboard.model_manager import ModelManager
 from nookvox.web.dashboard.training import Training
@@ -26,7 +29,10 @@ SATELLITE_RETRY_S = 1
 class LiveUpdates:
     """Serves each open page one stream that merges the roles' statuses, the satellite, turns and long jobs."""
 
-    def __init__(self, roles: Roles, history: History, models: ModelManager, training: Training) -> None:
+    def __init__(
+        self, data_dir: Path, roles: Roles, history: History, models: ModelManager, training: Training
+    ) -> None:
+        self._data_dir = data_dir
         self._training = training
         self._roles = roles
         self._history = history
@@ -61,7 +67,12 @@ class LiveUpdates:
 
     async def _services(self) -> AsyncIterator[Message]:
         while True:
-            yield {"type": "services", "services": [asdict(status) for status in await self._roles.statuses()]}
+            statuses = await self._roles.statuses()
+            # A satellite that answers sends its problems in its own stream, which is quicker.
+            problems = [problem for each in statuses if not each.health.problems for problem in each.problems]
+            problems += await in_thread(partial(folder_problems, self._data_dir))
+            services = [asdict(status) for status in statuses]
+            yield {"type": "services", "services": services, "problems": [asdict(each) for each in problems]}
             await asyncio.sleep(STATUS_S)
 
     async def _satellite(self) -> AsyncIterator[Message]:

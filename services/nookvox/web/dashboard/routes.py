@@ -31,7 +31,7 @@ class _Command(BaseModel):
 
     command: Literal[
         "trigger", "stop", "mute", "unmute", "volume", "threshold", "music", "music-volume", "wake-sound",
-        "end-silence", "forget-key", "wake-words",
+        "end-silence", "forget-key", "forget-services", "wake-words",
     ]  # fmt: skip
     percent: int | None = None
     action: str | None = Field(default=None, max_length=20)

@@ -34,6 +34,8 @@ class SpeakerMonitor:
         self._reference = reference
         self._own_sink: int | None = None  # where our stream was last seen; it comes and goes
         self._hears_mixer = False
+        self.servers_lost = 0  # how often a sound server that had answered has ended
+        self._has_server = False
         self._backoff = Backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
         self._warning = WarnOnce(_log)
 
@@ -44,7 +46,8 @@ class SpeakerMonitor:
             return
         while True:
             await self._follow_server()
-            self._own_sink = None
+            self.servers_lost += self._has_server
+            self._own_sink, self._has_server = None, False
             await self._backoff.wait()
 
     async def _follow_server(self) -> None:
@@ -63,6 +66,7 @@ class SpeakerMonitor:
         while (streams := await sound_server.streams()) is None or not (names := await sound_server.sink_names()):
             await self._backoff.wait()  # a steady stream may never cause another event
         self._backoff.reset()
+        self._has_server = True
         self._own_sink = next((stream.sink for stream in streams if stream.is_ours), self._own_sink)
         busy = {stream.sink for stream in streams if not (stream.is_ours or stream.corked)}
         if not busy:

@@ -19,7 +19,7 @@ from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.links.esphome.messages import Message, api
 from nookvox.satellite.links.esphome.runs import Run, RunEvent
 from nookvox.satellite.links.esphome.speech import fetch_announcement, fetch_reply
-from nookvox.satellite.links.protocol import Turn
+from nookvox.satellite.links.protocol import AssistantError, Turn
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.turn.events import TimerChange, TimerChanged
 from nookvox.satellite.turn.machine import Phase, Transition
@@ -186,10 +186,7 @@ class Assistant:
                     case api.VOICE_ASSISTANT_ERROR if event.data.get("code") == SAME_PHRASE:
                         return turn.wake_word is not None  # no other satellite will take a follow-up for us
                     case api.VOICE_ASSISTANT_ERROR:
-                        raise PeerError(
-                            f"Home Assistant: {event.data.get('message')} ({event.data.get('code')}). "
-                            "Check the assistant under Settings, Voice assistants."
-                        )
+                        raise AssistantError(event.data.get("message"), event.data.get("code"))
             if fetching and api.VOICE_ASSISTANT_TTS_END in run.seen:
                 await fetching
                 return True

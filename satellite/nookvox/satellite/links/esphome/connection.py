@@ -19,6 +19,7 @@ from nookvox.satellite.links.esphome.identity import KeyStore
 from nookvox.satellite.links.esphome.messages import Message, api
 from nookvox.satellite.links.esphome.wake_word_menu import WakeWordMenu
 from nookvox.satellite.links.esphome.wire import ProtocolError, Wire
+from nookvox.satellite.links.protocol import Contact
 from nookvox.satellite.turn.events import LinkFailed
 from nookvox.satellite.turn.machine import Phase
 
@@ -26,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 API_VERSION = 1, 10
 GREETING_S = 10
-PING_AFTER_S, SILENT_S = 15, 30
+PING_AFTER_S, SILENT_S = 2, 30
 PROBLEM_POLL_S = 1
 MAX_WAITING_REQUESTS = 20
 WAKE_WORDS_LATE_S = 4.5  # Home Assistant gives up on their list after five
@@ -58,7 +59,7 @@ class ApiConnection:
         self._device = device
         self._control = device.control
         self._closing = asyncio.Event()
-        self._assistant = Assistant(wire.send, self._closing.set, device.control, device.background)
+        self.assistant = Assistant(wire.send, self._closing.set, device.control, device.background)
         self._slow_requests: Feed[tuple[Message, float]] = Feed(MAX_WAITING_REQUESTS)  # with when each came
         self._shown_menu: Message | None = None
         self._predates_key = asyncio.Event()
@@ -67,6 +68,10 @@ class ApiConnection:
         self._sent_states: dict[int, Message] | None = None  # by entity; None until the client subscribes
         self._changed = asyncio.Event()
         self._heard_at = 0.0
+
+    @property
+    def contact(self) -> Contact:
+        return Contact(asyncio.get_running_loop().time() - self._heard_at, self._wire.own_host)
 
     async def greet(self) -> None:
         if not isinstance(await self._wire.read(), api.HelloRequest):
@@ -83,7 +88,7 @@ class ApiConnection:
         self.check_key()
         try:
             with (
-                self._control.subscribe(self._assistant.follow),
+                self._control.subscribe(self.assistant.follow),
                 self._control.watch_changes(lambda _: self._changed.set()),
             ):
                 await first_of(
@@ -95,8 +100,8 @@ class ApiConnection:
                     self._until_closing(),
                 )
         finally:
-            self._assistant.close()
-            self._device.subscribed(self._assistant, False)
+            self.assistant.close()
+            self._device.subscribed(self.assistant, False)
 
     def check_key(self) -> None:
         """Arrange to end the connection if it was not made with the present key."""
@@ -164,19 +169,19 @@ class ApiConnection:
                 self._send_states()
                 self._has_subscribed.set()
             case api.SubscribeVoiceAssistantRequest():
-                self._device.subscribed(self._assistant, message.subscribe)
+                self._device.subscribed(self.assistant, message.subscribe)
             case api.VoiceAssistantEventResponse():
-                self._assistant.receive_event(message)
+                self.assistant.receive_event(message)
             case api.VoiceAssistantTimerEventResponse():
-                self._assistant.receive_timer(message)
+                self.assistant.receive_timer(message)
             case api.VoiceAssistantAnnounceRequest():
-                self._assistant.announce(message)
+                self.assistant.announce(message)
                 self._has_announced.set()
             case api.VoiceAssistantConfigurationRequest() | api.VoiceAssistantSetConfiguration():
                 self._slow_requests.put((message, self._heard_at))
             case _:
                 if isinstance(message, api.MediaPlayerCommandRequest) and message.announcement and message.media_url:
-                    self._assistant.announce_media(message.media_url)
+                    self.assistant.announce_media(message.media_url)
                 self._obey(message)
 
     def _obey(self, command: Message) -> None:

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from nookvox.core.errors import RequestError
+from nookvox.core.health import Part, Problem, failures
 from nookvox.core.settings.schema import MAX_END_SILENCE_S, MIN_END_SILENCE_S
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.links.esphome.messages import Message, api
@@ -88,6 +89,11 @@ def _next_timer_name(control: Control) -> dict[str, Any]:
 def _next_timer_end(control: Control) -> dict[str, Any]:
     timer = _next_timer(control)
     return _state(timer and datetime.fromtimestamp(round(timer.ends_at or 0), UTC).isoformat())
+
+
+def _failures(control: Control) -> list[Problem]:
+    """A broken link shows as an unavailable device. Sending that too would only leave a blip at each reconnection."""
+    return [problem for problem in failures(control.status().problems) if problem.part != Part.LINK]
 
 
 def _music(control: Control) -> dict[str, Any]:
@@ -175,12 +181,12 @@ ENTITIES = (
         "BinarySensor",
         "Problem",
         {"device_class": "problem", **DIAGNOSTIC},
-        lambda control: _state(control.status().problem is not None),
+        lambda control: _state(bool(_failures(control))),
     ),
     Entity(
         "TextSensor",
         "Problem cause",
         {"icon": "mdi:alert-circle-outline", **DIAGNOSTIC},
-        lambda control: _state(control.status().problem or ""),
+        lambda control: _state(" ".join(problem.cause for problem in _failures(control))),
     ),
 )

@@ -19,7 +19,7 @@ from nookvox.satellite.links.esphome.identity import Identity, KeyStore
 from nookvox.satellite.links.esphome.messages import Message, api
 from nookvox.satellite.links.esphome.server import ApiServer
 from nookvox.satellite.links.esphome.wake_word_menu import WakeWordMenu
-from nookvox.satellite.links.protocol import Link, Turn
+from nookvox.satellite.links.protocol import Contact, Link, Turn
 from nookvox.satellite.turn.events import ConnectionChanged
 
 _log = logging.getLogger(__name__)
@@ -55,6 +55,11 @@ class EsphomeLink(Link):
     @property
     def integration(self) -> str:
         return "esphome"
+
+    @property
+    def contact(self) -> Contact | None:
+        connections = self._server.connections if self._server else ()
+        return next((each.contact for each in connections if each.assistant in self._assistants[-1:]), None)
 
     @property
     def ends_speech(self) -> bool:

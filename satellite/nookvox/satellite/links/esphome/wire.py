@@ -17,6 +17,7 @@ from noise.connection import NoiseConnection
 from noise.exceptions import NoiseInvalidMessage, NoiseValueError
 
 from nookvox.core.errors import PeerError
+from nookvox.core.wyoming.wire import own_host
 from nookvox.satellite.links.esphome.identity import KEY_BYTES, Identity
 from nookvox.satellite.links.esphome.messages import NUMBERS, TYPES, Message
 
@@ -61,6 +62,10 @@ class Wire:
             self._write_noise_frame(b"\x01Bad indicator byte")
             raise ProtocolError("it talks in plain text, but the satellite has a key")
         return self
+
+    @property
+    def own_host(self) -> str:
+        return own_host(self._writer)
 
     async def read(self) -> Message | None:
         """The next message, or None for one of a kind that is newer than our library."""

@@ -20,7 +20,7 @@ from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.client import send_audio
 from nookvox.core.wyoming.wire import Connection
 from nookvox.satellite.control.protocol import Control
-from nookvox.satellite.links.protocol import Turn
+from nookvox.satellite.links.protocol import AssistantError, Contact, Turn
 from nookvox.satellite.links.wyoming import session
 from nookvox.satellite.links.wyoming.replies import MAX_OPEN_STREAMS, ReplySorter, is_end_of_announcement
 from nookvox.satellite.links.wyoming.session import Action, Input
@@ -66,7 +66,7 @@ class _Request:
     reply: Reply | None = None
     done: asyncio.Event = field(default_factory=asyncio.Event)
     detection: Detection | None = None
-    failure: str | None = None
+    failure: PeerError | None = None
 
 
 class HassConnection:
@@ -87,6 +87,10 @@ class HassConnection:
         self._held: deque[Reply] = deque(maxlen=MAX_OPEN_STREAMS)
         self._language: str | None = None
         self._closed = False
+
+    @property
+    def contact(self) -> Contact:
+        return Contact(self._connection.silent_s, self._connection.own_host, self.state.paused)
 
     async def wait_for_word(self, audio: AsyncIterable[Samples]) -> Detection | None:
         with self._requesting(_Request(audio), Input.WAIT_FOR_WAKE_WORD) as request:
@@ -135,11 +139,11 @@ class HassConnection:
             timer.cancel()
         match self._request:
             case _Request(turn=None):
-                self._finish("Home Assistant disconnected, and the wake word is detected there.")
+                self._finish(PeerError("Home Assistant disconnected, and the wake word is detected there."))
             case _Request(reply=Reply(is_complete=True)):
                 self._finish()
             case _:
-                self._finish("Home Assistant disconnected during the turn.")
+                self._finish(PeerError("Home Assistant disconnected during the turn."))
         self._replies.end_all()
 
     @contextmanager
@@ -154,7 +158,7 @@ class HassConnection:
         finally:
             self._abandon(request)
         if request.failure:
-            raise PeerError(request.failure)
+            raise request.failure
 
     def _abandon(self, request: _Request, *, was_stopped: bool = True) -> None:
         if self._request is request:
@@ -218,11 +222,13 @@ class HassConnection:
             case Action.FINISH:
                 self._finish()
             case Action.FAIL:
-                self._finish(_describe_error(event))
+                self._finish(_error_of(event))
             case Action.FAIL_AS_INTERRUPTED:
-                self._finish("an announcement interrupted the command in Home Assistant. Check what was done.")
+                self._finish(
+                    PeerError("an announcement interrupted the command in Home Assistant. Check what was done.")
+                )
             case Action.REPORT_ERROR:
-                self._control.report(LinkFailed(_describe_error(event)))
+                self._control.report(LinkFailed(str(_error_of(event))))
             case Action.WARN_OF_INTERRUPTION:
                 _log.warning("An announcement came in place of the reply. Home Assistant stops a command to make one.")
             case Action.SCHEDULE_PROBE:
@@ -245,7 +251,7 @@ class HassConnection:
             # Over Wyoming, Home Assistant never says whether it wants the conversation to go on.
             request.turn.answered(text, asks=asks_a_question(text))
 
-    def _finish(self, failure: str | None = None) -> None:
+    def _finish(self, failure: PeerError | None = None) -> None:
         request, self._request = self._request, None
         if request:
             request.failure = failure
@@ -296,8 +302,5 @@ def _timer_change(event: Event) -> TimerChanged:
     )
 
 
-def _describe_error(error: Event) -> str:
-    return (
-        f"Home Assistant: {error.data.get('text')} ({error.data.get('code')}). "
-        "Check the assistant under Settings, Voice assistants."
-    )
+def _error_of(error: Event) -> AssistantError:
+    return AssistantError(error.data.get("text"), error.data.get("code"))

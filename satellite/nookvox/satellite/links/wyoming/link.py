@@ -8,7 +8,7 @@ from nookvox.core.audio.pcm import Samples
 from nookvox.core.errors import PeerError, RequestError
 from nookvox.core.wyoming.server import Client
 from nookvox.satellite.control.protocol import Control
-from nookvox.satellite.links.protocol import Link, Turn
+from nookvox.satellite.links.protocol import Contact, Link, Turn
 from nookvox.satellite.links.wyoming.connection import HassConnection
 from nookvox.satellite.turn.events import ConnectionChanged
 from nookvox.satellite.wakeword.detector import Detection
@@ -40,6 +40,10 @@ class WyomingLink(Link):
     @property
     def integration(self) -> str:
         return "wyoming"
+
+    @property
+    def contact(self) -> Contact | None:
+        return self._hass.contact if self._hass else None
 
     @property
     def ends_speech(self) -> bool:

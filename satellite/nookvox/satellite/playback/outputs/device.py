@@ -35,6 +35,10 @@ class DeviceOutput(Output):
         self._wanted = asyncio.Event()
         self._warning = WarnOnce(_log)
 
+    @property
+    def problem(self) -> str | None:
+        return None if self._program else self._warning.cause
+
     async def ready(self) -> PcmFormat:
         while self._program is None:
             self._attempt = self._attempt or asyncio.get_running_loop().create_future()

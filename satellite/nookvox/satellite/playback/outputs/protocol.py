@@ -27,6 +27,11 @@ class EchoReference:
 class Output(Protocol):
     """A mixer, and the way from there to the loudspeaker. Once that fails, each wait for a track raises SoundError."""
 
+    @property
+    def problem(self) -> str | None:
+        """Why it cannot be opened, if it is kept open between sounds."""
+        return None
+
     async def run(self, echo: EchoReference) -> None: ...
 
     async def ready(self) -> PcmFormat:

@@ -14,11 +14,12 @@ export async function request(path, body, signal) {
     body = JSON.stringify(body);
   }
   const response = await fetch(path, { method: body ? "POST" : "GET", headers, body, signal }).catch(() => {
-    throw new Error("nookvox does not answer. Check that it is running.");
+    throw Object.assign(new Error("nookvox does not answer. Check that it is running."), { isOutage: true });
   });
   if (response.ok) return response;
   const failure = await response.json().catch(() => null);
-  throw new Error(failure?.error?.message ?? `The request failed with status ${response.status}.`);
+  const message = failure?.error?.message ?? `The request failed with status ${response.status}.`;
+  throw Object.assign(new Error(message), { isOutage: response.status >= 500 });
 }
 
 export const ask = async (path, body) => (await request(path, body)).json();

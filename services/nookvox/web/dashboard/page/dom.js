@@ -45,12 +45,23 @@ const ECHO_MS = 1000;
  */
 export function connectSlider(slider, send) {
   const sent = [];
+  let latest = null; // from the server, since the last change here
+
+  function settle() {
+    // What was taken for an echo may have been a change in another tab.
+    if (sent.shift() !== slider.valueAsNumber || sent.length || latest === null) return;
+    slider.value = latest;
+    slider.dispatchEvent(new Event("input"));
+  }
+
   slider.addEventListener("change", async () => {
     sent.push(slider.valueAsNumber);
+    latest = null;
     await send(slider.valueAsNumber);
-    setTimeout(() => sent.shift(), ECHO_MS);
+    setTimeout(settle, ECHO_MS);
   });
   return (value, force) => {
+    latest = value;
     if (force || !sent.includes(value)) slider.value = value;
   };
 }
@@ -62,6 +73,15 @@ export async function attempt(id, work) {
     await work();
   } catch (error) {
     $(id).textContent = sentence(error.message);
+    $(id).toggleAttribute("data-outage", Boolean(error.isOutage));
+  }
+}
+
+/** Remove the failures that came from something being down, now that something has come back. */
+export function clearOutages() {
+  for (const node of document.querySelectorAll("[data-outage]")) {
+    node.textContent = "";
+    node.removeAttribute("data-outage");
   }
 }
 

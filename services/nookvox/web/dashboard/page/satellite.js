@@ -3,18 +3,18 @@
 import { request } from "./api.js";
 import { $, attempt, connectSlider, sentence, setText } from "./dom.js";
 import { STEP_MS, Trace, WordPlot } from "./plot.js";
-import { showMicrophoneProblem, showMuted } from "./verdict.js";
 
 const PHASES = {
   idle: "Standing by", listening: "Listening", transcribing: "Transcribing",
   thinking: "Thinking", speaking: "Speaking", ringing: "Timer ringing",
 };
 const LINKS = { esphome: "ESPHome", wyoming: "Wyoming" };
+const FOUND_PARTS = ["speech to text", "text to speech"]; // over zeroconf
 const ANSWER_MS = 10000;
 const FLOOR_DB = -80;
 const ZEROS_DB = -100;
 const CLIPPING_DB = -0.5;
-const JUDGED_STEPS = 40;
+const METER_STEPS = 3;
 const LOUDNESS_HEIGHT = 0.4; // of the plot, so that it is not taken for a score that crosses the threshold
 
 const room = new Trace();
@@ -40,7 +40,14 @@ function putBack(error) {
   throw error;
 }
 
-export function show(now, force = false) {
+export function showSatellite(now) {
+  if (now) return show(now);
+  state = null;
+  levels = [];
+  $("satellite").hidden = true;
+}
+
+function show(now, force = false) {
   const before = force ? null : state;
   state = now;
   $("satellite").hidden = false;
@@ -54,24 +61,16 @@ export function show(now, force = false) {
   $("phase").dataset.tone = !idle ? "busy" : now.muted ? "warn" : now.problem ? "bad" : "";
   $("trigger").disabled = now.muted;
   $("mute").checked = now.muted;
-  showMuted(now.muted);
   $("wake-sound").checked = now.wake_sound;
   $("music").hidden = now.music === "idle";
   setText($("music"), now.music === "paused" ? "Resume music" : "Pause music");
   $("forget-key").hidden = !now.has_key || now.link === "esphome";
-  // A problem with hearing is among the page's own problems already.
-  setText($("satellite-problem"), now.playback_problem ? sentence(now.playback_problem) : "");
+  $("forget-services").hidden = !now.problems.some(({ part, is_warning }) => FOUND_PARTS.includes(part) && !is_warning);
+  setText($("last-failure"), now.last_failure ? `The last turn failed: ${sentence(now.last_failure)}` : "");
   for (const { key, set } of sliders) if (now[key] !== before?.[key]) set(now[key], force);
   showSliders();
   showWords(now.words, force);
-  if (now.muted || now.problem) forgetLevels();
-}
-
-export function hide() {
-  state = null;
-  $("satellite").hidden = true;
-  showMuted(false);
-  forgetLevels();
+  if (now.muted || now.problem) levels = [];
 }
 
 function showSliders() {
@@ -93,21 +92,10 @@ function showWords(words, force) {
   $("no-scores").hidden = words.length > 0 || state.muted;
 }
 
-function forgetLevels() {
-  levels = [];
-  showMicrophoneProblem(null);
-}
-
 export function showLevel({ db }) {
   room.add([LOUDNESS_HEIGHT * share(db) ** 2]);
-  levels = [...levels, db].slice(-JUDGED_STEPS);
+  levels = [...levels, db].slice(-METER_STEPS);
   levelAt = performance.now();
-  const zeros = levels.filter((level) => level <= ZEROS_DB).length === JUDGED_STEPS;
-  const clips = levels.filter((level) => level > CLIPPING_DB).length > JUDGED_STEPS / 4;
-  showMicrophoneProblem(
-    zeros ? "It sends only zeros. Check that it is not muted, unless it is of a kind that silences a quiet room."
-    : clips ? "It is so loud that it distorts. Lower its gain." : null,
-  );
 }
 
 export function showScores({ words }) {
@@ -117,7 +105,7 @@ export function showScores({ words }) {
 function draw() {
   if (!state || document.hidden) return;
   const now = performance.now();
-  const db = now - levelAt < 1000 && levels.length ? Math.max(...levels.slice(-3)) : null;
+  const db = now - levelAt < 1000 && levels.length ? Math.max(...levels) : null;
   $("level").style.setProperty("--share", db === null ? 0 : share(db));
   $("level").setAttribute("aria-valuenow", Math.max(FLOOR_DB, db ?? FLOOR_DB));
   $("level").dataset.tone = db !== null && db > CLIPPING_DB ? "bad" : "";
@@ -135,4 +123,5 @@ $("music").addEventListener("click", () => send({ command: "music", action: stat
 $("forget-key").addEventListener("click", () => {
   if (confirm("Forget the encryption key? Home Assistant will ask you to confirm a new one.")) send({ command: "forget-key" });
 });
+$("forget-services").addEventListener("click", () => send({ command: "forget-services" }));
 for (const { id } of sliders) $(id).addEventListener("input", showSliders);

@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { $, drawList, el, sentence } from "./dom.js";
 
-export const TITLES = { satellite: "Satellite", wake: "Wake word", asr: "Speech to text", tts: "Text to speech" };
+const TITLES = { satellite: "Satellite", wake: "Wake word", asr: "Speech to text", tts: "Text to speech" };
 const STATES = { ok: ["good", "Ready"], starting: ["warn", "Starting"], failing: ["bad", "Failing"], absent: ["", "Not running here"] };
 
 function drawService({ role, state, where, health: { plan, notes, detail, restarts } }) {
@@ -29,7 +29,7 @@ export function showServices(services) {
   // The first search waits for our own services, which are advertised only once they have started.
   if (!hasSearched && services.every(({ state }) => state !== "starting")) searchNetwork();
   // A satellite that is running has a card of its own, and needs no wake service beside it.
-  const hasCard = services.some(({ role, state }) => role === "satellite" && ["ok", "failing"].includes(state));
+  const hasCard = services.some(({ role, state, health }) => role === "satellite" && (state === "ok" || health.problems.length));
   const listed = services.filter(({ role, state }) => !hasCard || !(role === "satellite" || (role === "wake" && state === "absent")));
   const steady = listed.map(({ role, state, where, health }) => ({ role, state, where, health: { ...health, queue: 0 } }));
   drawList($("services"), steady.sort((a, b) => (a.state === "absent") - (b.state === "absent")), drawService);

@@ -2,13 +2,16 @@
 
 import { ask } from "./api.js";
 import { $, attempt, drawList, el, seconds, sentence } from "./dom.js";
-import { showTurnProblem } from "./verdict.js";
 
 const STAGES = { listen: "Listen", asr: "Transcribe", handle: "Answer", tts: "Synthesize", play: "Play" };
 const AT_FIRST = 4;
 
 let latest = null;
 let showsAll = false;
+let runningSince = 0; // of the satellite. A turn from before then will never end.
+
+const withEnd = (turn) =>
+  turn.ended || turn.began_at > runningSince ? turn : { ...turn, ended: true, error: "The satellite stopped during this turn." };
 
 const drawRepair = (unrepaired) => unrepaired && el("p.repair", "Repaired from ", el("q", unrepaired));
 
@@ -38,16 +41,21 @@ function drawTurn({ id, began_at, source, heard, unrepaired, reply, error, stage
   );
 }
 
+export function showSatellite(state) {
+  const before = runningSince;
+  runningSince = state?.started_at ?? Infinity;
+  if (latest && runningSince !== before) show(latest);
+}
+
 export function show(message) {
   const { allowed, on, turns } = (latest = message);
-  showTurnProblem(turns.find((turn) => turn.ended)?.error);
   $("keep-turns").checked = on;
   $("keep-turns").disabled = !allowed;
   $("no-turns").hidden = turns.length > 0;
   $("no-turns").textContent = on
     ? "Say the wake word and a command, and the turn appears here. Turns are kept in memory only."
     : `Turns are not kept${allowed ? "" : ", as recent_turns is off in the settings"}.`;
-  drawList($("turns"), showsAll ? turns : turns.slice(0, AT_FIRST), drawTurn);
+  drawList($("turns"), turns.slice(0, showsAll ? Infinity : AT_FIRST).map(withEnd), drawTurn);
   $("more-turns").hidden = turns.length <= AT_FIRST;
   $("more-turns").textContent = showsAll ? "Show fewer" : `Show all ${turns.length}`;
 }

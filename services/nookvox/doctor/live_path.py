@@ -1,0 +1,45 @@
+"""Asks the running satellite about the path of a turn. It gives the same problems as it does to the page."""
+
+from contextlib import suppress
+
+from nookvox.core.errors import NookvoxError
+from nookvox.core.health import Part
+from nookvox.core.ipc.satellite_client import SatelliteClient
+from nookvox.core.net.uri import from_this_host
+from nookvox.core.settings.schema import Settings
+from nookvox.core.wyoming.client import DESCRIBE_S
+from nookvox.core.wyoming.health_check import ask_health
+from nookvox.core.wyoming.wire import connect
+from nookvox.doctor.finding import Finding
+
+CHECK_S, TRIAL_S = 15, 120
+
+
+async def problems(settings: Settings) -> list[Finding]:
+    # Only the satellite's own account can have it try the assistant and the speaker. Anyone can ask what it knows.
+    with suppress(NookvoxError):
+        await SatelliteClient(settings, in_this_process=False).ask({"command": "check"}, CHECK_S)
+    try:
+        with await connect(str(from_this_host(settings.satellite.uri)), "the satellite") as connection:
+            health = await ask_health(connection, "satellite", DESCRIBE_S, is_brief=True)
+    except NookvoxError as error:
+        return [Finding("FAIL", "satellite", str(error))]
+    if health is None:
+        return [Finding("note", "satellite", "another program answers on its port.")]
+    if not health.healthy and not health.problems:  # an earlier release is still running
+        return [Finding("FAIL", "satellite", health.detail)]
+    return [
+        Finding("note" if each.is_warning else "FAIL", each.part, each.cause.removeprefix(f"{each.part}: "))
+        for each in health.problems
+    ] or [Finding("ok", "turn", f"no problem is known from the {Part.MICROPHONE} to the {Part.SPEAKER}")]
+
+
+async def trial(settings: Settings) -> list[Finding]:
+    try:
+        answer = await SatelliteClient(settings, in_this_process=False).ask({"command": "trial"}, TRIAL_S)
+    except NookvoxError as error:
+        return [Finding("FAIL", "test turn", str(error))]
+    return [
+        Finding(stage["verdict"], "test turn", f"{stage['part']}: {stage['text'].removeprefix(stage['part'] + ': ')}")
+        for stage in answer["stages"]
+    ]
