@@ -74,6 +74,10 @@ class Host:
     def reconnect(self) -> None:
         self._switch.ip(f"link set {self._port} master switch")
 
+    def command(self, argv: Argv) -> list[str]:
+        """`argv`, made to run on this host, for a caller that starts it itself."""
+        return self._namespace.command(argv)
+
     def start(self, argv: Argv, *, env: Env | None = None, cwd: Path | None = None) -> Process:
         """Start a program, which ends with the network at the latest."""
         process = Process(self._namespace.command(argv), env=env, cwd=cwd, name=f"{self.name}: {describe(argv)}")

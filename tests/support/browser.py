@@ -1,7 +1,10 @@
 """Headless Chromium, whose microphone is a recording."""
 
+import shlex
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -15,13 +18,20 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def chromium(microphone=None):
+def chromium(microphone=None, host=None):
+    """`host` is one of the rig's, on which it then runs."""
     require("chromium")
     flags = [*OFFLINE, "--disable-gpu", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
     flags += ["--no-proxy-server", *[f"--use-file-for-fake-audio-capture={microphone}%noloop"] * bool(microphone)]
     program = shutil.which("chromium")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=flags) as browser:
-        yield browser
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        if host:
+            (starter := Path(folder, "chromium")).write_text(
+                f'#!/bin/sh\nexec {shlex.join(host.command([program]))} "$@"'
+            )
+            starter.chmod(0o700)
+        with playwright.chromium.launch(executable_path=starter if host else program, args=flags) as browser:
+            yield browser
 
 
 @contextmanager

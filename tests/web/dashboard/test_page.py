@@ -67,7 +67,7 @@ def browser(models, tmp_path_factory):
 @pytest.fixture(scope="module")
 def page(browser, home):
     with visit(browser, home.url) as page:
-        expect(page.locator("#verdict")).to_have_text("All is well")
+        expect(page.locator("#verdict")).to_have_text("1 warning")  # it has not been added to Home Assistant
         yield page
 
 
@@ -152,6 +152,7 @@ def test_markup_in_a_transcript_its_repair_and_the_reply_shows_as_text(page, hom
     expect(turn.locator(".stopped")).to_have_text("Stopped.")
     expect(page.locator("#phase")).to_have_text("Standing by")
     hass.hang_up()
+    ctl(home.folder / "satellite/0", "forget-key")
 
 
 def test_another_satellites_command_and_its_repair_are_shown_here_and_to_no_wyoming_peer(page, home):
@@ -237,7 +238,7 @@ def test_the_page_and_the_esphome_entities_follow_each_other(browser, data_dir, 
                 page.get_by_role("button", name="Pause music").click()
                 hass.wait_for("Media player", state=MediaPlayerState.PAUSED)
                 hass.music(media_url=f"{radio.url}/missing")
-                expect(page.locator("#satellite-problem")).to_contain_text("answered with status 404")
+                expect(page.locator("#problems")).to_contain_text("answered with status 404")
             page.once("dialog", lambda dialog: dialog.accept())
             page.get_by_role("button", name="Forget the key").click()
             room.remote.wait_for_state(has_key=False)
@@ -298,7 +299,7 @@ def test_beside_a_lone_satellite_what_is_changed_takes_effect_and_outlasts_a_res
             expect(page.get_by_role("button", name="Reset to 1.00")).to_be_visible()
             room.microphone.say(wake_word)
             expect(page.locator(".turn")).to_contain_text("no asr service is set", ignore_case=True)
-            expect(page.locator("#problems")).to_contain_text("The last turn failed")
+            expect(page.locator("#last-failure")).to_contain_text("no asr service is set", ignore_case=True)
 
             page.get_by_label("Volume").fill("35")
             page.get_by_label("Keep turns").uncheck()
