@@ -4,6 +4,7 @@ import os
 import re
 import signal
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -39,7 +40,7 @@ def frozen(*pids):
         yield
     finally:
         for pid in pids:
-            if os.path.exists(f"/proc/{pid}"):  # a wake worker is soon replaced
+            if Path(f"/proc/{pid}").exists():  # a wake worker is soon replaced
                 os.kill(pid, signal.SIGCONT)
 
 
