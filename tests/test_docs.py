@@ -9,7 +9,7 @@ from nookvox.core.settings.loader import load_settings
 from rig.tools import ROOT
 from support.generated_docs import current_files
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_generated_parts_are_current():
@@ -33,7 +33,7 @@ def test_every_dependency_has_its_reason_and_licence():
     assert names <= set(", ".join(first_cells).split(", "))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         file = page.parent / target if target else page

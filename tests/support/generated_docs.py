@@ -121,7 +121,7 @@ def _with_generated_part(path, text):
 
 
 def current_files():
-    architecture, settings = ROOT / "docs/architecture.md", ROOT / "docs/settings.md"
+    architecture, settings = ROOT / "docs/architecture.md", ROOT / "docs/reference/settings.md"
     return {
         architecture: _with_generated_part(architecture, state_diagram()),
         settings: _with_generated_part(settings, settings_tables()),

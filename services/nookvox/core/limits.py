@@ -1,4 +1,4 @@
-"""The limits on what a client may ask of a service. docs/services.md lists them."""
+"""The limits on what a client may ask of a service. docs/reference/services.md lists them."""
 
 MAX_HEADER_BYTES = 64 * 1024
 MAX_DATA_BYTES = 1024 * 1024

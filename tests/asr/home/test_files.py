@@ -172,7 +172,7 @@ def test_what_home_assistant_tolerates_in_a_linked_folder(tmp_path):
 
 
 def test_the_manuals_examples_work(tmp_path):
-    home, tea = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/your-home.md").read_text())
+    home, tea = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/reference/your-home.md").read_text())
     write(tmp_path / "en" / "tea.yaml", tea)
     matcher = CommandMatcher("en", read_sentences([tmp_path])["en"], read_home(write(tmp_path / "home.txt", home)))
     assert matcher.command("Brew two cups of rooibos for the plumber")
