@@ -1,4 +1,4 @@
-"""A satellite's control socket, used as docs/reference/satellite.md tells other programs to use it."""
+"""A satellite's control socket, used as docs/reference/control.md tells other programs to use it."""
 
 import json
 import os

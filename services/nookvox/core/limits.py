@@ -1,9 +1,9 @@
-"""The limits on what a client may ask of a service. docs/reference/services.md lists them."""
+"""The limits on what a client may ask of a service. docs/reference/wyoming.md lists them."""
 
 MAX_HEADER_BYTES = 64 * 1024
 MAX_DATA_BYTES = 1024 * 1024
 MAX_PAYLOAD_BYTES = 4 * 1024 * 1024
-MAX_CLIENTS = 64
+MAX_CLIENTS = 128  # each satellite keeps a connection open to each service, to watch it
 MAX_AUDIO_S = 30 * 60
 MAX_TEXT_CHARACTERS = 20_000
 

@@ -46,7 +46,7 @@ def to_api_error(error: Exception) -> ApiError:
             return ApiError(413, "too_large", f"the request is over the limit of {MAX_JSON_BYTES // 1024} KiB.")
         case web.HTTPException():
             code = error.reason.lower().replace(" ", "_")
-            return ApiError(error.status, code, f"{error.reason}. The routes are listed in docs/reference/web.md.")
+            return ApiError(error.status, code, f"{error.reason}. The routes are listed in docs/reference/api.md.")
         case ConnectionError():
             return ApiError(400, "disconnected", "the connection ended inside the request.")
     _log.error("web: unexpected failure; please report it.", exc_info=error)

@@ -71,7 +71,7 @@ def test_one_client_too_many_is_told_and_gets_in_later(inside):
         for _ in range(limits.MAX_CLIENTS):
             stack.enter_context(service.client()).describe()
         with service.client() as client:
-            assert "limit of 64 clients" in client.read().data["text"]
+            assert "limit of 128 clients" in client.read().data["text"]
     wait_until(lambda: not service.clients, "the clients to go")
     with service.client() as client:
         assert client.describe().wake
