@@ -26,6 +26,7 @@ def buildah(*arguments):
 
 class Container:
     def __init__(self, image, *flags):
+        self.image = image
         self.name = buildah("from", "--quiet", *PULL, *flags, image)
         self.config = json.loads(buildah("inspect", self.name))["Docker"]["config"]
         for volume in self.config.get("Volumes") or ():

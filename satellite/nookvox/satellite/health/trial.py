@@ -124,7 +124,7 @@ class _Question:
         if self._misheard:
             text = f'heard "{self._misheard}" for "{QUESTION}", as it may in another language. The rest was not tried.'
             return [Stage(Part.SPEECH_TO_TEXT, "note", text)]
-        stages = []
+        stages: list[Stage] = []
         for part in (Part.SPEECH_TO_TEXT, Part.ASSISTANT, Part.TEXT_TO_SPEECH):
             if isinstance(failure, AssistantError) and (failure.part is part or part not in self._done):
                 return [*stages, Stage(failure.part, "FAIL", str(failure))]
