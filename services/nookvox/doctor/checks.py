@@ -52,6 +52,8 @@ async def examine(
     if "satellite" in roles:
         async for finding in _satellite(settings, is_running="satellite" in running):
             yield finding
+    if "satellite" in running and not await live_path.is_offered_over_wyoming(settings):
+        running.remove("satellite")
     async for finding in _network(settings, running):
         yield finding
     for finding in await live_path.trial(settings) if try_turn else ():

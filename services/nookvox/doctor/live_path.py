@@ -34,6 +34,14 @@ async def problems(settings: Settings) -> list[Finding]:
     ] or [Finding("ok", "turn", f"no problem is known from the {Part.MICROPHONE} to the {Part.SPEAKER}")]
 
 
+async def is_offered_over_wyoming(settings: Settings) -> bool:
+    """Whether the satellite is known to advertise its Wyoming port. It stops once it has been added over ESPHome."""
+    with suppress(NookvoxError):
+        state = await SatelliteClient(settings, in_this_process=False).ask({"command": "state"})
+        return not (state["has_key"] or "esphome" in (state["link"], settings.satellite.home_assistant_link))
+    return False
+
+
 async def trial(settings: Settings) -> list[Finding]:
     try:
         answer = await SatelliteClient(settings, in_this_process=False).ask({"command": "trial"}, TRIAL_S)

@@ -18,7 +18,7 @@ from nookvox.core.errors import NookvoxError
 from nookvox.core.health import Problem
 from nookvox.core.tasks import forever
 from nookvox.core.warn_once import WarnOnce
-from nookvox.satellite.control.protocol import Control
+from nookvox.satellite.control.protocol import Control, Status
 from nookvox.satellite.health.protocol import Watch
 from nookvox.satellite.health.service_watch import ServiceWatch
 from nookvox.satellite.links.protocol import AssistantError, Turn, TurnRunner
@@ -60,8 +60,10 @@ class AssistantWatch(Watch):
     def settings_changed(self) -> None:
         self._is_due.set()
 
-    async def check(self) -> None:
+    async def check(self, status: Status) -> None:
         """Make an empty run now, and note the answer. It says nothing if the satellite is busy or the link fails."""
+        if not status.integration or any(problem.part == Part.LINK for problem in status.problems):
+            return
         turn = Turn("check", self._refused_word, _no_audio(), lambda _: None)
         try:
             async with asyncio.timeout(REFUSAL_S):
@@ -90,10 +92,10 @@ class AssistantWatch(Watch):
                     await self._is_due.wait()
             if self._is_explained:
                 self._note(None)
-            if (self._refusal or self._is_due.is_set()) and control.status().integration:
+            if self._refusal or self._is_due.is_set():
                 self._is_due.clear()
                 self._rechecks += 1
-                await self.check()
+                await self.check(control.status())
             self._is_due.clear()
 
     def _wait_s(self) -> float:

@@ -44,8 +44,8 @@ class Diagnosis:
 
     async def check(self) -> None:
         """Try the two parts that give no sign of their state while nobody speaks."""
-        if self._assistant and self._runtime.status().integration:
-            await self._assistant.check()
+        if self._assistant:
+            await self._assistant.check(self._runtime.status())
         await self._runtime.try_speaker()
 
     async def trial(self) -> list[Stage]:

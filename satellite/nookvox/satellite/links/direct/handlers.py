@@ -14,7 +14,7 @@ from nookvox.core.wyoming.wire import describe_error
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.links.direct import builtin
 
-ANSWER_S = 45
+ANSWER_S, CHECK_S = 45, 5
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class ConversationHandler(Handler):
     async def answer(self, command: str, language: str | None) -> Answer:
         request = {"text": command, "language": language, "conversation_id": self._conversation_id}
         given = {key: value for key, value in request.items() if value}
-        result = await _call_api(self.address, self.token, "conversation/process", given)
+        result = await _call_api(self.address, self.token, "conversation/process", given, ANSWER_S)
         try:
             self._conversation_id = result.get("conversation_id")
             speech = result["response"]["speech"].get("plain", {}).get("speech")
@@ -89,10 +89,10 @@ class ConversationHandler(Handler):
 
 
 async def check_token(address: str, token: SecretStr) -> None:
-    await _call_api(address, token, "", None)
+    await _call_api(address, token, "", None, CHECK_S)
 
 
-async def _call_api(address: str, token: SecretStr, path: str, body: dict[str, str] | None) -> Any:
+async def _call_api(address: str, token: SecretStr, path: str, body: dict[str, str] | None, limit_s: float) -> Any:
     import aiohttp  # here, because it would cost every other satellite memory
 
     where = f"Home Assistant at {address}"
@@ -102,7 +102,7 @@ async def _call_api(address: str, token: SecretStr, path: str, body: dict[str, s
             f"{address}/api/{path}",
             json=body,
             headers={"Authorization": f"Bearer {token.get_secret_value().strip()}"},
-            timeout=aiohttp.ClientTimeout(total=ANSWER_S, connect=5),
+            timeout=aiohttp.ClientTimeout(total=limit_s, connect=5),
         ) as response:
             if response.status in (401, 403):
                 raise PeerError(f"{where} refuses the token. Make a new one in your profile, under Security.")
