@@ -11,7 +11,7 @@ from nookvox.tts.contract import VoiceInfo
 MIN_FRAMES = 16
 MAX_SLICE_S = 0.25  # of work: another client's reply waits for one slice at most
 SAFETY = 0.6  # share of the buffered sound that the next slice may take to render
-HELD_BACK_S = 0.15  # of the buffered sound is no reserve: a satellite needs it to fill its resampler and its device
+HELD_BACK_S = 0.12  # of the buffered sound is no reserve: a satellite needs it to fill its resampler and its device
 SMOOTHING = 0.3
 
 

@@ -39,6 +39,16 @@ def test_a_fade_is_even_ends_exactly_at_its_level_and_applies_to_audio_that_was_
     assert set(played[100:]) == {np.float32(0.2)}
 
 
+def test_it_tells_when_the_next_block_would_be_a_gap():
+    mixer = Mixer(RATE, 1)
+    start(mixer, 1, Channel.VOICE, [1] * 30)
+    assert not mixer.lacks(BLOCK)
+    mixer.mix(BLOCK)
+    assert mixer.lacks(BLOCK)
+    mixer.apply(End(1))
+    assert not mixer.lacks(BLOCK)
+
+
 def test_a_sound_that_is_cut_off_fades_within_one_block():
     mixer = Mixer(RATE, 1)
     start(mixer, 1, Channel.VOICE, [1] * 1000)

@@ -148,6 +148,12 @@ class Mixer:
         """The most that a sounding track has ready."""
         return max((track.waiting for track in self._sounding().values()), default=0)
 
+    def lacks(self, count: int) -> bool:
+        """Whether a sounding track would be silent in the next `count` frames, as its audio has not arrived yet."""
+        return any(
+            each.waiting < count and not (each.has_ended or each.is_cut_off) for each in self._sounding().values()
+        )
+
     def mix(self, count: int) -> Mix:
         """The next `count` frames."""
         output = np.zeros((count, self._loudspeakers), np.float32)

@@ -27,6 +27,9 @@ REPORT_PIPE_BYTES = 1024 * 1024  # five seconds, for which the satellite may be 
 REPORT_BLOCKS = 4  # each report wakes the satellite
 MUSIC_BLOCKS = 2  # mixed at once while only music plays, which may be for hours
 REST_S = 10  # of silence, after which the stream is stopped: playing silence takes 2% of a core
+# A device that starts from rest takes several blocks at once, sooner than a reply's second piece can follow its first.
+# So the mixer waits this long for a piece, which is less than a block, before it fills in silence.
+NEXT_PIECE_S = 0.015
 REALTIME_PRIORITY = 5
 
 
@@ -79,6 +82,10 @@ def main(device: str) -> None:
             stream.write(silence)
             continue
         sounding = mixer.sounding
+        if sounding == {Channel.VOICE} and mixer.lacks(stream.block_frames):
+            with contextlib.suppress(queue.Empty):
+                mixer.apply(changes.get(timeout=NEXT_PIECE_S))
+                continue
         blocks = MUSIC_BLOCKS if sounding == {Channel.MUSIC} else 1
         mix = mixer.mix(blocks * stream.block_frames)
         silent_frames = 0 if mix.played else stream.block_frames
