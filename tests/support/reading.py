@@ -17,4 +17,6 @@ def pieces(chunks, language="en_US", pronunciations=None):
 
 
 def spoken(chunks, language="en_US", pronunciations=None):
-    return " | ".join(pieces(chunks, language, pronunciations))
+    """The pieces on one line. A pause shows as (500 ms)."""
+    found = pieces(chunks, language, pronunciations)
+    return " | ".join(piece if isinstance(piece, str) else f"({piece.length_ms} ms)" for piece in found)

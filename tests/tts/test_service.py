@@ -39,7 +39,15 @@ def test_streamed_text_as_home_assistant_sends_it(tts):
     )
 
 
-@pytest.mark.parametrize("text", ["", " \n", "...", "?! - *", "\0\ud800"], ids=ascii)
+def test_reasoning_is_not_spoken_and_a_break_is_a_silence_of_its_length(tts):
+    with tts.client() as client:
+        samples, _ = client.synthesize('<think>Which one?</think>The lamp is on.<break time="500ms"/>Anything else?')
+    assert_same_sound(
+        samples, np.concatenate([unsliced("The lamp is on."), np.zeros(11025), unsliced("Anything else?")])
+    )
+
+
+@pytest.mark.parametrize("text", ["", " \n", "...", "?! - *", "\0\ud800", "<think>Hmm."], ids=ascii)
 def test_text_without_words_gives_an_empty_reply(tts, text):
     with tts.client() as client:
         client.socket.sendall(json.dumps({"type": "synthesize", "data": {"text": text}}).encode() + b"\n")

@@ -24,7 +24,7 @@ from nookvox.tts.contract import Speaker, TtsEngine
 from nookvox.tts.descriptor import TtsDescriptor
 from nookvox.tts.library import VoiceLibrary
 from nookvox.tts.reading.pronunciations import Pronunciations
-from nookvox.tts.reading.reader import Reader, conventions
+from nookvox.tts.reading.reader import Piece, Reader, conventions
 from nookvox.tts.reply_timer import ReplyTimer
 from nookvox.tts.synthesizer import PlaybackBuffer, Synthesizer
 
@@ -118,7 +118,7 @@ def _check_length(characters: int) -> None:
         raise RequestError(f"the text is over the limit of {limits.MAX_TEXT_CHARACTERS} characters. Send it in parts.")
 
 
-async def _pieces(reader: Reader, texts: AsyncIterator[str]) -> AsyncIterator[str]:
+async def _pieces(reader: Reader, texts: AsyncIterator[str]) -> AsyncIterator[Piece]:
     async for text in texts:
         for start in range(0, len(text), READ_CHARACTERS):
             for piece in reader.add(text[start : start + READ_CHARACTERS]):

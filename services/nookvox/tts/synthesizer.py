@@ -11,6 +11,7 @@ from nookvox.core.audio.pcm import PcmFormat
 from nookvox.core.workers.supervisor import Supervisor
 from nookvox.tts.contract import Latent, Speaker, TtsEngine
 from nookvox.tts.pacing import SlicePacer
+from nookvox.tts.reading.pauses import Pause
 
 CACHE_BYTES = 16 * 1024 * 1024  # six minutes of speech
 MAX_CACHED_PIECE_BYTES = CACHE_BYTES // 32  # long texts seldom repeat, and would push out the short ones that do
@@ -24,16 +25,14 @@ class PlaybackBuffer:
 
     def __init__(self) -> None:
         self._runs_out_at = 0.0
-
-    @property
-    def has_begun(self) -> bool:
-        return self._runs_out_at > 0
+        self.ends_in_speech = False
 
     def buffered_s(self) -> float:
         return max(0.0, self._runs_out_at - time.monotonic())
 
-    def received(self, seconds: float) -> None:
+    def received(self, seconds: float, *, is_speech: bool = True) -> None:
         self._runs_out_at = time.monotonic() + self.buffered_s() + seconds
+        self.ends_in_speech = is_speech
 
 
 class Synthesizer:
@@ -66,16 +65,20 @@ class Synthesizer:
             if low_buffer and playback.buffered_s() < LOW_BUFFER_S / 2:
                 self._low_buffer_until = time.monotonic() + GRACE_S  # its next call is about to come
 
-    async def speak(self, speaker: Speaker, piece: str, playback: PlaybackBuffer) -> AsyncIterator[bytes]:
-        """Yield the sound of one piece of text, after the pause that follows the piece before."""
+    async def speak(self, speaker: Speaker, piece: str | Pause, playback: PlaybackBuffer) -> AsyncIterator[bytes]:
+        """Yield a pause's silence, or the sound of one piece of text after the gap that follows the piece before."""
         audio_format = await self.audio_format(speaker)
+        if isinstance(piece, Pause):
+            playback.received(piece.length_ms / 1000, is_speech=False)
+            yield bytes(audio_format.frame_bytes * round(piece.length_ms * audio_format.rate / 1000))
+            return
         pause = bytes(audio_format.frame_bytes * round(self._sentence_silence_s * audio_format.rate))
 
         def counted(pcm: bytes) -> bytes:
             playback.received(len(pcm) / audio_format.bytes_per_second)
             return pcm
 
-        if playback.has_begun:
+        if playback.ends_in_speech:
             yield counted(pause)
         if (whole := self._cache.get((speaker, piece))) is not None:
             yield counted(whole)

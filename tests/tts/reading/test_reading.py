@@ -75,6 +75,11 @@ MARKS = [
     "www.",
     "](",
     "word " * 70,
+    "<think>",
+    "</think>",
+    "<break",
+    "[[",
+    "]]",
 ]
 fragments = st.sampled_from([row[1] for row in READINGS]) | st.sampled_from(MARKS) | st.text(max_size=3)
 
@@ -105,7 +110,7 @@ def test_a_text_without_full_stops_is_not_cut_between_a_number_and_its_unit():
         assert spoken("x" * padding + " and then it was 5 kWh" * 30).count("five kilowatt hours") == 30
 
 
-@pytest.mark.parametrize("seed", ["1", "1.000", "*", "[[", "](a", "<b ", "a://", ". "])
+@pytest.mark.parametrize("seed", ["1", "1.000", "*", "[[", "](a", "<b ", "<think ", "a://", ". "])
 def test_hostile_text_is_never_held_for_long(seed):
     """The patterns only ever see what is held, which keeps the work linear."""
     one = reader("de_DE")

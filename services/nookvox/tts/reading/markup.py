@@ -1,4 +1,4 @@
-"""Take Markdown, emoji and the paths of URLs out of text as it streams in, in any language.
+"""Take Markdown, HTML, SSML, emoji and the paths of URLs out of text as it streams in, in any language.
 
 A mark is dropped where it stands, with no search for its partner, so words are never held back. Each token's pattern
 also matches every beginning of that token. A match that stops short of the end of the text is therefore final, and
@@ -10,7 +10,10 @@ from collections.abc import Container
 
 import regex
 
+from nookvox.tts.reading.pauses import break_ms
+
 BREAK = "\n"  # in the result: a heading, list item, table row or paragraph has ended
+PAUSE = "\0"  # in the result: stands on both sides of a pause's milliseconds
 MIN_WRAPPED_LINE = 60  # a shorter line was ended on purpose
 LOOK_BEHIND = 4
 
@@ -22,13 +25,13 @@ _TOKEN = regex.compile(
       (?P<plain>[\p{{L}}\p{{N}}](?<![{_PICTURE}])|\n)
     | (?P<space>[^\S\n]|[\x00-\x1f\x7f\ud800-\udfff])
     | (?P<picture>[{_PICTURE}]\ufe0f?\u200d?)
-    | (?P<invisible>[\ufe0e\ufe0f\u20e3\ufeff\u200b\u2060\xad\U000e0020-\U000e007f])
+    | (?P<invisible>[\ufe0e\ufe0f\u20e3\ufeff\u200b\u2060\xad\U000e0020-\U000e007f\p{{Bidi_Control}}])
     | (?P<marks>[*_~`]{{1,20}}+|\#{{1,6}}+)
-    | (?P<opening>!\[?|\[(?:\[[^\[\]\n]{{0,200}}+\]{{0,2}}|[ xX]\]?|\^\w{{0,20}}+\]?)?)
+    | (?P<opening>!\[?|\[(?:\[[^\[\]\n\x00]{{0,200}}+\]{{0,2}}|[ xX]\]?|\^\w{{0,20}}+\]?)?)
     | (?P<closing>\](?:\({_TARGET}(?:\({_TARGET}\)?{_TARGET}){{0,3}}+(?:\)|[ ](?:"[^"\n\]]{{0,200}}+(?:"\)?)?)?)?
         |\[\w{{0,20}}+\]?)?)
     | (?P<address>(?<=[a-zA-Z]):(?:/(?:/{_ADDRESS})?)?|(?<=\bwww)\.{_ADDRESS})
-    | (?P<tag><(?:/?(?:[a-z]{{1,10}}+\d?(?:[ /][^<>\n]{{0,200}}+)?>?)?))
+    | (?P<tag><(?:[/?]?(?:[a-zA-Z][a-zA-Z-]{{0,10}}+\d?(?:[\s/][^<>]{{0,200}}+)?>?)?))
     | (?P<entity>&\#?\w{{0,8}}+;?)
     | (?P<other>.)
     """,
@@ -42,8 +45,10 @@ _LEAD = regex.compile(
 _LINK_TARGET = regex.compile(r'\](?:\((?:[^\s()]|\([^\s()]*+\))*+(?: "[^"]*")?\)|\[\w*\])')
 _HOST = regex.compile(r"(?:[^/?#@]*@)?([\w.-]*)")
 _TAG = regex.compile(
-    r"</?(?:(?P<block>br|p|li|ul|ol|div|tr|h[1-6]|hr|table)|a|b|i|u|s|em|strong|code|pre|span|sub|sup|td|th|img|speak)"
-    r"(?: [^=>]*=[^>]*| ?/)?>"
+    r"<(?P<pause>(?i:break))(?:[\s/][^>]*)?>"
+    r"|<[/?]?(?:(?P<block>br|p|li|ul|ol|div|tr|h[1-6]|hr|table)|a|b|i|u|s|em|strong|code|pre|span|sub|sup|td|th|img"
+    r"|xml|speak|(?i:break)|prosody|emphasis|say-as|phoneme|voice|lang|mark|audio)"
+    r"(?:\s[^=>]*=[^>]*| ?/)?>"
 )
 _SCHEME = regex.compile(r"<?(?<![a-zA-Z])[a-zA-Z]{2,10}://(?:www\.)?([\w.-]*)>?|\bwww\.(?=\w)")
 _CLOSE_UP = set(".,;:!?\u3002\uff0c\uff01\uff1f")
@@ -157,6 +162,8 @@ class Markup:
                 self._dropped = True
                 if tag["block"]:
                     self._break()
+                elif tag["pause"]:
+                    self._pause(break_ms(token))
                 elif token.startswith("</t"):
                     self._next_cell()
             case "entity" if token.endswith(";") and len(character := html.unescape(token)) == 1:
@@ -201,6 +208,11 @@ class Markup:
         self._plain.append(text)
         self._line_length += len(self._space + text)
         self._last, self._space, self._dropped = text[-1], "", False
+
+    def _pause(self, length_ms: int) -> None:
+        if length_ms:
+            self._plain.append(f"{PAUSE}{length_ms}{PAUSE}")
+        self._space = self._space or " "
 
     def _break(self) -> None:
         if self._last != BREAK:

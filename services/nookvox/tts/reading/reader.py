@@ -7,13 +7,17 @@ from functools import lru_cache
 
 from babel import Locale, localedata
 
-from nookvox.tts.reading.markup import BREAK, Markup, tidy
+from nookvox.tts.reading.markup import BREAK, PAUSE, Markup, tidy
 from nookvox.tts.reading.normalizer import Normalizer
+from nookvox.tts.reading.pauses import MAX_REPLY_PAUSES_MS, Pause
 from nookvox.tts.reading.pronunciations import Pronunciations
+from nookvox.tts.reading.reasoning import ReasoningFilter
 from nookvox.tts.reading.rules.abbreviations import without_title_dots
 from nookvox.tts.reading.rules.dates import after_an_ordinal
 from nookvox.tts.reading.rules.wording import WORDINGS
 from nookvox.tts.reading.splitter import Splitter
+
+Piece = str | Pause
 
 _PHONEMES = re.compile(r"(\[\[.*?\]\])")  # eSpeak's notation, which is passed on as it is
 
@@ -38,29 +42,45 @@ def conventions(language: str) -> Conventions:
 
 
 class Reader:
-    """Reads one reply: it drops markup, splits sentences, and then applies pronunciations and spells numbers out."""
+    """Reads one reply: it drops reasoning and markup, splits sentences, applies pronunciations and spells numbers."""
 
     def __init__(self, conventions: Conventions, pronunciations: Pronunciations) -> None:
         self._normalizer = conventions.normalizer
         self._pronunciations = pronunciations
+        self._reasoning = ReasoningFilter()
         self._markup = Markup(conventions.after_an_ordinal)
         self._splitter = Splitter(self._normalizer.unfinished if self._normalizer else None)
+        self._pauses_left_ms = MAX_REPLY_PAUSES_MS
 
-    def add(self, text: str) -> list[str]:
+    def add(self, text: str) -> list[Piece]:
         """Take more text, and return the pieces that are now complete."""
-        return self._spoken(self._split(self._markup.add(text)))
+        return self._pieces(self._markup.add(self._reasoning.add(text)))
 
-    def finish(self) -> list[str]:
-        return self._spoken(self._split(self._markup.finish()) + self._splitter.finish())
+    def finish(self) -> list[Piece]:
+        plain = self._markup.add(self._reasoning.finish()) + self._markup.finish()
+        return [*self._pieces(plain), *self._spoken(self._splitter.finish())]
+
+    def _pieces(self, plain: str) -> list[Piece]:
+        *parts, rest = plain.split(PAUSE)
+        pieces: list[Piece] = []
+        for text, asked_ms in zip(parts[::2], parts[1::2], strict=True):
+            pieces += self._spoken(self._split(text) + self._ended_with(","))  # the sentence goes on after the pause
+            if length_ms := min(int(asked_ms), self._pauses_left_ms):
+                self._pauses_left_ms -= length_ms
+                pieces.append(Pause(length_ms))
+        return [*pieces, *self._spoken(self._split(rest))]
 
     def _split(self, plain: str) -> list[str]:
         *blocks, rest = plain.split(BREAK)
         pieces = []
         for block in blocks:
-            pieces += self._splitter.add(block)
             # A full stop gives a heading or an item the tune of an ending, and its pause.
-            pieces += [piece + "." * (piece[-1].isalnum() or piece[-1] in "%°€$£") for piece in self._splitter.finish()]
+            pieces += self._splitter.add(block) + self._ended_with(".")
         return pieces + self._splitter.add(rest)
+
+    def _ended_with(self, mark: str) -> list[str]:
+        """The text that the splitter holds, with this mark after it unless it has its own."""
+        return [piece + mark * (piece[-1].isalnum() or piece[-1] in "%°€$£") for piece in self._splitter.finish()]
 
     def _spoken(self, pieces: list[str]) -> list[str]:
         spoken = (
