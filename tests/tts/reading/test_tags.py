@@ -50,7 +50,12 @@ def test_what_only_looks_like_reasoning_is_kept(written, expected):
     assert_spoken_however_split(written, expected)
 
 
-@given(st.lists(st.sampled_from([*"<>/[]` a\n", "think", "THINK", "ing", "x:", "<think>", "</think>"]), max_size=20))
+@given(
+    st.lists(
+        st.sampled_from([*"<>/[]` a\n", "think", "THINK", "ing", "x:", "<think ", "[THINK]", "<think>", "</think>"]),
+        max_size=20,
+    )
+)
 def test_the_reasoning_filter_does_not_depend_on_the_chunks(parts):
     def filtered(chunks):
         one = ReasoningFilter()

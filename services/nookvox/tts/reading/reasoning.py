@@ -5,7 +5,7 @@ import regex
 _NAME = r"(?:[a-z]{1,12}:)?(?P<name>think(?:ing)?|thoughts?|reasoning)"
 # In square brackets only capitals count, since [think](...) is a link. In backticks a tag is only being mentioned.
 _TAG = regex.compile(
-    rf"(?<!`)(?i:<(?P<closes>/)?{_NAME}(?:\s[^<>]{{0,200}}?)?(?P<empty>/)?>)|\[(?P<closes>/)?(?P<name>THINK)\]"
+    rf"(?<!`)(?i:<(?P<closes>/)?{_NAME}(?:\s[^<>\[]{{0,200}}?)?(?P<empty>/)?>)|\[(?P<closes>/)?(?P<name>THINK)\]"
 )
 
 
