@@ -8,7 +8,7 @@ from functools import lru_cache
 from babel import Locale, localedata
 
 from nookvox.tts.reading.markup import BREAK, PAUSE, Markup, tidy
-from nookvox.tts.reading.normalizer import Normalizer
+from nookvox.tts.reading.normalizer import Normalizer, normalizer_for
 from nookvox.tts.reading.pauses import MAX_REPLY_PAUSES_MS, Pause
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.reasoning import ReasoningFilter
@@ -38,7 +38,7 @@ def conventions(language: str) -> Conventions:
     if name is None:
         return Conventions()
     locale = Locale.parse(name)
-    return Conventions(after_an_ordinal(locale), Normalizer(locale) if code in WORDINGS else None)
+    return Conventions(after_an_ordinal(locale), normalizer_for(locale) if code in WORDINGS else None)
 
 
 class Reader:

@@ -9,12 +9,15 @@ _TITLE = re.compile(r"\b(Dr|Prof|Mr|Mrs|Ms)\.(?=\s\w)")
 _ENGLISH_OPENERS = (
     "A|An|The|It|Its|I|You|Your|We|They|He|She|This|That|There|Then|If|In|Is|Do|Would|What|But|And|So|Let"
 )
+_INNER_DOT = rf"(?:\.(?!$|\s(?:{_ENGLISH_OPENERS})\b))?"  # one that does not end the sentence too
 _IN_CONTEXT = {
     "en": {
         r"(?:\bNo\.\s?|(?<!\S)#)(?=\d+\b)": "number",
         r"\bProf\b(?=\s[A-Z])": "Professor",
         r"\bMs(?=\s[A-Z])": "Miz",
         r"\bMt\.(?=\s[A-Z])": "Mount",
+        rf"\bJn?r\b{_INNER_DOT}": "Junior",
+        rf"(?<=[a-z,] )Sn?r\b(?!\.?\s(?!(?:{_ENGLISH_OPENERS})\b)[A-Z]){_INNER_DOT}": "Senior",
         rf"\bSt\.(?=\s(?!(?:{_ENGLISH_OPENERS})\b)[A-Z])": "Saint",
     },
     "de": {

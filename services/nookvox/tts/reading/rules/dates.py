@@ -4,14 +4,26 @@ import re
 
 from babel import Locale
 
-from nookvox.tts.reading.rules.language import END, START, Language, Match, Rule, after, before, either, word_before
+from nookvox.tts.reading.rules.language import Language, Match, Rule, after, before, either, word_before
+from nookvox.tts.reading.rules.numerals import END, START
 
 _YEAR = r"(?P<year>1[1-9]\d\d|2[01]\d\d)"
 _DAY = r"(?P<day>0?[1-9]|[12]\d|3[01])"
 _BEFORE_A_YEAR = {"en": "in|since|until|year|circa", "de": "jahre?|seit|anno", "nl": "in|sinds|jaar"}
+_BEFORE_TENS = re.compile(
+    r"(?i)\b(?:the|my|your|his|her|our|their|lows?|mid|middle|highs?|upper|lower|early|late|some|play)[ -]"
+    r"(?:\d+'?s(?:,? (?:and|or|to) |, |[-/]))*$"
+)
+_AFTER_TENS = re.compile(r"(?i) (?:music|hits|rock|pop|songs?|playlist|movies?|films?|style)\b")
+_AFTER_SECONDS = re.compile(r" (?:timer|timeout|delay|interval|mark|pause)\b")
 _GERMAN_PREPOSITIONS = "an|in|auf|von|vor|nach|seit|mit|bei|zu|aus|ab"
-_GERMAN_WEAK = "am|im|vom|zum|zur|beim|de[mns]|(?:jede|diese|[dms]?eine|ihre|unsere)[mn]"
-_GERMAN_ARTICLE = f"der|die|das|ins|jede[rs]?|{_GERMAN_WEAK}"
+_GERMAN_EIN = "[dkms]?ein|ihr|unser|euer|eur"  # with no ending of its own, it leaves the gender to the ordinal
+_GERMAN_WEAK = f"am|im|vom|zum|zur|beim|de[mns]|(?:jede|diese)[mn]|(?:{_GERMAN_EIN})e[mnrs]"
+_GERMAN_ARTICLE = f"der|die|das|[ai]ns|(?:jede|diese)[rs]?|(?:{_GERMAN_EIN})e?|{_GERMAN_WEAK}"
+_GERMAN_NEUTER = re.compile(
+    r"(?i)\s(?:\w*(?:mal|jahr|kind|spiel|buch|haus|auto|glas|stück|werk|quartal|semester|kapitel|geschoss|zimmer|gerät"
+    r"|licht|fenster|ziel|bild|lied|rennen|treffen|jubiläum|album|ment|chen)|tor|og|ug)\b"
+)
 _GERMAN_OPENER = re.compile(r"\s(?:D[aie][ser]|Eine?|Es|Ich|Du|Sie|Wir|Dann|Soll|Möchtest|Was|Und|Aber|Noch)\b")
 # Names of floors and the like, which come with no article; and the ending that their gender gives the ordinal.
 _GERMAN_NUMBERED = {"Stock": "r", "Etage": "", "OG": "s", "UG": "s", "Obergeschoss": "s", "Advent": "r", "FC": "r"}
@@ -20,6 +32,10 @@ _GERMAN_NUMBERED = {"Stock": "r", "Etage": "", "OG": "s", "UG": "s", "Obergescho
 def after_an_ordinal(locale: Locale) -> frozenset[str]:
     """The words that show "1." to be no list item's number, in lower case."""
     return frozenset([*_month_numbers(locale), *map(str.lower, _GERMAN_NUMBERED if locale.language == "de" else ())])
+
+
+def _plural(number: str) -> str:
+    return re.sub("y$", "ie", number) + "s"
 
 
 def _month_numbers(locale: Locale) -> dict[str, int]:
@@ -62,7 +78,8 @@ class Dates:
                     self._date,
                 ),
                 (rf"{START}{_DAY}(?:st|nd|rd|th)?\s(?P<of>of\s)?{month}{year}", self._date),
-                (r"(?<!\w)(1[1-9]\d0|20[1-9]0)'?s\b", lambda match: re.sub("y$", "ie", self._year(match[1])) + "s"),
+                (r"(?<!\w)(1[1-9]\d0|20[1-9]0)'?s\b", lambda match: _plural(self._year(match[1]))),
+                (rf"(?:(?<!\w)['\u2019])?{START}([1-9]0|100)['\u2019]?s\b", self._tens),
             ]
         elif code == "de":
             rules += [
@@ -87,6 +104,13 @@ class Dates:
         if language.code == "nl" and 1100 <= year < 2000:  # CLDR leaves out the "honderd"
             return f"{language.spell(year // 100)}honderd {language.spell(year % 100) if year % 100 else ''}".strip()
         return language.spell(year, "numbering-year" if language.code in ("en", "de") else "numbering")
+
+    def _tens(self, match: Match) -> str | None:
+        """Say the "70s" of a temperature, an age or a decade. Elsewhere it is seconds."""
+        is_plural = not match[0][:-1].isdigit() or _BEFORE_TENS.search(before(match)) or _AFTER_TENS.match(after(match))
+        if not is_plural or _AFTER_SECONDS.match(after(match)):
+            return None
+        return _plural(self._language.spell(int(match[1])).removeprefix("one "))
 
     def _first_day(self, match: Match) -> str:
         """Say the first day of a range such as 24-26 December."""
@@ -154,10 +178,12 @@ class Dates:
         return ordinal + _GERMAN_NUMBERED[match[2]] if match[2] in _GERMAN_NUMBERED else None
 
     def _german_ending(self, match: Match) -> str:
-        """The ending of a German ordinal: am ersten, der erste, in der ersten; with no article, erster."""
+        """The ending of a German ordinal: am ersten, der erste, in der ersten, mein erstes; alone, erster."""
         word = word_before(match)
         if re.fullmatch(f"{_GERMAN_WEAK}|bis|ab|seit|und", word) or re.search(
-            rf"(?i)\b(?:{_GERMAN_PREPOSITIONS}) der $", before(match)
+            rf"(?i)\b(?:{_GERMAN_PREPOSITIONS}) (?:der|dieser|jeder) $", before(match)
         ):
             return "n"
+        if re.fullmatch(_GERMAN_EIN, word):
+            return "s" if _GERMAN_NEUTER.match(after(match)) else "r"
         return "" if re.fullmatch(_GERMAN_ARTICLE, word) else "r"

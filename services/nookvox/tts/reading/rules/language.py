@@ -1,23 +1,17 @@
-"""A language's numbers: how they are written, how they are said, and how a noun agrees with them."""
+"""A language's numbers: how they are said, and how a noun agrees with them."""
 
 import re
 from collections.abc import Callable, Iterable
-from decimal import Decimal
 from typing import NamedTuple
 
 from babel import Locale
-from babel.numbers import get_decimal_symbol
 from unicode_rbnf import RbnfEngine
 
+from nookvox.tts.reading.rules.numerals import MAX_DIGITS, Number, Numerals
 from nookvox.tts.reading.rules.wording import WORDINGS
 
 Match = re.Match[str]
 Rule = tuple[str, Callable[[Match], str | None]]  # a pattern, and its spoken form; None leaves a match as it is
-
-START = r"(?<!\w)(?<!\d[.,:])"  # of a number that is no part of a name or of a longer number
-END = r"(?![.,:]?\d)"
-MINUS = r"\-\u2212\u2013"  # for a character class
-MAX_DIGITS = 15  # a longer number is read digit by digit
 
 _WORD_BEFORE = re.compile(r"([^\W\d]+)\s$")
 _MILLIONS = re.compile(r"(?:illions?|illiards?|illón|illones)$")
@@ -36,13 +30,6 @@ class Noun(NamedTuple):
     def of(cls, forms: str) -> "Noun":
         one, _, many = forms.partition("/")
         return cls(one, many or one)
-
-
-class Number(NamedTuple):
-    """A number's digits before and after its decimal mark."""
-
-    whole: str
-    fraction: str = ""
 
 
 def before(match: Match) -> str:
@@ -65,30 +52,15 @@ def either(words: Iterable[str]) -> str:
 
 
 class Language:
-    """Parses and says numbers in one language."""
+    """Says numbers in one of the languages that have a wording."""
 
     def __init__(self, locale: Locale) -> None:
         self.locale = locale
         self.code = locale.language
         self.wording = WORDINGS[self.code]
         self._rules = RbnfEngine.for_language(self.code)
-        self._decimal_mark = get_decimal_symbol(locale)
-        self._decimal = "punto" if (self.code, self._decimal_mark) == ("es", ".") else self.wording.decimal
-        # Only French groups digits with plain spaces as a rule; "Lamp 2 100 %" is two numbers.
-        space = " " if self.code == "fr" else " (?=0)"
-        groups = rf"(?:,\d{{3}})+|(?:\.\d{{3}})+|(?:(?:[\xa0'\u2019]|{space})\d{{3}})+"
-        self.number_pattern = rf"(?:(?:[1-9]\d{{0,2}}(?:{groups})|\d+)(?:[.,]\d+)?|(?<![^\s($€£-])\.\d+){END}"
-
-    def parse(self, written: str) -> Number:
-        """Read a written number. Home Assistant writes a point in any language, so only "1.234" needs the locale."""
-        first, *rest = re.split(r"([.,])", re.sub(r"[^\d.,]", "", written))
-        marks, groups = rest[::2], [first, *rest[1::2]]
-        grouped = len(groups[-1]) == 3 and len(first) <= 3 and not first.startswith("0") and len(set(marks)) == 1
-        if not marks or (
-            grouped and (len(marks) > 1 or marks[0] not in (self._decimal_mark, "." * (self.code == "fr")))
-        ):
-            return Number("".join(groups))
-        return Number("".join(groups[:-1]) or "0", groups[-1])
+        self.numerals = Numerals(locale)
+        self._decimal = "punto" if (self.code, self.numerals.decimal_mark) == ("es", ".") else self.wording.decimal
 
     def spell(self, value: int, rule_set: str = "numbering") -> str:
         words = "".join(self._rules.iter_format_number(value, f"spellout-{rule_set}"))
@@ -118,9 +90,8 @@ class Language:
         feminine = bool(re.fullmatch(self.wording.feminine, head))
         rule_set = "cardinal-feminine" if feminine else self.wording.masculine
         words = self.say(number, "numbering" if head == "por" else rule_set)  # uno por ciento
-        value = Decimal(f"{number.whole[-MAX_DIGITS:]}.{number.fraction[:MAX_DIGITS]}")
         # CLDR has the singular for the Spanish "1,0", which nobody says.
-        is_one = self.locale.plural_form(value) == "one" and (self.code == "fr" or not number.fraction)
+        is_one = self.locale.plural_form(number.value) == "one" and (self.code == "fr" or not number.fraction)
         name = noun.one if is_one else noun.many
         if self.code == "de" and preposition in _GERMAN_DATIVE and head not in ("uhr", "mal"):
             words = ("einer" if feminine else "einem") if is_one else words

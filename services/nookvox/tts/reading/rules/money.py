@@ -4,7 +4,8 @@ import re
 
 from babel.numbers import get_currency_name
 
-from nookvox.tts.reading.rules.language import MINUS, START, Language, Match, Noun, Number, Rule, either, word_before
+from nookvox.tts.reading.rules.language import Language, Match, Noun, Rule, either, word_before
+from nookvox.tts.reading.rules.numerals import MINUS, START, Number
 from nookvox.tts.reading.rules.units import SYMBOL, Units
 
 SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "Euro": "EUR", "euros": "EUR", "euro": "EUR"}
@@ -49,7 +50,7 @@ class Money:
     def rules(self) -> list[Rule]:
         language = self._language
         minus = rf"(?P<minus>(?<![^\s(=:])[{MINUS}])?"
-        amount = rf"(?P<amount>{language.number_pattern})(?:[.,][{MINUS}]+)?"
+        amount = rf"(?P<amount>{language.numerals.pattern})(?:[.,][{MINUS}]+)?"
         scale = rf"(?:\s?(?P<scale>{either(language.wording.scales)})(?![^\W\d]))?"
         per = rf"(?:\s?/\s?(?P<per>{SYMBOL}))?"
         cents = "¢|ct|Cent|cents?" + "|p(?!\\.)" * (language.locale.territory == "GB")
@@ -65,7 +66,8 @@ class Money:
 
     def _amount(self, match: Match) -> str:
         language, parts = self._language, match.groupdict()
-        sign, number = parts.get("code") or match["sign"], language.parse(match["amount"])
+        sign = parts.get("code") or match["sign"]
+        number = language.numerals.parse(match["amount"]).measured_in(sign)
         code = SIGNS.get(sign, sign)
         is_cents = code not in CODES
         noun = self._cents("GBP" if sign == "p" else "EUR") if is_cents else self._name(sign, code)

@@ -2,7 +2,8 @@
 
 import re
 
-from nookvox.tts.reading.rules.language import END, START, Language, Match, Number, Rule, after, before, word_before
+from nookvox.tts.reading.rules.language import Language, Match, Rule, after, before, word_before
+from nookvox.tts.reading.rules.numerals import END, START, Number
 from nookvox.tts.reading.rules.units import Units
 
 _HALF_DAY = r"(?P<half>[AaPp])(?:\.\s?[Mm]\b(?P<dot>\.)?|[Mm]\b)"

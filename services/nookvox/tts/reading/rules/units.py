@@ -1,7 +1,7 @@
 """The names of unit symbols: all of Home Assistant's, and the usual other spellings."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from babel.units import format_unit
 
@@ -34,6 +34,7 @@ CLDR = {
     for kind, pairs in _CLDR_UNITS.items()
     for symbol, name in (pair.split("=") for pair in pairs.split())
 }
+ONLY_APART = {"A", "B", "J", "K", "d", "w", "y", "st"}  # joined to a whole number, they are names: seat 12A, 4K, 3d
 _PREFIX_NAMES = (
     "p=pico μ=micro m=milli c=centi d=deci h=hecto k=kilo M=mega G=giga T=tera P=peta E=exa Z=zetta Y=yotta "
     "Ki=kibi Mi=mebi Gi=gibi Ti=tebi Pi=pebi Ei=exbi Zi=zebi Yi=yobi"
@@ -94,6 +95,12 @@ SPELLINGS = {
     "kbps": "kbit/s",
     "Mbps": "Mbit/s",
     "Gbps": "Gbit/s",
+    "C": "°C",
+    "F": "°F",
+    "Tsp": "tsp",
+    "Tbsp": "tbsp",
+    "TBSP": "tbsp",
+    "tbs": "tbsp",
     "inH2O": "inH₂O",
     "sqft": "ft²",
     "sqm": "m²",
@@ -104,6 +111,12 @@ SYMBOL = rf"(?:BTU/\(h[⋅·*]ft²\)|{_PART}(?:/(?:100\s?)?{_PART})?)(?:(?<=°)|
 _SAME_LETTER = str.maketrans({"\xb5": "μ", "º": "°", "·": "⋅", "*": "⋅", ".": None, " ": None})
 
 
+def standard_symbol(written: str, own_spellings: Mapping[str, str]) -> str:
+    """A unit's symbol as the tables here have it, given the spellings that only one language has."""
+    symbol = re.sub(r"(?<=[a-z])[23]\b", lambda power: "²³"[int(power[0]) - 2], written.translate(_SAME_LETTER))
+    return own_spellings.get(symbol) or SPELLINGS.get(symbol, symbol)
+
+
 class Units:
     """One language's names for unit symbols."""
 
@@ -112,8 +125,7 @@ class Units:
         self._names: dict[str, Noun] = {}  # of symbols only, so it stays small
 
     def symbol(self, written: str) -> str:
-        symbol = re.sub(r"(?<=[a-z])[23]\b", lambda power: "²³"[int(power[0]) - 2], written.translate(_SAME_LETTER))
-        return self._language.wording.unit_spellings.get(symbol) or SPELLINGS.get(symbol, symbol)
+        return standard_symbol(written, self._language.wording.unit_spellings)
 
     def name(self, written: str) -> Noun | None:
         symbol = self.symbol(written)

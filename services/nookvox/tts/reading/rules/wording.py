@@ -16,6 +16,11 @@ class Wording:
     per: str
     to: str  # 20-25
     between: tuple[str, str]  # between 20-25
+    score: str  # 3-2
+    game: str  # pattern: words that show 2-3 to be a score, and no range
+    compass: dict[str, str]  # by the language's letters and by English ones, which Home Assistant gives
+    wind: str  # pattern: words that show letters to be a direction
+    wind_from: str  # pattern: words that may stand between those and a single letter
     at: str  # joins a date and a time
     signs: dict[str, str]
     fractions: dict[str, str]
@@ -45,6 +50,12 @@ ENGLISH = Wording(
     per="per",
     to="to",
     between=("between", "and"),
+    score="to",
+    game="won|wins?|lost|beat|scores?|draw|drew|tied",
+    compass={"N": "north", "E": "east", "S": "south", "W": "west"}
+    | {"NE": "northeast", "SE": "southeast", "SW": "southwest", "NW": "northwest"},
+    wind="winds?|breezes?|gusts?|heading|bearing",
+    wind_from="is|are|will|be|light|strong|blowing|coming|from|out|of|the|to|becoming|shifting|direction",
     at="at",
     signs={
         "-": "minus",
@@ -96,7 +107,8 @@ ENGLISH = Wording(
     and_cents="and",
     also_words="in|A",
     after_unit="of|long|wide|tall|high|deep|thick",
-    labels="seat|row|gate|room|flat|apartment|class|grade|step|chapter|section|platform|terminal|route|question|figure",
+    labels="seat|row|gate|room|flat|apartment|class|grade|step|chapter|section|platform|terminal|route|question|figure"
+    "|apt|unit|suite|floor|exit|bus|line|form|model|size|iphone",
 )
 
 GERMAN = Wording(
@@ -106,6 +118,12 @@ GERMAN = Wording(
     per="pro",
     to="bis",
     between=("zwischen", "und"),
+    score="zu",
+    game=r"gewann|gewinnt|gewonnen|verlor|verliert|verloren|\w*sieg\w*|schlug|endete|(?:end|spiel)stand|unentschieden",
+    compass={"N": "Nord", "O E": "Ost", "S": "Süd", "W": "West"}
+    | {"NO NE": "Nordost", "SO SE": "Südost", "SW": "Südwest", "NW": "Nordwest"},
+    wind="winde?|windrichtung|böen|brise",
+    wind_from="ist|kommt|weht|aus|von|auf|richtung",
     at="um",
     signs={
         "-": "minus",
@@ -164,7 +182,7 @@ GERMAN = Wording(
         "thm": "Therm",
         "BTU": "BTU",
     },
-    unit_spellings={"Std": "h", "Min": "min", "Sek": "s", "U/min": "rpm", "qm": "m²"},
+    unit_spellings={"Std": "h", "Min": "min", "Sek": "s", "U/min": "rpm", "qm": "m²", "EL": "tbsp", "TL": "tsp"},
     currencies={"$": "Dollar", "£": "Pfund", "¥": "Yen", "₹": "Rupie/Rupien", "GBP": "Penny/Pence", "CHF": "Rappen"},
     cents="Cent",
     and_cents="und",
@@ -189,6 +207,12 @@ FRENCH = Wording(
     per="par",
     to="à",
     between=("entre", "et"),
+    score="à",
+    game="gagné|perdu|battu|victoire|défaite|score",
+    compass={"N": "nord", "E": "est", "S": "sud", "O W": "ouest"}
+    | {"NE": "nord-est", "SE": "sud-est", "SO SW": "sud-ouest", "NO NW": "nord-ouest"},
+    wind="vents?|rafales?|brise",
+    wind_from="est|vient|souffle|de|du|secteur",
     at="à",
     signs={
         "-": "moins",
@@ -265,6 +289,12 @@ SPANISH = Wording(
     per="por",
     to="a",
     between=("entre", "y"),
+    score="a",
+    game="ganó|perdió|venció|empató|victoria|derrota|marcador",
+    compass={"N": "norte", "E": "este", "S": "sur", "O W": "oeste"}
+    | {"NE": "noreste", "SE": "sureste", "SO SW": "suroeste", "NO NW": "noroeste"},
+    wind="vientos?|rachas?|brisa",
+    wind_from="es|sopla|del?|dirección",
     at="a las",
     signs={
         "-": "menos",
@@ -313,7 +343,7 @@ SPANISH = Wording(
         "thm": "termia/termias",
         "BTU": "BTU",
     },
-    unit_spellings={"seg": "s", "hs": "h", "hrs": "h"},
+    unit_spellings={"seg": "s", "hs": "h", "hrs": "h", "cda": "tbsp", "cdas": "tbsp", "cdta": "tsp", "cdtas": "tsp"},
     currencies={
         "$": "dólar/dólares",
         "£": "libra/libras",
@@ -341,6 +371,12 @@ DUTCH = Wording(
     per="per",
     to="tot",
     between=("tussen", "en"),
+    score="tegen",
+    game="won|wint|gewonnen|verloor|verloren|versloeg|eindstand|uitslag|gelijkspel",
+    compass={"N": "noord", "O E": "oost", "Z S": "zuid", "W": "west"}
+    | {"NO NE": "noordoost", "ZO SE": "zuidoost", "ZW SW": "zuidwest", "NW": "noordwest"},
+    wind="wind|windrichting|windstoten|bries",
+    wind_from="is|komt|waait|uit|het",
     at="om",
     signs={
         "-": "min",
@@ -388,7 +424,7 @@ DUTCH = Wording(
         "thm": "therm",
         "BTU": "BTU",
     },
-    unit_spellings={"u": "h", "km/u": "km/h", "tpm": "rpm"},
+    unit_spellings={"u": "h", "km/u": "km/h", "tpm": "rpm", "el": "tbsp", "tl": "tsp"},
     currencies={"$": "dollar", "£": "pond", "¥": "yen", "₹": "roepie", "GBP": "penny/pence"},
     cents="cent",
     and_cents="en",
