@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from nookvox.core.errors import SettingsError
 from nookvox.core.settings.loader import load_settings
-from nookvox.models.piper_voices import catalogue
 from nookvox.tts.reading.splitter import MAX_PIECE_CHARACTERS
 from support.reading import pieces, reader, spoken
 
@@ -53,15 +52,8 @@ def test_each_of_home_assistants_units_has_its_own_name(language):
     assert len(set(names.values())) == len(units)
 
 
-def test_every_voices_language_is_understood():
-    for language in {voice.language.partition("_")[0] for voice in catalogue().values()} - {
-        "en",
-        "de",
-        "fr",
-        "es",
-        "nl",
-    }:
-        assert spoken("**1,5 kWh** 🙂 19:30", language) == "1,5 kWh 19:30"
+def test_espeaks_names_for_languages_are_understood():
+    assert spoken("-5%", "cmn") == spoken("-5%", "zh_CN")
     assert spoken("1 km", "en-gb-x-rp") == "one kilometre"
     assert spoken("1 km", "es-419") == "un kilómetro"
 
@@ -87,7 +79,7 @@ fragments = st.sampled_from([row[1] for row in READINGS]) | st.sampled_from(MARK
 @settings(max_examples=150)
 @given(
     st.lists(fragments, max_size=25).map("".join),
-    st.sampled_from([*LANGUAGES, "pl_PL"]),
+    st.sampled_from([*LANGUAGES, "pl_PL", "zh_CN"]),
     st.randoms(use_true_random=True),
 )
 def test_any_chunking_gives_the_same_speech(text, language, random):

@@ -6,6 +6,7 @@ from functools import partial
 
 from babel import Locale
 
+from nookvox.tts.reading.cldr.rules import CldrRules
 from nookvox.tts.reading.rules.abbreviations import Abbreviations
 from nookvox.tts.reading.rules.codes import Codes
 from nookvox.tts.reading.rules.compass import Compass
@@ -17,6 +18,7 @@ from nookvox.tts.reading.rules.quantities import Quantities
 from nookvox.tts.reading.rules.roman import RomanNumerals
 from nookvox.tts.reading.rules.times import Times
 from nookvox.tts.reading.rules.units import Units
+from nookvox.tts.reading.rules.wording import WORDINGS
 
 _SENTENCE_BEGINS = re.compile(r"[.!?][\"'\u201d)]?\s$")
 _ANY_NUMBER = re.compile(rf"[\d{FRACTION_SIGNS}]")
@@ -51,7 +53,9 @@ class Normalizer:
 
 
 def normalizer_for(locale: Locale) -> Normalizer:
-    """The rules of a language that has a wording."""
+    """The full rules if the language has a wording, and otherwise those that the Unicode locale data gives."""
+    if locale.language not in WORDINGS:
+        return Normalizer(for_numbers=CldrRules(locale).rules())
     language = Language(locale)
     units, dates = Units(language), Dates(language)
     times, quantities = Times(language, units), Quantities(language, units)

@@ -5,8 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from babel import Locale, localedata
-
+from nookvox.tts.reading.cldr.locales import locale_for
 from nookvox.tts.reading.markup import BREAK, PAUSE, Markup, tidy
 from nookvox.tts.reading.normalizer import Normalizer, normalizer_for
 from nookvox.tts.reading.pauses import MAX_REPLY_PAUSES_MS, Pause
@@ -14,7 +13,6 @@ from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.reasoning import ReasoningFilter
 from nookvox.tts.reading.rules.abbreviations import without_title_dots
 from nookvox.tts.reading.rules.dates import after_an_ordinal
-from nookvox.tts.reading.rules.wording import WORDINGS
 from nookvox.tts.reading.splitter import Splitter
 
 Piece = str | Pause
@@ -27,18 +25,14 @@ class Conventions:
     """The rules for reading one language."""
 
     after_an_ordinal: frozenset[str] = frozenset()
-    normalizer: Normalizer | None = None  # without one, numbers and symbols are left to eSpeak
+    normalizer: Normalizer | None = None  # a language that CLDR lacks has none, and is left to eSpeak
 
 
 @lru_cache(16)
 def conventions(language: str) -> Conventions:
     """The rules for a voice's language, such as en_GB or en-gb-x-rp. The first call reads its locale data."""
-    code, region, *_ = *re.findall("[a-z0-9]+", language.lower()), "", ""
-    name = next((name for name in (f"{code}_{region.upper()}", code) if code and localedata.exists(name)), None)
-    if name is None:
-        return Conventions()
-    locale = Locale.parse(name)
-    return Conventions(after_an_ordinal(locale), normalizer_for(locale) if code in WORDINGS else None)
+    locale = locale_for(language)
+    return Conventions(after_an_ordinal(locale), normalizer_for(locale)) if locale else Conventions()
 
 
 class Reader:

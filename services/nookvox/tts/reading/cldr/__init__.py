@@ -1,0 +1,1 @@
+"""Reads numbers, units and money in any language, with the words of the Unicode locale data (CLDR)."""
