@@ -111,6 +111,12 @@ def test_a_config_with_the_name_of_pythons_enum_as_its_phoneme_type_speaks(servi
     assert_same_sound(spoken(service, name=name), unsliced(SENTENCE))
 
 
+def test_a_voice_that_reads_letters_says_capitals_and_numbers(service, folder):
+    letters = {symbol: ids for symbol, ids in voices.voice_config()["phoneme_id_map"].items() if not symbol.isupper()}
+    name = save_voice(folder / "letters.onnx", phoneme_type="text", phoneme_id_map=letters).stem
+    assert_same_sound(spoken(service, "Room 21", name=name), spoken(service, "room twenty-one", name=name))
+
+
 def test_a_name_from_a_client_is_never_a_path_or_a_download(service, hub):
     before = list(hub.requests)
     for name in (str(VOICE_FILE), str(VOICE_FILE.with_suffix("")), "../voix à deux", "someone/voice", "*"):

@@ -17,12 +17,11 @@ from nookvox.models.piper_config import read_config
 from nookvox.tts.contract import Latent, Speaker, TtsEngine, VoiceInfo
 from nookvox.tts.engines.piper.config import PiperEngineConfig
 from nookvox.tts.engines.piper.network import Network, load_network
+from nookvox.tts.engines.piper.phonemes import phoneme_ids
 from nookvox.tts.loudness import gain_for, limit
-from nookvox.tts.reading.splitter import cut_at
 
 MAX_LOADED_VOICES = 3
-MAX_PHONEMES = 400  # the encoder's memory grows with their square; a few digits can spell many
-SAMPLE_TEXT = "1 2 3 4 5."  # eSpeak reads digits in every language
+SAMPLE_TEXT = "1 2 3 4 5."  # digits are read in every language
 MIN_PEAK = 0.01
 PLAUSIBLE_SECONDS_PER_ID = (0.005, 0.3)
 MAX_SLICING_ERROR = 0.02  # of the peak: far above rounding on any device, far below a wrong cut
@@ -58,7 +57,7 @@ class PiperEngine(TtsEngine):
         return VoiceInfo(rate_hz, frame_s, network.context_frames, network.overhead_frames, voice.seconds_per_frame)
 
     def phonemize(self, speaker: Speaker, text: str) -> list[list[int]]:
-        return _phoneme_ids(self._voice(speaker).piper, text)
+        return phoneme_ids(self._voice(speaker).piper, text, speaker.language)
 
     def encode(self, speaker: Speaker, ids: list[int]) -> Latent:
         voice, ours = self._voice(speaker), self._config
@@ -104,7 +103,7 @@ class PiperEngine(TtsEngine):
 
     def _test_and_calibrate(self, voice: _Voice, speaker: Speaker) -> None:
         """Check that the voice speaks, and note how loud and how fast it is."""
-        ids = _sample_ids(voice.piper)
+        ids = _sample_ids(voice.piper, speaker.language)
         latent = _encode(voice, speaker, ids, [0, 1, 0])
         began = time.perf_counter()
         audio = voice.network.render(latent, 0, latent.frames)
@@ -125,18 +124,8 @@ def _fault(audio: Samples, seconds_per_id: float) -> str | None:
     return None
 
 
-def _phoneme_ids(piper: PiperVoice, text: str) -> list[list[int]]:
-    pieces = []
-    for phonemes in piper.phonemize(text):
-        while phonemes:
-            length = cut_at([phoneme == " " for phoneme in phonemes[: MAX_PHONEMES + 1]], MAX_PHONEMES)
-            pieces.append(phonemes[:length])
-            phonemes = phonemes[length:]
-    return [piper.phonemes_to_ids(piece) for piece in pieces if any(map(str.isalpha, "".join(piece)))]
-
-
-def _sample_ids(piper: PiperVoice) -> list[int]:
-    if sentences := _phoneme_ids(piper, SAMPLE_TEXT):
+def _sample_ids(piper: PiperVoice, language: str) -> list[int]:
+    if sentences := phoneme_ids(piper, SAMPLE_TEXT, language):
         return sentences[0]
     return piper.phonemes_to_ids([symbol for symbol in piper.config.phoneme_id_map if symbol.isalpha()][:20])
 
@@ -167,7 +156,7 @@ def _in_slices(piper: PiperVoice, load: Callable[[], Network], speaker: Speaker)
 
 def _slices_match(voice: _Voice, speaker: Speaker) -> bool:
     """Whether a slice equals the same frames of the whole. A graph may look further than its convolutions do."""
-    latent = _encode(voice, speaker, _sample_ids(voice.piper), [0, 1, 0])
+    latent = _encode(voice, speaker, _sample_ids(voice.piper, speaker.language), [0, 1, 0])
     frames = max(1, latent.frames // 4)
     whole = voice.network.render(latent, 0, frames)
     sliced = voice.network.render(latent.cut(0, frames + voice.network.context_frames), 0, frames)
