@@ -7,6 +7,7 @@ import shutil
 import urllib.request
 from contextlib import ExitStack, closing, suppress
 
+from hardware import machines
 from promises.installation import RELEASES
 from rig.network import Network
 from rig.tools import MODELS
@@ -70,7 +71,7 @@ def damage(folder, pattern, how):
 
 
 class Kitchen(ExitStack):
-    """`nookvox run` on a host with no way out. `mount` is a shell command that it alone sees the effect of."""
+    """`nookvox run` on a Pi 4 with no way out. `mount` is a shell command that it alone sees the effect of."""
 
     def __init__(self, data_dir, mount=None):
         super().__init__()
@@ -78,13 +79,14 @@ class Kitchen(ExitStack):
         self.host = self.enter_context(Network()).add_host("kitchen")
         (pipe := data_dir.parent / "microphone").unlink(missing_ok=True)
         self.microphone = self.enter_context(closing(PipedMicrophone(pipe)))
-        argv = [NOOKVOX, "run", "--data-dir", data_dir, "--model", "tiny", "--device", "cpu", "--duck-volume", "1"]
+        argv = [NOOKVOX, "run", "--data-dir", data_dir, "--cpu-threads", "1", "--device", "cpu", "--duck-volume", "1"]
         argv += ["--mic-command", self.microphone.command, "--snd-command", "sh -c 'cat >/dev/null'"]
         if mount:
             argv = ["unshare", "--mount", "sh", "-ec", f"{mount}; exec {shlex.join(map(str, argv))}"]
         # Home Assistant is away, so the home's names can only come from home.json.
         address = json.loads((RELEASES[0] / "data/home.json").read_text())["address"]
-        self.process = self.host.start(argv, env={"NOOKVOX_ASR__HASS_API": address, "NOOKVOX_ASR__HASS_TOKEN": "any"})
+        env = {"NOOKVOX_ASR__HASS_API": address, "NOOKVOX_ASR__HASS_TOKEN": "any"}
+        self.process = self.host.start(argv, env=env | machines.described(machines.PI_4, data_dir.parent))
         self.callback(self._check_end)
         self.process.wait_for_log("Listening on", 120)
 

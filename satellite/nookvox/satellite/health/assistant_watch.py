@@ -15,7 +15,7 @@ from typing import NoReturn
 from nookvox.core.audio.pcm import NO_SAMPLES, Samples
 from nookvox.core.backoff import Backoff
 from nookvox.core.errors import NookvoxError
-from nookvox.core.health import Problem
+from nookvox.core.health import Part, Problem
 from nookvox.core.tasks import forever
 from nookvox.core.warn_once import WarnOnce
 from nookvox.satellite.control.protocol import Control, Status
