@@ -47,6 +47,7 @@ FOUR_V100 = desktop(
     )
 )
 OLD_DRIVER = desktop(replace(RTX_3060.gpus[0], driver="470.256.02"))
+H100_ON_535 = desktop(nvidia("NVIDIA H100 80GB HBM3", 81559, (9, 0), driver="535.216.03"))
 FULL_GPU = desktop(replace(RTX_3060.gpus[0], free_mb=400))
 NO_DRIVER = desktop(Gpu("cuda", 0, "NVIDIA GPU at 0000:01:00.0", fault="no-driver"))
 CLOSED_NVIDIA_CONTAINER = desktop(replace(NO_DRIVER.gpus[0], fault="no-passthrough"), container=True)

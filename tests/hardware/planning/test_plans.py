@@ -92,6 +92,8 @@ def test_a_gpu_comes_first_and_the_cpu_last(machine, model, device, compute_type
         (m.RTX_3060, "build-missing", ["cuBLAS 12", "`nookvox builds install cuda`"]),
         (m.RX_6600, "build-missing", ["`nookvox builds install rocm`"]),
         (m.OLD_DRIVER, "driver-too-old", ["470.256.02", "525 or later"]),
+        (m.H100_ON_535, "driver-too-old", ["535.216.03", "570 or later"]),
+        (with_gpu(m.H100_ON_535, driver="520.61.05"), "driver-too-old", ["520.61.05", "570 or later"]),
         (m.FULL_GPU, "memory-short", ["400 of 12288 MB", "Stop other programs"]),
         (m.NO_DRIVER, "no-driver", ["0000:01:00.0", "Install NVIDIA's driver"]),
         (m.CLOSED_NVIDIA_CONTAINER, "no-passthrough", ["container has no access", "--gpus all"]),
@@ -114,6 +116,17 @@ def test_each_obstacle_is_told_apart_and_the_cpu_serves(machine, code, words):
     assert [word for word in words if word not in str(reason)] == []
     assert (reason.install is not None) == (code == "build-missing")
     assert devices(found.asr) == devices(found.tts) == ["cpu"]
+
+
+def test_driver_535_costs_only_an_h100_and_only_its_speech_to_text():
+    found = report(m.H100_ON_535, [CUDA_PIPER])
+    assert (devices(found.asr), codes(found.asr), devices(found.tts)) == (
+        ["cpu"],
+        ["driver-too-old"],
+        ["cuda:0", "cpu"],
+    )
+    for machine in (with_gpu(m.H100_ON_535, driver="570.86.15"), with_gpu(m.RTX_3060, driver="535.216.03")):
+        assert devices(report(machine).asr)[0] == "cuda:0"
 
 
 def test_a_container_with_a_build_and_no_gpu_serves_on_the_cpu_and_says_why():
@@ -202,9 +215,11 @@ def test_the_cuda_build_goes_in_front_of_inherited_paths():
     [
         (m.RX_6600, {}, "10.3.0", "cub_caching"),
         (with_gpu(m.RX_6600, gfx="gfx1030"), {}, None, "cub_caching"),
-        (m.RYZEN_780M, {}, "11.0.0", None),
-        (m.RX_9060_XT, {}, None, None),
-        (with_gpu(m.RYZEN_780M, gfx="gfx1152"), {"HSA_OVERRIDE_GFX_VERSION": "11.5.0"}, "11.5.0", None),
+        (m.RYZEN_780M, {}, "11.0.0", "cub_caching"),
+        (with_gpu(m.RX_9060_XT, gfx="gfx1100"), {}, None, "cub_caching"),
+        (m.RX_9060_XT, {}, None, "cub_caching"),
+        (m.RX_9060_XT, {"CT2_CUDA_ALLOCATOR": "cuda_malloc_async"}, None, "cuda_malloc_async"),
+        (with_gpu(m.RYZEN_780M, gfx="gfx1152"), {"HSA_OVERRIDE_GFX_VERSION": "11.5.0"}, "11.5.0", "cub_caching"),
     ],
 )
 def test_an_amd_gpu_gets_the_override_and_allocator_that_it_needs(machine, inherited, override, allocator):

@@ -31,9 +31,8 @@ def gpu_environment(
         variables |= {"ROCR_VISIBLE_DEVICES": gpu.selector, "HIP_VISIBLE_DEVICES": "0", "CUDA_VISIBLE_DEVICES": "0"}
         if override := gfx_override(gpu, inherited):
             variables["HSA_OVERRIDE_GFX_VERSION"] = override
-        if gpu.gfx.startswith("gfx103"):
-            # On RDNA2 the default allocator crashes, or silently drops text.
-            variables["CT2_CUDA_ALLOCATOR"] = inherited.get("CT2_CUDA_ALLOCATOR") or "cub_caching"
+        # With the default allocator, users report crashes and silently dropped text.
+        variables["CT2_CUDA_ALLOCATOR"] = inherited.get("CT2_CUDA_ALLOCATOR") or "cub_caching"
         library_dirs.append(machine.rocm_library_dir)
     if path := _joined([*library_dirs, inherited.get("LD_LIBRARY_PATH", "")]):
         variables["LD_LIBRARY_PATH"] = path

@@ -7,6 +7,9 @@ from nookvox.hardware.planning.plan import RuledOut
 
 MIN_CAPABILITY = (5, 3)  # the oldest kernels in CTranslate2's wheel
 MIN_DRIVER = 525  # the first to run CUDA 12
+# CTranslate2's wheel has no kernels for the H100's generation, so the driver compiles them from PTX, which it must be
+# new enough to read. Later generations need that driver in any case.
+NEW_CAPABILITY, NEW_DRIVER = (9, 0), 570
 ROCM_TARGETS = ("gfx1030", "gfx1100", "gfx1101", "gfx1102", "gfx1150", "gfx1151", "gfx1200", "gfx1201")
 # Smaller GPUs, such as the two compute units inside a desktop Ryzen, are unlikely to beat the CPU.
 MIN_COMPUTE_UNITS = 6
@@ -14,10 +17,6 @@ MIN_COMPUTE_UNITS = 6
 ONNXRUNTIME_FLAG = "--piper"  # of `nookvox builds install`; the name is public
 
 VENDORS = {"cuda": "NVIDIA", "rocm": "AMD"}
-DRIVER_FIXES = {
-    "cuda": f"Install NVIDIA's driver, version {MIN_DRIVER} or later, on the host and restart",
-    "rocm": "Use a kernel with the amdgpu driver and its firmware on the host, and restart",
-}
 PASSTHROUGH_FIXES = {
     "cuda": "Install the NVIDIA Container Toolkit on the host, and start the container with `--gpus all`",
     "rocm": "Start the container with `--device /dev/kfd --device /dev/dri`",
@@ -56,9 +55,8 @@ def hardware_obstacle(gpu: Gpu, machine: Machine, inherited: Mapping[str, str], 
         return because("gpu-too-small", cause, f"To use it anyway, pass `--device {gpu.device}`")
     if gpu.fault:
         return because(gpu.fault, *_fault(gpu, machine))
-    major = gpu.driver.partition(".")[0]
-    if major.isdecimal() and int(major) < MIN_DRIVER:
-        return because("driver-too-old", f"driver {gpu.driver} is too old for CUDA 12", DRIVER_FIXES["cuda"])
+    if _driver_is_before(gpu, MIN_DRIVER):
+        return because("driver-too-old", f"driver {gpu.driver} is too old for CUDA 12", _driver_fix(gpu))
     if gpu.kind == "rocm" and machine.rocm_missing:
         return because(
             "rocm-missing",
@@ -66,6 +64,14 @@ def hardware_obstacle(gpu: Gpu, machine: Machine, inherited: Mapping[str, str], 
             "Install ROCm 7.2 with HIP, hipBLAS and hipRAND; if it is not in /opt/rocm, set ROCM_PATH",
         )
     return None
+
+
+def kernel_obstacle(gpu: Gpu) -> RuledOut | None:
+    """The reason for a GPU whose driver runs CUDA 12, but not CTranslate2's kernels for it."""
+    if not _driver_is_before(gpu, _needed_driver(gpu)):
+        return None
+    cause = f"driver {gpu.driver} is too old for CTranslate2's kernels for this GPU"
+    return RuledOut(str(gpu), "driver-too-old", cause, _driver_fix(gpu))
 
 
 def memory_obstacle(gpu: Gpu, what: str, need_mb: int) -> RuledOut:
@@ -92,11 +98,26 @@ def install_command(name: GpuKind, onnxruntime: bool) -> str:
     return f"Run `nookvox builds install {name}{f' {ONNXRUNTIME_FLAG}' if onnxruntime else ''}`"
 
 
+def _needed_driver(gpu: Gpu) -> int:
+    return NEW_DRIVER if gpu.capability and gpu.capability >= NEW_CAPABILITY else MIN_DRIVER
+
+
+def _driver_is_before(gpu: Gpu, version: int) -> bool:
+    major = gpu.driver.partition(".")[0]
+    return major.isdecimal() and int(major) < version
+
+
+def _driver_fix(gpu: Gpu) -> str:
+    if gpu.kind == "rocm":
+        return "Use a kernel with the amdgpu driver and its firmware on the host, and restart"
+    return f"Install NVIDIA's driver, version {_needed_driver(gpu)} or later, on the host and restart"
+
+
 def _fault(gpu: Gpu, machine: Machine) -> tuple[str, str]:
     detail = gpu.fault_detail
     match gpu.fault:
         case "no-driver":
-            return f"{VENDORS[gpu.kind]}'s driver is missing or not loaded", DRIVER_FIXES[gpu.kind]
+            return f"{VENDORS[gpu.kind]}'s driver is missing or not loaded", _driver_fix(gpu)
         case "driver-mismatch":
             return "the loaded driver and its libraries differ in version, as after an update", "Restart the host"
         case "no-passthrough":

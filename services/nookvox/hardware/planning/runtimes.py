@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Protocol
 
 from nookvox.hardware.machine import Gpu, GpuKind
-from nookvox.hardware.planning.obstacles import install_command
+from nookvox.hardware.planning.obstacles import install_command, kernel_obstacle
 from nookvox.hardware.planning.plan import Build, RuledOut
 
 
@@ -38,6 +38,8 @@ class _CTranslate2:
         return build.asr_modules
 
     def build_obstacle(self, gpu: Gpu, build: Build | None) -> RuledOut | None:
+        if reason := kernel_obstacle(gpu):
+            return reason
         if build is None:
             part = "cuBLAS 12" if gpu.kind == "cuda" else "CTranslate2 for ROCm"
             cause = f"the {gpu.kind} build, which brings {part}, is not installed"
