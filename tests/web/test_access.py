@@ -1,6 +1,8 @@
 """Who may use the page and the API."""
 
 import gzip
+import http.client
+import re
 import socket
 import stat
 from contextlib import ExitStack, suppress
@@ -120,11 +122,15 @@ def test_a_name_that_was_pointed_at_loopback_gets_nothing_and_nor_does_a_proxy(l
         assert local.fetch("/metrics", headers={"Host": name, "Origin": f"http://{name}"}).status == 200
 
 
-def test_an_upload_past_the_limit_is_refused_before_it_is_sent(local):
+@pytest.mark.parametrize(("size_bytes", "shown"), [(MAX_UPLOAD_BYTES + 1, "64.1"), (64_200_250, "64.2")])
+def test_an_upload_past_the_limit_is_refused_before_it_is_sent(local, size_bytes, shown):
     with local.connect() as connection:
         head = f"POST /v1/audio/transcriptions HTTP/1.1\r\nHost: localhost\r\nContent-Type: {FORM}\r\n"
-        connection.sendall(f"{head}Content-Length: {MAX_UPLOAD_BYTES + 1}\r\n\r\n".encode())
-        assert b" 413 " in connection.makefile("rb").readline()
+        connection.sendall(f"{head}Content-Length: {size_bytes}\r\n\r\n".encode())
+        with http.client.HTTPResponse(connection) as answer:
+            answer.begin()
+            assert answer.status == 413
+            assert f"has {shown} MB, which is over the limit of 64 MB" in answer.read().decode()
 
 
 def test_an_upload_of_no_stated_length_is_stopped_at_the_limit_and_its_memory_is_given_back(local):

@@ -157,7 +157,9 @@ def test_silence_gives_no_words(client, tmp_path):
 @pytest.mark.parametrize(
     ("options", "status", "cause"),
     [
-        ({"file": ("notes.txt", b"not sound" * 100)}, 400, "notes.txt: "),
+        ({"file": ("notes.txt", b"not sound" * 100)}, 400, "notes.txt: it is not a recording"),
+        ({"file": ("photo.jpg", b"\xff\xd8\xff\xe0\0\x10JFIF\0" + bytes(500))}, 400, "photo.jpg: it is a picture"),
+        ({"file": ("blob", b"%PDF-1.7\n" + bytes(500))}, 400, "blob: it is a PDF document"),
         ({"file": ("list.m3u", b"#EXTM3U\n#EXTINF:1,\nother.wav\n")}, 400, "list.m3u: "),
         ({"file": ("empty.wav", b"")}, 400, "empty"),
         ({"language": "klingon"}, 400, "klingon"),

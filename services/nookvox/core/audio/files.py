@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from av.container import InputContainer
 
 FORMAT_HINT = "Give a whole WAV, FLAC, MP3 or Ogg recording."
+# How the files begin that people most often pick by mistake.
+OTHER_FILES = {
+    "a picture": (b"\xff\xd8\xff", b"\x89PNG", b"GIF8"),
+    "a PDF document": (b"%PDF",),
+    "a ZIP archive or an office document": (b"PK\x03\x04",),
+}
 LOWEST_RATE_HZ = 4000  # at a rate of a few Hz, one frame would be resampled to gigabytes
 
 
@@ -37,13 +43,32 @@ def decode_audio(
         import av
     except ImportError as error:
         raise SoundError(f"{name}: {missing_module(error, 'asr')}") from None
+    problem = "it is not a recording in a format that nookvox reads, or it is damaged"
     try:
+        _refuse_other_files(file, name)
         with open_container(file, options) as container:
+            problem = "the recording is damaged or cut short"
             for frame in resampled_frames(container, name, "fltp", None, rate_hz):
                 yield downmix(np.asarray(frame.to_ndarray(), np.float32))
-    except (av.FFmpegError, OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
-        raise SoundError(f"{name}: {cause}. {FORMAT_HINT}") from None
+    except av.error.DecoderNotFoundError:
+        raise SoundError(f"{name}: its sound is in an encoding that nookvox does not read. {FORMAT_HINT}") from None
+    except (av.FFmpegError, ValueError):  # FFmpeg's own words, such as "Invalid argument", would tell nobody anything
+        raise SoundError(f"{name}: {problem}. {FORMAT_HINT}") from None
+    except OSError as error:
+        raise SoundError(f"{name}: {error.strerror or error}. {FORMAT_HINT}") from None
+
+
+def _refuse_other_files(file: BinaryIO, name: str) -> None:
+    """Raise SoundError for a file that is empty, or plainly something else. A pipe is left to FFmpeg."""
+    if not file.seekable():
+        return
+    start = file.read(4)
+    file.seek(-len(start), io.SEEK_CUR)
+    if not start:
+        raise SoundError(f"{name}: it is empty. {FORMAT_HINT}")
+    for kind, starts in OTHER_FILES.items():
+        if start.startswith(starts):
+            raise SoundError(f"{name}: it is {kind}, not a recording. Give a WAV, FLAC, MP3 or Ogg recording.")
 
 
 def open_container(file: BinaryIO | io.IOBase, options: dict[str, str], **arguments: Any) -> "InputContainer":

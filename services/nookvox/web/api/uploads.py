@@ -52,7 +52,7 @@ class Uploads:
         `several` names fields that take any number of files. Without those, the form must have one as `file`.
         """
         if (request.content_length or 0) > MAX_UPLOAD_BYTES:
-            raise _too_large()
+            raise _too_large(request.content_length)
         if request.content_type != "multipart/form-data":
             raise ApiError(400, "bad_request", "send multipart/form-data, with the recording as `file`.", "file")
         upload = Upload(several={name: [] for name in several})
@@ -108,6 +108,9 @@ class Uploads:
         return content
 
 
-def _too_large() -> ApiError:
-    message = f"the upload is over the limit of {MAX_UPLOAD_BYTES // 10**6} MB. Compress it, or send it in parts."
+def _too_large(size_bytes: int | None = None) -> ApiError:
+    """The refusal, with the upload's size if that is known. The size is never rounded down to the limit."""
+    limit_mb = MAX_UPLOAD_BYTES // 10**6
+    size = f"has {max(size_bytes / 10**6, limit_mb + 0.1):.1f} MB, which " if size_bytes else ""
+    message = f"the upload {size}is over the limit of {limit_mb} MB. Save it as MP3 or Ogg, or send it in parts."
     return ApiError(413, "too_large", message, "file")
