@@ -185,6 +185,14 @@ def test_it_speaks_in_each_format(client, asr, name, start):
     assert heard(asr, decoded(content)) == words(FIRST)
 
 
+@pytest.mark.parametrize("name", ["mp3", "opus", "aac", "flac", "wav"])
+def test_a_text_with_nothing_to_say_gives_a_silence_that_plays(client, name):
+    for speed in (1, 4):
+        samples = decoded(say(client, "---", response_format=name, speed=speed).content)
+        assert 0.1 < len(samples) / RATE < 0.5
+        assert np.abs(samples).max() < 1e-3
+
+
 def test_pcm_is_24_khz_and_events_carry_the_same_sound(client, asr):
     pcm = say(client, response_format="pcm").content
     assert len(pcm) / 2 / 24000 == pytest.approx(len(speak(FIRST)) / RATE, abs=0.02)
@@ -258,7 +266,7 @@ def test_localai_gets_a_whole_wav(web):
         assert answer.headers["Content-Type"] == "audio/wav"
         with wave.open(io.BytesIO(answer.body)) as wav:
             assert wav.getnframes() / wav.getframerate() == pytest.approx(len(speak(FIRST)) / RATE, abs=0.02)
-    assert len(web.fetch("/tts", {"input": "..."}, BEARER).body) == 44
+    assert web.fetch("/tts", {"input": "..."}, BEARER).body[44:] == bytes(12_000)  # a quarter of a second
 
 
 def test_the_models_are_listed_and_a_wrong_key_is_openais_error(client):

@@ -1,11 +1,12 @@
 """Encodes speech into the audio formats of OpenAI's API, while it is being made."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 import av
 import av.filter
+import numpy as np
 
 from nookvox.core.audio.pcm import Samples
 
@@ -19,6 +20,8 @@ FORMATS = {
     "wav": ("wav", "pcm_s16le", 0),
     "pcm": ("s16le", "pcm_s16le", 0),
 }
+# Players cannot open a file that has only a few frames, or none, as for a text with nothing to say.
+MIN_SAMPLES = RATE_HZ // 4
 # By default each packet waits for a buffer. bitexact leaves out tags, as many clients take a WAV header for 44 bytes.
 OPTIONS = {"flush_packets": "1", "fflags": "+bitexact"}
 OGG_OPTIONS = OPTIONS | {"page_duration": "100000"}  # microseconds; by default a page waits for a second of sound
@@ -56,20 +59,20 @@ class Encoder:
 
     def add(self, samples: Samples) -> bytes:
         if len(samples):
-            frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-            frame.sample_rate, frame.time_base, frame.pts = RATE_HZ, Fraction(1, RATE_HZ), self._samples_in
+            self._encode(self._change_tempo(_frame(samples, self._samples_in)))
             self._samples_in += len(samples)
-            self._encode(frame)
         return self._take_output()
 
     def finish(self) -> bytes:
-        self._encode(None)
+        self._encode(self._change_tempo(None))
+        if (missing := MIN_SAMPLES - self._samples_out) > 0:
+            self._encode([_frame(np.zeros(missing, np.float32), self._samples_out)])
         self._container.mux(self._stream.encode(None))
         self._container.close()
         return self._take_output()
 
-    def _encode(self, frame: av.AudioFrame | None) -> None:
-        for output in self._change_tempo(frame):
+    def _encode(self, frames: Iterable[av.AudioFrame]) -> None:
+        for output in frames:
             output.pts = self._samples_out
             self._samples_out += output.samples
             self._container.mux(self._stream.encode(output))
@@ -90,6 +93,12 @@ class Encoder:
     def _take_output(self) -> bytes:
         parts, self._sink.parts = self._sink.parts, []
         return b"".join(parts)
+
+
+def _frame(samples: Samples, position: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+    frame.sample_rate, frame.time_base, frame.pts = RATE_HZ, Fraction(1, RATE_HZ), position
+    return frame
 
 
 def _tempo_filter(speed: float) -> av.filter.Graph:
