@@ -9,9 +9,12 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from nookvox.web.access import INGRESS_ADDRESS
+from nookvox.core.errors import SettingsError
+from nookvox.core.settings.schema import Settings
+from nookvox.web.access import INGRESS_ADDRESS, AccessControl
 from nookvox.web.api.uploads import MAX_UPLOAD_BYTES
 from nookvox.web.listener import MAX_CONNECTIONS
+from rig.tools import ROOT
 from rig.waiting import wait_until
 from support.command import NOOKVOX, nookvox
 from support.web import Web, fetch, nowhere
@@ -54,6 +57,18 @@ def test_a_short_token_is_refused_and_not_shown(tmp_path):
     assert result.returncode == 1
     assert "8 or more" in result.stderr
     assert "hunter2" not in result.stderr
+
+
+def test_no_token_that_the_docs_show_is_accepted(tmp_path):
+    pages = [ROOT / "README.md", ROOT / "config/nookvox.toml", *ROOT.glob("docs/*.md"), *ROOT.glob("addon/*/DOCS.md")]
+    shown = {token for page in pages for token in re.findall(r'(?m)^#?token = "(.+?)"', page.read_text())}
+    assert shown
+    released = ["the output of: openssl rand -hex 16", "your token, or anything if none is set"]
+    for token in (*shown, *released, "$(openssl rand -hex 16)"):
+        with pytest.raises(SettingsError, match="is an example"):
+            AccessControl(Settings(web={"token": token}))
+    result = nookvox("web", "--uri", "127.0.0.1:0", "--token", released[0], env=nowhere(tmp_path))
+    assert (result.returncode, "openssl rand -hex 16" in result.stderr) == (1, True)
 
 
 def test_on_the_network_it_takes_the_token_or_the_ingress_and_heeds_allow_from(network, tmp_path):

@@ -1,6 +1,7 @@
 """Access control for the page and the API. There are no cookies, so a browser never sends the token by itself."""
 
 import hmac
+import re
 from collections.abc import Collection
 
 from aiohttp import web
@@ -15,6 +16,8 @@ from nookvox.web.errors import ApiError
 INGRESS_ADDRESS = "172.30.32.2"
 PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 SET_A_TOKEN = "Set token under [web] in the settings file, or NOOKVOX_WEB__TOKEN."
+# What our docs and example settings have in a token's place, and the command for making one, if no shell has run it.
+EXAMPLE_TOKEN = re.compile(r"openssl rand|a long secret of your own|^\W*your token", re.IGNORECASE)
 
 HEADERS = {
     # Home Assistant shows the page in a frame, under its own origin.
@@ -29,7 +32,7 @@ HEADERS = {
 class AccessControl:
     """Admits a request by its token, or because it comes from this host or Home Assistant's ingress.
 
-    Creating one raises SettingsError if the settings would open the role to other hosts with no token.
+    Creating one raises SettingsError if the settings would open the role with no token, or with one that anyone knows.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -38,6 +41,11 @@ class AccessControl:
         if not (on_loopback or ours.token or ours.ingress):
             raise SettingsError(f"web: other hosts could reach {ours.uri}, so it needs a token. {SET_A_TOKEN}")
         self._token = ours.token.get_secret_value() if ours.token else None
+        if self._token and EXAMPLE_TOKEN.search(self._token):
+            raise SettingsError(
+                "web: the token is an example from the documentation, which anyone can read. "
+                "Run `openssl rand -hex 16`, and use what it prints."
+            )
         self._trusts_this_host = on_loopback and not ours.token
         self._ingress = ours.ingress
         self._allow_from = settings.allow_from
