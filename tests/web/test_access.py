@@ -21,7 +21,7 @@ from support.web import Web, fetch, nowhere
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
-READS = ("/v1/models", "/metrics", "/page/live", "/page/models")
+READS = ("/v1/models", "/v1/models/tts-1", "/metrics", "/page/live", "/page/models")
 ACTIONS = ("/v1/audio/speech", "/v1/audio/transcriptions", "/tts")
 ACTIONS += tuple(f"/page/{name}" for name in ("satellite", "turns", "transcribe", "models", "network"))
 EVERY_ROUTE = [*((path, None) for path in READS), *((path, {"on": False}) for path in ACTIONS)]

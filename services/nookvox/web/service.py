@@ -5,7 +5,6 @@ import logging
 import socket
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import partial
 
 from aiohttp import web
 from pydantic import ValidationError
@@ -19,7 +18,7 @@ from nookvox.models.catalogue import Catalogue
 from nookvox.models.training import Trainer
 from nookvox.web import errors
 from nookvox.web.access import AccessControl, add_headers
-from nookvox.web.api import model_names
+from nookvox.web.api.listings import Listings
 from nookvox.web.api.monitoring import Monitoring
 from nookvox.web.api.speech import SpeechRoutes
 from nookvox.web.api.transcriptions import TranscriptionRoutes
@@ -33,7 +32,7 @@ from nookvox.web.roles import Roles
 
 _log = logging.getLogger(__name__)
 
-OPEN_PATHS = (*FILES, "/page/hello", "/healthz")
+OPEN_PATHS = (*FILES, "/page/hello", "/healthz", "/v1/audio/models", "/v1/audio/voices")
 
 Listeners = list[Callable[[reports.Report], None]]
 
@@ -74,6 +73,7 @@ def _application(
     access, history, models = AccessControl(settings), History(settings), ModelManager(catalogues, roles, background)
     monitoring, transcriptions, speech = Monitoring(roles), TranscriptionRoutes(roles), SpeechRoutes(roles)
     page, training = PageRoutes(settings, access, roles, history, models), Training(new_trainer, roles, background)
+    listings = Listings(roles, access, catalogues)
     app = web.Application(
         middlewares=[errors.as_json, access.middleware(OPEN_PATHS)], client_max_size=errors.MAX_JSON_BYTES
     )
@@ -82,7 +82,10 @@ def _application(
         [
             web.post("/v1/audio/transcriptions", transcriptions.create),
             web.post("/v1/audio/speech", speech.create),
-            web.get("/v1/models", partial(model_names.list_models, roles)),
+            web.get("/v1/models", listings.models),
+            web.get("/v1/models/{name:.+}", listings.model),
+            web.get("/v1/audio/models", listings.speech_models),
+            web.get("/v1/audio/voices", listings.voices),
             web.post("/tts", speech.create_as_localai),
             web.get("/healthz", monitoring.healthz),
             web.get("/metrics", monitoring.metrics),

@@ -16,6 +16,8 @@ import numpy as np
 import openai
 import pytest
 import soundfile
+from openai.types import Model
+from openai.types.audio import TranscriptionVerbose
 from prometheus_client.parser import text_string_to_metric_families
 
 from nookvox.core.audio.files import decode_audio
@@ -113,6 +115,9 @@ def test_segments_and_subtitles_have_the_times_of_the_speech(client, recording):
     times = [time for segment in verbose.segments for time in (segment.start, segment.end)]
     assert times == pytest.approx([1, 1 + first_s, 2.5 + first_s, 2.5 + first_s + second_s], abs=0.35)
     assert (verbose.language, verbose.duration) == ("en", pytest.approx(2.8 + first_s + second_s, abs=0.01))
+    TranscriptionVerbose.model_validate(verbose.to_dict())  # the client itself lets a missing field pass
+    assert [segment.seek for segment in verbose.segments] == [round(100 * each.start) for each in verbose.segments]
+    assert all(0 < segment.compression_ratio < 2.4 for segment in verbose.segments)
 
     cue = r"00:00:0\d{0}\d\d\d --> 00:00:0\d{0}\d\d\d\n.+\n\n"
     assert re.fullmatch(f"1\n{cue}2\n{cue}".format(","), transcribe(client, recording, response_format="srt"))
@@ -273,6 +278,26 @@ def test_the_models_are_listed_and_a_wrong_key_is_openais_error(client):
     assert {"whisper-1", "tts-1", "base", VOICE} <= {model.id for model in client.models.list()}
     with pytest.raises(openai.AuthenticationError):
         client.with_options(api_key="wrong").models.list()
+
+
+def test_one_model_can_be_asked_for(client):
+    for name in ("whisper-1", "base", VOICE):
+        assert Model.model_validate(client.models.retrieve(name).to_dict()).id == name
+    with pytest.raises(openai.NotFoundError, match="openai/whisper-large") as caught:
+        client.models.retrieve("openai/whisper-large")
+    assert caught.value.code == "model_not_found"
+
+
+def test_open_webui_gets_its_lists_without_the_token_but_not_the_names_of_ones_own_voices(web, client, folder):
+    def voices(headers=None):
+        return {voice["id"]: voice["name"] for voice in web.fetch("/v1/audio/voices", headers=headers).json["voices"]}
+
+    save_voice(folder / "voices/grandma.onnx")
+    wait_until(lambda: "grandma" in voices(BEARER), "the new voice to be listed")
+    assert (VOICE in voices(), "grandma" in voices()) == (True, False)
+    models = [model["id"] for model in web.fetch("/v1/audio/models").json["models"]]
+    assert "tts-1" in models
+    assert all(say(client, "Hello.", model=model, voice=VOICE).content for model in models)
 
 
 def test_doctor_knows_a_running_web_role_from_another_program(web, asr, tmp_path):

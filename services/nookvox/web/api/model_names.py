@@ -2,8 +2,6 @@
 
 import re
 
-from aiohttp import web
-
 from nookvox.models import whisper
 from nookvox.web.errors import ApiError
 from nookvox.web.roles import Roles
@@ -43,13 +41,3 @@ def chosen_voice(offered: list[str], *names: str | None) -> str | None:
         if not DEFAULT_VOICE.fullmatch(name.lower()):
             return stem.removeprefix("voice-")
     return None
-
-
-async def list_models(roles: Roles, _: web.Request) -> web.Response:
-    """GET /v1/models."""
-    entries = []
-    for role, aliases in OPENAI_MODELS.items():
-        if offered := (await roles.status(role)).models:
-            names = dict.fromkeys([*aliases, *offered])
-            entries += [{"id": name, "object": "model", "created": 0, "owned_by": "nookvox"} for name in names]
-    return web.json_response({"object": "list", "data": entries})

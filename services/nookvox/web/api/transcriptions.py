@@ -1,5 +1,6 @@
 """POST /v1/audio/transcriptions."""
 
+import zlib
 from collections.abc import AsyncGenerator
 from dataclasses import asdict
 from functools import partial
@@ -14,6 +15,8 @@ from nookvox.web.api.uploads import Uploads
 from nookvox.web.errors import ApiError, checked
 from nookvox.web.roles import Roles
 from nookvox.web.streaming import Message, stream_events
+
+SEEK_STEPS_PER_S = 100
 
 
 class _Form(BaseModel):
@@ -80,6 +83,20 @@ async def _timed(recognition: Recognition, response_format: str) -> web.Response
             "language": recognition.language or "",
             "duration": round(recognition.duration_s, 3),
             "text": recognition.space.join(segment.text for segment in segments),
-            "segments": [{"id": number, **asdict(segment)} for number, segment in enumerate(segments)],
+            "segments": [_verbose_segment(number, segment) for number, segment in enumerate(segments)],
         }
     )
+
+
+def _verbose_segment(number: int, segment: subtitles.Segment) -> Message:
+    """A segment with every field that OpenAI's clients require."""
+    text = segment.text.encode(errors="replace")
+    # Wyoming carries none of these. With these values, a client that drops doubtful segments keeps ours.
+    unknown = {"tokens": [], "temperature": 0.0, "avg_logprob": 0.0, "no_speech_prob": 0.0}
+    return {
+        "id": number,
+        "seek": round(segment.start * SEEK_STEPS_PER_S),
+        **asdict(segment),
+        "compression_ratio": len(text) / len(zlib.compress(text)),
+        **unknown,
+    }
