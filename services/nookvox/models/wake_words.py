@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from pydantic import BaseModel, Field
-
 from nookvox.core.errors import ModelError, SettingsError, missing_module
+from nookvox.models.micro_manifest import is_meant_as_manifest, read_micro_manifest
 from nookvox.models.word_note import WordNote, read_note
 
 # These lie beside the words, in packages and in copied folders, but are parts of the front end or score many phrases.
@@ -48,31 +47,6 @@ class WakeWord:
     def is_only_for_stopping(self) -> bool:
         """Whether it is the built-in "stop", which is not offered as a wake word."""
         return self.path.parent == STOP_FOLDER
-
-
-class _MicroSettings(BaseModel):
-    probability_cutoff: float = Field(gt=0, le=1)
-    sliding_window_size: int = Field(ge=1, le=100)
-
-
-class MicroManifest(BaseModel):
-    """The JSON file that comes with a microWakeWord model, in its version 2."""
-
-    wake_word: str
-    model: str
-    micro: _MicroSettings
-
-    @property
-    def file_name(self) -> str:
-        """The model's file name. It lies beside the manifest, even where that gives a web address."""
-        return self.model.rpartition("/")[2]
-
-
-def read_micro_manifest(path: Path) -> MicroManifest:
-    try:
-        return MicroManifest.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
-        raise ModelError(f"{path} is not a microWakeWord manifest of version 2. Restore it.") from None
 
 
 def phrase_of(name: str) -> str:
@@ -132,10 +106,12 @@ def installed_words(data_dir: Path, folders: Iterable[Path], engine: str = "stre
             try:
                 manifest = read_micro_manifest(path)
             except ModelError:
-                continue  # some other JSON; if it was meant as a manifest, loading its model will say so
+                if is_meant_as_manifest(path):  # it stays listed, and loading it says what is wrong
+                    words.setdefault(path.stem, WakeWord(path.stem, path, bundled))
+                continue
             micro_files.add(manifest.file_name)
-            cutoff = manifest.micro.probability_cutoff
-            words.setdefault(path.stem, WakeWord(path.stem, path, bundled, None, manifest.wake_word, cutoff))
+            phrase, cutoff = " ".join(manifest.wake_word.split()), manifest.micro.probability_cutoff
+            words.setdefault(path.stem, WakeWord(path.stem, path, bundled, None, phrase, cutoff))
         for path in sorted(folder.glob("[!.]*")):
             is_model = path.suffix.lower() in (".onnx", ".tflite") and path.name not in micro_files
             note = read_note(path) if is_model else None

@@ -16,7 +16,8 @@ from urllib.parse import quote, urljoin
 from nookvox.core.atomic_write import write_atomically
 from nookvox.core.errors import ModelError, NookvoxError
 from nookvox.core.warn_once import WarnOnce
-from nookvox.models.wake_words import MicroManifest, phrase_of, word_key
+from nookvox.models.micro_manifest import MicroManifest
+from nookvox.models.wake_words import phrase_of, word_key
 from nookvox.satellite.links.esphome.messages import Message, api
 from nookvox.satellite.playback.media.fetch import fetch
 from nookvox.satellite.wakeword.service_words import OfferedWord, ServiceWords

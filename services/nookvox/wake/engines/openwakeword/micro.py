@@ -13,16 +13,17 @@ class MicroWord:
     def __init__(self, manifest_path: Path) -> None:
         from pymicro_wakeword import MicroWakeWord, MicroWakeWordFeatures, microwakeword
 
-        from nookvox.models.wake_words import read_micro_manifest  # it brings pydantic, which is 10 MB
+        from nookvox.models.micro_manifest import read_micro_manifest  # it brings pydantic, which is 10 MB
 
         manifest = read_micro_manifest(manifest_path)
-        model = manifest_path.with_name(manifest.file_name)
+        model = manifest_path.parent / manifest.file_name
         try:
             if tflite_shapes(model.read_bytes())[0][2:] != [MICRO_BANDS]:
                 raise ValueError("it is not a microWakeWord model")
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
-            raise ModelError(f'wake word "{manifest_path.stem}": cannot load {model}: {cause}. Replace it.') from None
+            fix = f'Put the whole model there, or correct "model" in {manifest_path.name}'
+            raise ModelError(f'wake word "{manifest_path.stem}": cannot load {model}: {cause}. {fix}.') from None
         self._features = MicroWakeWordFeatures()
         self._model = MicroWakeWord(
             manifest_path.stem,

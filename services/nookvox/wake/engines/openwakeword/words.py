@@ -23,9 +23,21 @@ class WordModel(Protocol):
     def score(self, embeddings: Samples) -> float: ...
 
 
+class _NeedsManifestError(Exception):
+    """The model is a microWakeWord one, and no manifest that could be read names it."""
+
+
 def load_word(path: Path) -> WordModel:
     try:
         return _OnnxWord(path) if path.suffix.lower() == ".onnx" else _TfliteWord(path)
+    except _NeedsManifestError:
+        from nookvox.models.micro_manifest import read_micro_manifest  # it brings pydantic, which is 10 MB
+
+        if (manifest := path.with_suffix(".json")).exists():
+            read_micro_manifest(manifest)  # raises with what is wrong in it
+        raise ModelError(
+            f'wake word "{path.stem}": {path} is a microWakeWord model. Put its .json manifest beside it.'
+        ) from None
     except Exception as error:  # onnxruntime's exceptions share no base
         cause = error.strerror if isinstance(error, OSError) else str(error).rpartition(" : ")[2].strip().rstrip(".")
         raise ModelError(
@@ -36,7 +48,7 @@ def load_word(path: Path) -> WordModel:
 def _window_steps(input_shape: list[int], output_shape: list[int]) -> int:
     """How many embeddings a model of these shapes reads. Raise ValueError if it is not a word model."""
     if input_shape[2:] == [MICRO_BANDS]:
-        raise ValueError("it is a microWakeWord model, and has no valid version 2 .json manifest beside it")
+        raise _NeedsManifestError
     if len(input_shape) != 3 or input_shape[2] != EMBEDDING_SIZE or not 0 < input_shape[1] <= MAX_WINDOW_STEPS:
         raise ValueError(f"it takes input of shape {input_shape}, not openWakeWord's embeddings")
     if output_shape[-1:] != [1]:
