@@ -1,11 +1,12 @@
 """An engine that fails to order. It starts in a fraction of the time of a real one."""
 
+import ctypes
 import os
 import sys
 import threading
 from pathlib import Path
 
-from nookvox.core.errors import EngineError
+from nookvox.core.errors import EngineError, ModelError
 from nookvox.core.workers.interruption import checkpoint, interruptible
 
 
@@ -45,6 +46,23 @@ class FakeEngine:
                 stopped.wait()
             checkpoint()
         return "done"
+
+    def use_too_much_memory(self, how):
+        """Each way asks a real library for more than any address space holds."""
+        if how == "python":
+            bytearray(2**60)
+        if how == "c++":
+            ctypes.CDLL("libstdc++.so.6")._Znwm(ctypes.c_size_t(2**60))  # operator new; nothing catches its exception
+        from onnx import parser
+
+        from nookvox.core.workers.onnx_session import open_session
+
+        graph = "huge (int64[1] size) => (float[N] zeros) { zeros = ConstantOfShape(size) }"
+        model = parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}')
+        try:
+            open_session(model.SerializeToString()).run(None, {"size": [2**58]})
+        except Exception:
+            raise ModelError("cannot load the model. Restore it.") from None
 
     def stumble(self):
         raise IndexError("an odd request")

@@ -12,6 +12,7 @@ class AsrDescriptor(EngineDescriptor):
     """Describes an engine whose class implements `contract.AsrEngine`. The loaded model lists its own languages."""
 
     extra = "asr"
+    memory_advice = "Choose a smaller --model, such as base or tiny, or stop other programs"
     language_codes: ClassVar[Mapping[str, str]] = {}  # from the usual code to the engine's, where the two differ
     can_search: ClassVar[bool] = False  # whether the engine has `search`
 

@@ -57,6 +57,7 @@ class EngineDescriptor(ABC):
     is_fast_on_cpu: ClassVar[bool] = False  # the probe then adds that a GPU is seldom needed
     start_limit_s: ClassVar[float] = Launch.start_limit_s
     call_limit_s: ClassVar[float] = Launch.call_limit_s
+    memory_advice: ClassVar[str] = Launch.memory_advice
 
     settings: Settings
 
@@ -99,7 +100,10 @@ class EngineDescriptor(ABC):
 
     def launch(self, label: str, config: object, environment: Mapping[str, str]) -> Launch:
         """The instructions for starting a worker that builds the engine from `config`."""
-        return Launch(label, self.engine_class, config, self.extra, environment, self.start_limit_s, self.call_limit_s)
+        limits_s = self.start_limit_s, self.call_limit_s
+        return Launch(
+            label, self.engine_class, config, self.extra, environment, *limits_s, memory_advice=self.memory_advice
+        )
 
 
 D = TypeVar("D", bound=EngineDescriptor)

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 
 from nookvox.core.errors import NookvoxError
+from nookvox.core.out_of_memory import too_little_memory
 from nookvox.hardware.cpu_check import check_cpu
 
 
@@ -29,6 +30,8 @@ def exit_status(work: Callable[[], int]) -> int:
         return 141
     except NookvoxError as error:
         print(f"error: {error}", file=sys.stderr)
+    except MemoryError:
+        print(f"error: {too_little_memory('MemoryError')}.", file=sys.stderr)
     except OSError as error:
         if error.filename is None:
             raise

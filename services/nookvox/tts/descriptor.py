@@ -12,6 +12,7 @@ class TtsDescriptor(EngineDescriptor):
     """Describes an engine whose class implements `contract.TtsEngine`."""
 
     extra = "tts"
+    memory_advice = "Choose a smaller voice, such as one whose name ends in low, or stop other programs"
 
     @abstractmethod
     def catalogue(self) -> VoiceCatalogue:

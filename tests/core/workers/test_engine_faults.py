@@ -13,7 +13,7 @@ import pytest
 from rig.process import Process
 from rig.waiting import wait_until
 from support.client import Client
-from support.command import NOOKVOX, STEADY_VOICE
+from support.command import NOOKVOX, STEADY_VOICE, nookvox
 from support.processes import frozen, worker_of
 from support.speech import speak, words
 from support.voices import assert_same_sound, unsliced
@@ -28,6 +28,14 @@ def hook(event, arguments):
     if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
         note(f"{event} {arguments}")
 note("watching")
+sys.addaudithook(hook)
+"""
+LIMIT_THE_WORKER = """
+import re, resource, sys
+def hook(event, arguments):
+    if event == "open" and str(arguments[0]).endswith("model.bin") and "nookvox.core.workers.main" in sys.orig_argv:
+        used_kb = int(re.search(r"VmData:\\s+(\\d+)", open("/proc/self/status").read())[1])
+        resource.setrlimit(resource.RLIMIT_DATA, (1024 * (used_kb + 20_000), resource.RLIM_INFINITY))
 sys.addaudithook(hook)
 """
 
@@ -99,6 +107,15 @@ def test_a_request_survives_the_death_of_its_worker(running, role, number, cause
         REQUESTS[role](client, fault, int(number))
     wait_until(lambda: cause in running.log[log_length:], "the cause to be logged")
     assert worker_of(running, role) != worker
+
+
+def test_a_model_that_does_not_fit_the_memory_is_not_called_damaged(models, tmp_path):
+    """Only the worker is limited, and only from when its libraries are loaded."""
+    (tmp_path / "sitecustomize.py").write_text(LIMIT_THE_WORKER)
+    flags = ["--uri", "127.0.0.1:0", "--model", "base", "--device", "cpu", "--no-zeroconf", "--data-dir", models]
+    result = nookvox("asr", *flags, env={"PYTHONPATH": str(tmp_path)})
+    assert result.returncode == 1
+    assert re.search(r"error: asr: base .*too little memory .* Choose a smaller --model", result.stderr)
 
 
 @pytest.mark.parametrize("role", ROLES)

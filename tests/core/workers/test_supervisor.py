@@ -1,6 +1,7 @@
 """Plans, retries and stepping down, with real worker processes around a fake engine."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -57,6 +58,15 @@ async def test_a_failed_plan_gives_one_line_with_its_first_cause_and_the_next_se
 async def test_when_no_plan_passes_the_first_cause_comes_first(start):
     with pytest.raises(EngineError, match=r"^asr: gpu: RuntimeError: unsupported .* cpu: .*pip install \"\.\[asr\]\""):
         await start(plan("gpu", "build"), plan("cpu", "import"))
+
+
+@pytest.mark.parametrize(("how", "sign"), [("python", "MemoryError"), ("c++", "bad_alloc"), ("onnx", "alloc")])
+async def test_too_little_memory_is_told_with_what_to_choose(start, how, sign):
+    launch = replace(plan("cpu").prepare(), memory_advice="Choose a smaller model")
+    supervisor = await start(Candidate("cpu", lambda: launch))
+    with pytest.raises(EngineError, match=rf"^there is too little memory \(.*{sign}.*\)\. Choose a smaller model$"):
+        await supervisor.call(FakeEngine.use_too_much_memory, how)
+    assert await supervisor.call(FakeEngine.name) == "cpu"
 
 
 async def test_a_fatal_request_is_tried_twice_and_repeated_crashes_step_down(start, tmp_path):

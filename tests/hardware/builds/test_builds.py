@@ -16,7 +16,7 @@ import pytest
 from hardware import machines as m
 from nookvox.cli.builds import install_build, list_builds, remove_build
 from nookvox.core.settings.schema import Settings
-from nookvox.hardware.builds import recipes
+from nookvox.hardware.builds import recipes, wheels
 from nookvox.hardware.builds.installed import MANIFEST, installed_build, installed_builds, previous_folder
 from nookvox.hardware.builds.wheels import BuildError
 from nookvox.hardware.machine import MACHINE_VARIABLE
@@ -245,8 +245,8 @@ def automatic(settings, machine, tmp_path, monkeypatch):
 def test_services_that_start_together_install_the_build_once(settings, tmp_path, monkeypatch, local_wheels):
     eager = automatic(settings, m.RTX_3060, tmp_path, monkeypatch)
     assert probe_with(settings).builds == probe_with(eager, install=False).builds == ()
-    runs, real_run = [], subprocess.run
-    monkeypatch.setattr(subprocess, "run", lambda command, **options: runs.append(1) or real_run(command, **options))
+    runs, real_run = [], wheels.run_child
+    monkeypatch.setattr(wheels, "run_child", lambda command, **options: runs.append(1) or real_run(command, **options))
     with ThreadPoolExecutor() as pool:
         reports = list(pool.map(probe_with, [eager] * 3))
     assert ([report.asr.plans[0].device for report in reports], len(runs)) == (["cuda:0"] * 3, 1)

@@ -9,6 +9,7 @@ import shlex
 import signal
 from dataclasses import dataclass
 
+from nookvox.core.children import end_with_us
 from nookvox.core.settings.schema import SatelliteSettings
 from nookvox.core.tasks import Background
 from nookvox.satellite.control.notices import notices
@@ -91,6 +92,7 @@ async def _run(command: str, text: str, turn: str) -> None:
     except OSError as error:
         _log.warning("Cannot run the hook `%s`: %s.", command, error.strerror)
         return
+    end_with_us(process.pid, whole_group=True)
     try:
         await asyncio.wait_for(process.communicate(text.encode(errors="replace")), HOOK_LIMIT_S)
         if process.returncode:

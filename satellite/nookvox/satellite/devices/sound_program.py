@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from nookvox.core.audio.pcm import SPEECH_FORMAT, PcmFormat
+from nookvox.core.children import end_with_us
 from nookvox.core.errors import SoundError
 from nookvox.core.settings.schema import SatelliteSettings
 
@@ -110,6 +111,7 @@ class SoundProgram:
         except OSError as error:
             cause = f"cannot run {command.arguments[0]}: {error.strerror}"
             raise SoundError(f"{command.noun}: {cause}. Install it, or correct the command.") from None
+        end_with_us(transport.get_pid(), whole_group=True)
         self = cls(command, transport, streams)
         try:
             self.audio_format = command.audio_format or await self._announced_format()

@@ -8,11 +8,10 @@ from collections.abc import AsyncGenerator
 
 from pydantic import BaseModel, TypeAdapter
 
+from nookvox.core.children import end_with_us
 from nookvox.satellite.devices.sound_program import OWN_MARK, OWN_STREAM
 
 PACTL_S = 2
-# `pactl subscribe` would outlive a satellite that is killed.
-SUBSCRIBE = ("setpriv", "--pdeathsig", "KILL", "pactl", "subscribe")
 
 
 class _Volume(BaseModel):
@@ -69,7 +68,7 @@ async def default_sink() -> str:
 
 async def stream_changes() -> AsyncGenerator[None, None]:
     """Yield at the start, and whenever streams may have come, gone or moved. It ends when the server does."""
-    process = await _start(*SUBSCRIBE)
+    process = await _start("pactl", "subscribe")
     assert process.stdout
     try:
         yield
@@ -95,12 +94,14 @@ async def _pactl(*arguments: str) -> str | None:
 
 
 async def _start(*arguments: str) -> asyncio.subprocess.Process:
-    return await asyncio.create_subprocess_exec(
+    process = await asyncio.create_subprocess_exec(
         *arguments,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,
         env=os.environ | {"LC_ALL": "C.UTF-8"},  # or it translates its events, and writes decimal commas into its JSON
     )
+    end_with_us(process.pid)
+    return process
 
 
 def _kill(process: asyncio.subprocess.Process) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from nookvox.core.out_of_memory import MAKE_ROOM
+
 
 class Engine(Protocol):
     """A synchronous class that runs in a worker, where it may crash or hang. Each role extends this Protocol.
@@ -29,6 +31,7 @@ class Launch:
     start_limit_s: float = 120  # for loading, and again for the self-test
     call_limit_s: float = 30  # at least; a slow self-test raises it
     is_background: bool = False  # it gets only the CPU time that nothing else wants
+    memory_advice: str = MAKE_ROOM  # what to do if the engine runs out of memory
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,9 @@ class Candidate:
     plan: ActivePlan | None = None
 
 
-# A worker's reply. "error" carries a NookvoxError that the engine raised on purpose, and "unexpected" the text of any
-# other exception.
-Outcome = tuple[Literal["ok", "error", "unexpected", "interrupted"], object]
+# A worker's reply. "error" carries a NookvoxError that the engine raised on purpose, "out-of-memory" a library's words
+# for that, and "unexpected" the text of any other exception.
+Outcome = tuple[Literal["ok", "error", "out-of-memory", "unexpected", "interrupted"], object]
 
 # Each message is a pickle after its length. Both ends are ours, on a socket pair that has no address.
 LENGTH = struct.Struct("<Q")

@@ -1,9 +1,7 @@
 """The program that a worker process runs: it builds one engine, then runs its methods on request."""
 
-import ctypes
 import pickle
 import pkgutil
-import signal
 import socket
 import sys
 import traceback
@@ -12,10 +10,9 @@ from functools import partial
 from typing import Any
 
 from nookvox.core.errors import EngineError, NookvoxError, missing_module
+from nookvox.core.out_of_memory import sign_behind
 from nookvox.core.workers.interruption import Interrupted, watch
 from nookvox.core.workers.launch import INTERRUPT, LENGTH, Outcome
-
-PR_SET_PDEATHSIG = 1
 
 
 class _Host:
@@ -42,9 +39,12 @@ def _attempt(work: Callable[[], object]) -> Outcome:
         return "ok", work()
     except Interrupted:
         return "interrupted", None
-    except NookvoxError as error:
-        return "error", error
     except Exception as error:
+        if sign := sign_behind(error):
+            traceback.print_exc()
+            return "out-of-memory", sign
+        if isinstance(error, NookvoxError):
+            return "error", error
         traceback.print_exc()
         return "unexpected", " ".join(f"{type(error).__name__}: {error}".split())[:500]
 
@@ -57,9 +57,6 @@ def _received(channel: socket.socket, size: int) -> bytearray:
 
 
 def main() -> None:
-    if sys.platform == "linux":
-        # An engine that hangs would never notice that its service is gone.
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     host = _Host()
     with socket.socket(fileno=int(sys.argv[1])) as channel:
         watch(channel)

@@ -12,7 +12,9 @@ import time
 from pathlib import Path
 from typing import Any, Self
 
+from nookvox.core.children import end_with_us
 from nookvox.core.errors import EngineError, NookvoxError
+from nookvox.core.out_of_memory import sign_in, too_little_memory
 from nookvox.core.workers.launch import INTERRUPT, LENGTH, Launch
 
 _log = logging.getLogger(__name__)
@@ -53,6 +55,7 @@ class WorkerProcess:
         self._reader, self._writer = channel
         self._limit_s = launch.start_limit_s
         self._last_output = ""
+        self._memory_sign: str | None = None  # in the output since the last reply
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
@@ -69,6 +72,7 @@ class WorkerProcess:
                 stderr=asyncio.subprocess.STDOUT,
                 start_new_session=True,  # Ctrl-C is for the service, which stops its workers in order
             )
+        end_with_us(process.pid, whole_group=True)  # an engine that hangs would never notice that its service is gone
         if launch.is_background:
             _lower_priority(process.pid)
         self = cls(launch, process, await asyncio.open_unix_connection(sock=ours))
@@ -96,11 +100,13 @@ class WorkerProcess:
             raise WorkerLostError(f"the engine hung for {self._limit_s:.0f} s") from None
         except (OSError, asyncio.IncompleteReadError):
             raise WorkerLostError(await self.ended()) from None
-        self._last_output = ""
+        self._last_output, self._memory_sign = "", None
         if kind == "ok":
             return value
         if kind == "interrupted":
             raise CallInterruptedError("the call was interrupted")
+        if kind == "out-of-memory":
+            raise UnexpectedEngineError(too_little_memory(value, self.launch.memory_advice))
         raise value if isinstance(value, NookvoxError) else UnexpectedEngineError(value)
 
     def interrupt(self) -> None:
@@ -113,7 +119,9 @@ class WorkerProcess:
         status = await self._process.wait()
         await asyncio.wait([self._listening], timeout=1)
         if status == -signal.SIGKILL:
-            return "the engine was killed, perhaps for lack of memory"
+            return f"the engine was killed, perhaps for lack of memory. {self.launch.memory_advice}"
+        if self._memory_sign:
+            return too_little_memory(self._memory_sign, self.launch.memory_advice)
         how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
         return f"the engine {how}" + (f" after saying: {self._last_output}" if self._last_output else "")
 
@@ -129,7 +137,9 @@ class WorkerProcess:
         assert self._process.stdout
         while output := await self._process.stdout.read(65536):
             if text := output.decode(errors="replace").strip():
-                _log.debug("%s: %s", self.launch.label, text)
+                for line in text.split("\n"):
+                    _log.debug("%s: %s", self.launch.label, line)
+                self._memory_sign = sign_in(text) or self._memory_sign
                 self._last_output = text.splitlines()[-1].strip()[:300]
 
 

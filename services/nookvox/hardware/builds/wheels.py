@@ -14,6 +14,7 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
+from nookvox.core.children import run_child
 from nookvox.core.errors import NookvoxError
 
 STALL_LIMIT_S = 60
@@ -91,19 +92,14 @@ def _pip(arguments: list[str], target: Path, scratch: Path, fix: str) -> None:
         raise BuildError(f"pip is missing from this installation. Add it with `{sys.executable} -m ensurepip`.")
     command = [sys.executable, "-P", "-m", "pip", "install", "--target", str(target), "--no-user", "--no-deps"]
     command += ["--only-binary=:all:", "--no-cache-dir", "--no-compile", "--no-input", "--disable-pip-version-check"]
-    finished = subprocess.run(
+    status, output = run_child(
         [*command, *arguments],
         # /tmp is often in memory, and too small for cuBLAS.
         env={**os.environ, "TMPDIR": str(scratch), "PIP_REQUIRE_VIRTUALENV": "0"},
-        stdin=subprocess.DEVNULL,
         stdout=2 if os.isatty(2) else subprocess.DEVNULL,  # its progress bar
-        stderr=subprocess.PIPE,
-        text=True,
-        errors="replace",
-        check=False,
     )
-    if finished.returncode:
-        lines = finished.stderr.strip().splitlines() or [f"it ended with status {finished.returncode}"]
+    if status:
+        lines = output.strip().splitlines() or [f"it ended with status {status}"]
         errors = (line.removeprefix("ERROR: ") for line in lines if line.startswith("ERROR: "))
         cause = next(errors, lines[-1])
         if "DO NOT MATCH THE HASHES" in cause:

@@ -19,7 +19,7 @@ from nookvox.satellite.devices.sound_program import SoundCommand, SoundProgram
 
 _log = logging.getLogger(__name__)
 
-PROGRAMS = ("pactl", "parec", "setpriv")
+PROGRAMS = ("pactl", "parec")
 LATENCY_MS = 60  # the microphone's audio may have to wait this long
 FIRST_RETRY_S, LONGEST_RETRY_S = 1, 30
 MIN_CHECK_S = 0.1  # between two looks at the streams

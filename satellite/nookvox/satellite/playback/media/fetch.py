@@ -11,6 +11,7 @@ from functools import partial
 from http.client import HTTPResponse
 
 from nookvox.core.audio.pcm import PcmFormat
+from nookvox.core.children import end_with_us
 from nookvox.core.errors import PeerError, RequestError
 from nookvox.core.tasks import in_thread
 from nookvox.satellite.playback.media import decoder_process
@@ -51,6 +52,7 @@ async def decoded(url: str) -> Audio:
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", decoder_process.__name__), stdin=pipe, stdout=pipe, stderr=pipe
     )
+    end_with_us(process.pid)
     assert process.stdin and process.stdout and process.stderr
     try:
         process.stdin.write(url.encode(errors="replace"))  # other accounts can read a command line
