@@ -1,10 +1,15 @@
 """The failures that nookvox expects. People see their message, and no traceback."""
 
+from nookvox.core.rewording import reworded
+
 
 class NookvoxError(Exception):
     """The base of all expected failures. Its message names the thing, the cause and the way out."""
 
     code = "failed"  # sent in Wyoming `error` events
+
+    def __str__(self) -> str:
+        return reworded(super().__str__())
 
 
 class SettingsError(NookvoxError):

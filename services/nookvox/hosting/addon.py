@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from nookvox.core.errors import SettingsError
+from nookvox.core.rewording import set_rewording
 from nookvox.hosting.entry_point import exit_status, set_up_logging
 
 OPTIONS = "options.json"
@@ -16,7 +17,8 @@ OPTIONS = "options.json"
 
 def start() -> int:
     """Read the add-on's options, give up root, and run its roles until a signal arrives."""
-    from nookvox.hosting.addon_settings import ROLES, addon_settings, read_options
+    from nookvox.hosting.addon_messages import AddonMessages
+    from nookvox.hosting.addon_settings import ROLES, addon_settings, learns_home, read_options
     from nookvox.hosting.addon_supervisor import announce
     from nookvox.hosting.serve import serve
 
@@ -32,6 +34,8 @@ def start() -> int:
         raise SettingsError("this is an add-on, and no Supervisor started it. Elsewhere, use `nookvox run`.")
 
     options = read_options(arguments.data / OPTIONS)
+    fixed = ("hass_api",) if learns_home(arguments.addon, options) else ()
+    set_rewording(AddonMessages(arguments.addon, fixed).reword)
     if arguments.user:
         _switch_user(arguments.user, arguments.data)
     settings = addon_settings(arguments.addon, options, arguments.data, arguments.share, supervisor, token)

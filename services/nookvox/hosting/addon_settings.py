@@ -55,6 +55,11 @@ def read_options(file: Path) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value != ""}  # a field that was cleared
 
 
+def learns_home(addon: str, options: dict[str, Any]) -> bool:
+    """Whether the add-on fetches the home's names, through the Supervisor."""
+    return addon == "services" and bool(options.get("learn_home", True))
+
+
 def addon_settings(
     addon: str, options: dict[str, Any], data_dir: Path, share: Path, supervisor: str, token: str
 ) -> Settings:
@@ -77,7 +82,7 @@ def addon_settings(
     for (section, name), folders in SHARED_FOLDERS.items():
         present = [share / folder for folder in folders if (share / folder).is_dir()]
         layer[section][name] = [*getattr(getattr(own, section), name), *present]
-    if addon == "services" and options.get("learn_home", True):
+    if learns_home(addon, options):
         layer["asr"] |= {"hass_api": f"{supervisor}/core", "hass_token": token}
     if addon == "satellite":
         # It shares the host's network in order to be found, but only Home Assistant on this host needs to reach it.

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from nookvox.core import limits
 from nookvox.core.errors import ModelError, NookvoxError, RefusedError, RequestError, SoundError
+from nookvox.core.rewording import reworded
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ class ApiError(Exception):
     """A failure with its HTTP status. `param` names the request's field that is at fault."""
 
     def __init__(self, status: int, code: str, message: str, param: str | None = None) -> None:
-        super().__init__(message)
+        super().__init__(reworded(message))
         self.status, self.code, self.param = status, code, param
 
     def body(self) -> dict[str, Any]:

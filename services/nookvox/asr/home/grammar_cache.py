@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -26,6 +27,7 @@ MAX_LANGUAGES = 4  # in memory at once
 FIRST_FETCH_S = 3  # how long the start waits for Home Assistant
 FIRST_RETRY_S, LONGEST_RETRY_S = 2, 30
 REFUSED_RETRY_S = 3600
+RESTART_S = 600  # Home Assistant may be away this long before that is a warning; an update takes minutes
 FILE_CHECK_S = 5
 
 
@@ -141,18 +143,25 @@ class GrammarCache:
 
     async def _follow_home_assistant(self) -> None:
         address, backoff, failure = self._settings.hass_api, Backoff(FIRST_RETRY_S, LONGEST_RETRY_S), WarnOnce(_log)
+        away_since: float | None = None
         while True:
             try:
                 async with contextlib.aclosing(hass.watch(address, self._token())) as news:
                     async for home, languages in news:
                         backoff.reset()
                         failure.resolve()
+                        away_since = None
                         await self._use_fetched(StoredHome(address=address, home=home, languages=languages))
                         self._fetched.set()
             except NookvoxError as error:
                 has_names = self._sources.copy.home != Home()
                 meanwhile = "Using the names from before" if has_names else "It has given no names"
-                failure.warn(f"asr: Home Assistant at {address}: {str(error).rstrip('.')}. {meanwhile}.")
+                is_away = isinstance(error, hass.AwayError)
+                if is_away and away_since is None:
+                    away_since = time.monotonic()
+                    _log.info("asr: waiting for Home Assistant, which may be restarting. %s.", meanwhile)
+                if not (is_away and away_since and time.monotonic() - away_since < RESTART_S):
+                    failure.warn(f"asr: Home Assistant at {address}: {str(error).rstrip('.')}. {meanwhile}.")
                 self._fetched.set()
                 # Home Assistant counts each refused token towards a ban of this address.
                 await asyncio.sleep(REFUSED_RETRY_S if isinstance(error, hass.RefusedError) else backoff.next_s())

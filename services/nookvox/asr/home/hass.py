@@ -17,6 +17,7 @@ ANSWER_S = 30
 SETTLE_S = 1  # changes come in bursts
 LOOK_AGAIN_S = 300  # for what sends no event, such as an entity without a unique id
 MAX_MESSAGE_BYTES = 64 * 2**20
+GATEWAY_FAILURES = (502, 503, 504)  # the Supervisor, or another proxy, cannot reach Home Assistant
 CHANGES = (
     *(f"{kind}_registry_updated" for kind in ("entity", "device", "area", "floor")),
     *("automation_reloaded", "core_config_updated", "homeassistant_started"),
@@ -25,6 +26,10 @@ CHANGES = (
 
 class RefusedError(PeerError):
     """Home Assistant refused the token."""
+
+
+class AwayError(PeerError):
+    """Home Assistant has gone away as it does in a restart."""
 
 
 class _Session:
@@ -81,11 +86,13 @@ async def watch(address: str, token: str) -> AsyncGenerator[tuple[Home, list[str
                     session.has_changed = True
                 await session.wait_for_change()
     except aiohttp.WSServerHandshakeError as error:
+        if error.status in GATEWAY_FAILURES:
+            raise AwayError(f"it is not running (HTTP {error.status}). Look at its own log") from None
         raise PeerError(f"it answered {error.status}, not as Home Assistant does. Check --hass-api") from None
     except aiohttp.ClientConnectorError as error:
         raise PeerError(f"{describe_error(error.os_error)}. Check --hass-api, and that it is running") from None
     except (aiohttp.ClientError, OSError, TypeError):  # receive_json raises TypeError when the socket closes
-        raise PeerError("the connection was lost") from None
+        raise AwayError("the connection was lost") from None
     except (ValueError, LookupError, AttributeError):
         raise PeerError("its answer was not understood. Check --hass-api") from None
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from nookvox.core.rewording import reworded
 from nookvox.core.workers.launch import ActivePlan
 from nookvox.hardware.machine import GpuKind, Machine
 
@@ -63,7 +64,7 @@ class RuledOut:
     install: GpuKind | None = None  # the build whose installation is all that it takes
 
     def __str__(self) -> str:
-        return f"{self.what}: {self.cause}. {self.fix}."
+        return reworded(f"{self.what}: {self.cause}. {self.fix}.")
 
 
 @dataclass(frozen=True)

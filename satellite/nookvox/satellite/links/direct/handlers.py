@@ -106,6 +106,8 @@ async def _call_api(address: str, token: SecretStr, path: str, body: dict[str, s
         ) as response:
             if response.status in (401, 403):
                 raise PeerError(f"{where} refuses the token. Make a new one in your profile, under Security.")
+            if response.status >= 500:  # from Home Assistant, or from a proxy that cannot reach it
+                raise PeerError(f"{where} answered HTTP {response.status}. It may be restarting; see its own log.")
             if not response.ok:
                 raise PeerError(f"{where} answered HTTP {response.status}. Check --hass-api.")
             return await response.json()
