@@ -12,6 +12,7 @@ from collections.abc import Callable
 from nookvox.core.errors import NookvoxError
 from nookvox.core.out_of_memory import too_little_memory
 from nookvox.hardware.cpu_check import check_cpu
+from nookvox.hosting.log_format import LogFormatter, escaped
 
 
 def exit_status(work: Callable[[], int]) -> int:
@@ -29,7 +30,7 @@ def exit_status(work: Callable[[], int]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except NookvoxError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print("error:", "\n".join(map(escaped, str(error).split("\n"))), file=sys.stderr)
     except MemoryError:
         print(f"error: {too_little_memory('MemoryError')}.", file=sys.stderr)
     except OSError as error:
@@ -42,7 +43,9 @@ def exit_status(work: Callable[[], int]) -> int:
 def set_up_logging(*, debug: bool, timestamps: bool, quiet: bool = False) -> None:
     """Log to standard error. With `quiet`, only warnings and downloads are shown. `debug` overrides the others."""
     layout = "%(asctime)s %(levelname)s %(message)s" if timestamps or debug else "%(message)s"
-    logging.basicConfig(level=logging.WARNING, format=layout, datefmt="%H:%M:%S")
+    handler = logging.StreamHandler()
+    handler.setFormatter(LogFormatter(layout, "%H:%M:%S"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("huggingface_hub").setLevel(logging.WARNING if debug else logging.ERROR)
     logging.getLogger("nookvox").setLevel(logging.DEBUG if debug else logging.WARNING if quiet else logging.INFO)
     logging.getLogger("nookvox.models").setLevel(logging.DEBUG if debug else logging.INFO)
