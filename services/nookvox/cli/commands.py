@@ -10,7 +10,7 @@ from nookvox.cli.parser import ROLES, SERVICES, build_parser
 from nookvox.core.errors import SettingsError
 from nookvox.core.settings.legacy_models import with_legacy_models
 from nookvox.core.settings.schema import Settings
-from nookvox.hosting.entry_point import set_up_logging
+from nookvox.hosting.entry_point import set_up_logging, warn_of_unknown_variables
 
 # These start services for a moment, whose usual log would bury the result.
 QUIET_COMMANDS = ("demo", "transcribe", "say", "doctor", "train")
@@ -23,6 +23,7 @@ def run_command(argv: Sequence[str]) -> int:
     settings = with_legacy_models(settings_from(arguments), arguments.command, old_data_dirs)
     serves = arguments.command in ("run", *ROLES)
     set_up_logging(debug=settings.debug, timestamps=serves, quiet=arguments.command in QUIET_COMMANDS)
+    warn_of_unknown_variables()
     return _dispatch(arguments, settings)
 
 

@@ -49,3 +49,11 @@ def set_up_logging(*, debug: bool, timestamps: bool, quiet: bool = False) -> Non
     logging.getLogger("huggingface_hub").setLevel(logging.WARNING if debug else logging.ERROR)
     logging.getLogger("nookvox").setLevel(logging.DEBUG if debug else logging.WARNING if quiet else logging.INFO)
     logging.getLogger("nookvox.models").setLevel(logging.DEBUG if debug else logging.INFO)
+
+
+def warn_of_unknown_variables() -> None:
+    """Log each NOOKVOX_ variable that has no effect."""
+    from nookvox.core.settings.variables import unknown_variables
+
+    for warning in unknown_variables(os.environ):
+        logging.getLogger(__name__).warning("%s", warning)

@@ -14,6 +14,7 @@ from pydantic_settings import SettingsError as VariableError
 
 from nookvox.core.errors import SettingsError
 from nookvox.core.settings.schema import SECTIONS, Settings
+from nookvox.core.settings.variables import PREFIX, nearest_variable, variable_name
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -27,10 +28,6 @@ class _Variables(Settings, BaseSettings):  # type: ignore[misc]  # the two bases
 
 def default_file() -> Path:
     return user_config_path("nookvox") / "nookvox.toml"
-
-
-def variable_name(key: Key) -> str:
-    return "NOOKVOX_" + "__".join(key).upper()
 
 
 def flag_name(key: Key) -> str:
@@ -75,7 +72,7 @@ def _read_file(file: Path) -> Layer:
 
 def _read_variables() -> Layer:
     try:
-        return EnvSettingsSource(_Variables, env_prefix="NOOKVOX_", env_nested_delimiter="__", env_ignore_empty=True)()
+        return EnvSettingsSource(_Variables, env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True)()
     except VariableError as error:
         raise SettingsError(f"NOOKVOX_ variables: {error}. Name one setting, as in NOOKVOX_ASR__MODEL.") from None
 
@@ -92,7 +89,8 @@ def _explain(detail: ErrorDetails, label: Callable[[Key], str]) -> str:
     """One of pydantic's errors as a sentence. A token's value is never shown."""
     key = [str(part) for part in detail["loc"][: 2 if detail["loc"][0] in SECTIONS else 1]]
     if detail["type"] == "extra_forbidden":
-        return f"{label(key)}: no such setting. The nearest is {_nearest_setting(key)}."
+        nearest = nearest_variable(label(key)) if label is variable_name else _nearest_setting(key)
+        return f"{label(key)}: no such setting. The nearest is {nearest}."
     if key[0] in SECTIONS and len(key) == 1:
         return f"{label(key)}: this is a section. Write [{key[0]}] on a line, with its settings below."
     if key == ["version"]:
