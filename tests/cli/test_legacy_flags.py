@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from nookvox.cli.flags import settings_from
-from nookvox.cli.legacy_flags import TABLE, translate
+from nookvox.cli.legacy_flags import TABLE, translate, with_preloaded_words
 from nookvox.cli.parser import build_parser
 from nookvox.core.settings.legacy_models import with_legacy_models
 from support.command import VOICE, Service, nookvox
@@ -28,19 +28,20 @@ THEIR_FLAGS = {
     "asr": "uri zeroconf model data-dir local-files-only device language compute-type beam-size cpu-threads "
     "initial-prompt whisper-task stt-library sherpa-streaming vad-filter vad-threshold vad-min-speech-ms "
     "vad-min-silence-ms vad-endpointing vad-clip vad-clip-threshold vad-clip-pad-ms hass-token hass-api "
-    "hass-refresh-seconds hass-prompt-max-tokens hass-prompt-timeout",
+    "hass-refresh-seconds hass-prompt-max-tokens hass-prompt-timeout use-transformers",
     "tts": "uri zeroconf backend voice speaker data-dir update-voices local-files-only use-cuda noise-scale "
     "length-scale noise-w-scale noise-w sentence-silence auto-punctuation samples-per-chunk no-streaming web-server "
     "web-server-host web-server-port web-server-allow omnivoice-steps omnivoice-ref-dir omnivoice-language "
     "omnivoice-onnx-repo",
     "wake": "uri custom-model-dir threshold trigger-level refractory-seconds zeroconf model models-dir preload-model "
-    "output-dir debug-probability",
+    "output-dir debug-probability vad-threshold noise-suppression",
 }
 
 
 def read(line):
-    argv, folders = translate(shlex.split(line))
-    return with_legacy_models(settings_from(build_parser().parse_args(argv)), argv[0], folders)
+    argv, folders, preloaded = translate(shlex.split(line))
+    settings = with_legacy_models(settings_from(build_parser().parse_args(argv)), argv[0], folders)
+    return with_preloaded_words(settings, preloaded)
 
 
 @pytest.mark.parametrize("role", THEIR_FLAGS)
@@ -78,6 +79,35 @@ def test_the_services_command_lines(tmp_path):
         "--stt-library faster-whisper": "auto",
     }.items():
         assert read(f"asr {flags}").asr.model == model
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "asr --use-transformers",
+        "asr --stt-library transformers",
+        "asr --vad-threshold 0.4",
+        "wake --vad-threshold 0.4",
+        "wake --noise-suppression",
+        "wake --preload-model hey_nobody",
+    ],
+)
+def test_a_flag_with_no_meaning_here_gets_one_note_and_changes_nothing(line, capsys):
+    role, flag, *_ = line.split()
+    assert read(line) == read(role)
+    (note,) = capsys.readouterr().err.splitlines()
+    assert note.startswith(f"note: {flag} ")
+
+
+def test_preloaded_words_join_those_that_are_set():
+    flags = "--model /old/hey_jarvis_v0.1.tflite --preload-model ok_nabu --wake-word-name alexa"
+    assert read(f"wake {flags}").wake.wake_word_name == ["alexa", "okay_nabu", "hey_jarvis"]
+
+
+def test_a_client_that_names_no_word_gets_the_preloaded_one(models):
+    with Service("wake", "--preload-model", "hey_jarvis") as wake, wake.client() as client:
+        client.send_audio(speak(0.5, "Okay Nabu.", 1, "Hey Jarvis.", 0.5))
+        assert client.read().data["name"] == "hey_jarvis"
 
 
 def test_what_cannot_be_given_is_refused_with_the_alternative():

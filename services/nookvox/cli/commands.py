@@ -5,7 +5,7 @@ import asyncio
 from collections.abc import Sequence
 
 from nookvox.cli.flags import PREFIX, settings_from
-from nookvox.cli.legacy_flags import translate
+from nookvox.cli.legacy_flags import translate, with_preloaded_words
 from nookvox.cli.parser import ROLES, SERVICES, build_parser
 from nookvox.core.errors import SettingsError
 from nookvox.core.settings.legacy_models import with_legacy_models
@@ -18,13 +18,13 @@ QUIET_COMMANDS = ("demo", "transcribe", "say", "doctor", "train")
 
 def run_command(argv: Sequence[str]) -> int:
     """Parse the arguments, load the settings, and return the command's exit status."""
-    argv, old_data_dirs = translate(argv)
+    argv, old_data_dirs, preloaded_words = translate(argv)
     arguments = build_parser().parse_args(argv)
     settings = with_legacy_models(settings_from(arguments), arguments.command, old_data_dirs)
     serves = arguments.command in ("run", *ROLES)
     set_up_logging(debug=settings.debug, timestamps=serves, quiet=arguments.command in QUIET_COMMANDS)
     warn_of_unknown_variables()
-    return _dispatch(arguments, settings)
+    return _dispatch(arguments, with_preloaded_words(settings, preloaded_words))
 
 
 def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int:

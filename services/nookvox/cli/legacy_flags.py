@@ -9,10 +9,20 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from nookvox.core.errors import SettingsError
+from nookvox.core.errors import ModelError, SettingsError
+from nookvox.core.settings.schema import Settings
 
 Values = list[str]
+
+
+class Translation(NamedTuple):
+    """An old program's command line in our terms."""
+
+    arguments: list[str]
+    data_dirs: list[Path]  # in which that program may have left models
+    preloaded_words: list[str]
 
 
 @dataclass(frozen=True)
@@ -61,12 +71,13 @@ def _word_and_pipeline(flag: str, values: Values) -> list[str]:
 
 
 PARAKEET = "--model=parakeet"
+PRELOADS = ("preload-model", "model")
 
 
 def _stt_library(flag: str, values: Values) -> list[str]:
     if values[0] in ("sherpa", "onnx-asr"):
         return [PARAKEET]
-    if values[0] in ("auto", "faster-whisper"):
+    if values[0] in ("auto", "faster-whisper", "transformers"):
         return _note(flag, "--model chooses the engine")
     raise SettingsError(f"{flag} {values[0]}: nookvox cannot do that. Choose a Whisper or Parakeet --model.")
 
@@ -106,6 +117,7 @@ TABLE: dict[str, dict[str, Rule]] = {
         "stt-library": Rule(1, _stt_library),  # before "model", which overrides it
         "model": respelt(r"^(\w+)\.int8$", r"\1"),
         "compute-type": respelt(r"^default$", "auto"),
+        "use-transformers": ignored("a Whisper --model in that library's format is converted at its first use", 0),
         "vad-endpointing": renamed("--end-silence-seconds"),
         "vad-filter": ignored("audio without speech is always left out", 0),
         "vad-clip": ignored("audio without speech is always left out", "*"),
@@ -135,8 +147,10 @@ TABLE: dict[str, dict[str, Rule]] = {
     | _each("web-server-host web-server-port web-server-allow", ignored("there is no --web-server"))
     | _each("omnivoice-steps omnivoice-ref-dir omnivoice-language omnivoice-onnx-repo", ignored("it runs Piper only")),
     "wake": _SERVICES
-    | _each("model preload-model", ignored("words are loaded when a client asks for them"))
+    | _each(" ".join(PRELOADS), Rule(1, lambda *_: []))  # see `with_preloaded_words`
     | {
+        "vad-threshold": ignored("against false wakes, raise --threshold"),
+        "noise-suppression": ignored("the satellite has --mic-noise-suppression for that", 0),
         "models-dir": renamed("--custom-model-dir"),
         "output-dir": ignored("no audio is stored"),
         "debug-probability": ignored("--debug logs the score of each detection", 0),
@@ -144,10 +158,10 @@ TABLE: dict[str, dict[str, Rule]] = {
 }
 
 
-def translate(argv: Sequence[str]) -> tuple[list[str], list[Path]]:
-    """Return our own arguments, and the data folders in which the old program may have left models."""
+def translate(argv: Sequence[str]) -> Translation:
+    """Replace the old programs' flags in a command line. Our own pass through."""
     if not argv or argv[0] not in TABLE:
-        return list(argv), []
+        return Translation(list(argv), [], [])
     role, rules = argv[0], TABLE[argv[0]]
     reader = argparse.ArgumentParser(
         prog=f"nookvox {role}", usage="%(prog)s [FLAGS]", add_help=False, allow_abbrev=False
@@ -161,11 +175,34 @@ def translate(argv: Sequence[str]) -> tuple[list[str], list[Path]]:
     reader.add_argument("--download-dir", action="append", default=[])
     found, ours = reader.parse_known_args(argv[1:])
     if found.version:
-        return ["--version"], []
+        return Translation(["--version"], [], [])
     for name, rule in rules.items():
         for given in getattr(found, name) or []:
             ours += rule.apply(f"--{name}", [given] if isinstance(given, str) else given or [])
     if PARAKEET in ours and "--model=auto" in ours:  # there, auto means the library's own default
         ours.remove("--model=auto")
     folders = found.download_dir + found.data_dir
-    return [role, *ours, *(f"--data-dir={folder}" for folder in folders[:1])], [Path(folder) for folder in folders]
+    ours += [f"--data-dir={folder}" for folder in folders[:1]]
+    preloaded = [word for name in PRELOADS if role == "wake" for (word,) in getattr(found, name) or []]
+    return Translation([role, *ours], [Path(folder) for folder in folders], preloaded)
+
+
+def with_preloaded_words(settings: Settings, names: Sequence[str]) -> Settings:
+    """The settings with these as the words for a client that names none, beside any that were set.
+
+    A word that is not installed gets only a note, since wyoming-openwakeword 2 starts whatever the flag says.
+    """
+    if not names:
+        return settings
+    from nookvox.models.wake_words import find_word
+    from nookvox.wake.engines.registry import wake_engine
+
+    installed = wake_engine(settings).words()
+    words = list(settings.wake.wake_word_name) if "wake_word_name" in settings.wake.model_fields_set else []
+    for name in names:
+        try:
+            words.append(find_word(Path(name).name, installed).name)
+        except ModelError as error:
+            _note(f"--preload-model {name}", str(error).rstrip("."))
+    wake = settings.wake.model_copy(update={"wake_word_name": words or settings.wake.wake_word_name})
+    return settings.model_copy(update={"wake": wake})
