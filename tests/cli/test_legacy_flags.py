@@ -46,7 +46,7 @@ def read(line):
 
 @pytest.mark.parametrize("role", THEIR_FLAGS)
 def test_every_flag_of_theirs_is_ours_or_in_the_table(role):
-    ours = {word.strip(",") for word in nookvox(role, "--help").stdout.split()}
+    ours = {word.strip(",") for word in nookvox(role, "--help-all").stdout.split()}
     theirs = [*THEIR_FLAGS[role].split(), "debug", "log-format", "version"]
     assert [flag for flag in theirs if f"--{flag}" not in ours and flag not in TABLE[role]] == []
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from nookvox.cli.flags import COMMON_SETTINGS, add_settings, add_shared_uri
+from nookvox.cli.short_help import shorten_help
 from nookvox.core.net.uri import parse_uri
 from nookvox.core.settings.schema import SECTIONS
 from nookvox.core.wyoming.info import VERSION
@@ -153,4 +154,6 @@ def build_parser() -> argparse.ArgumentParser:
     health = command("health", "Exit with 0 if the service works, and with 1 if not.")
     health.add_argument("uri", type=_uri, metavar="URI")
     add_settings(health, shared=["debug"])
+    for name, each in commands.choices.items():
+        shorten_help(name, each)
     return parser

@@ -114,7 +114,7 @@ class AsrSettings(Role):
     hass_token: SecretStr | None = None
     """An administrator's long-lived access token. With it, this home's names are fetched from Home Assistant."""
     hass_token_file: File | None = None
-    """A file that holds that token, which keeps it out of the list of processes."""
+    """A file that holds the token for fetching this home's names, which keeps it out of the list of processes."""
     home: File | None = None
     """YAML file of this home's areas, floors and entities."""
     sentences_dir: Folders = []
