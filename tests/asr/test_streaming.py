@@ -13,7 +13,8 @@ from nookvox.hardware.planning.plan import Plan
 from nookvox.hardware.speed_record import SpeedRecord, best_model
 from rig.process import environment
 from rig.waiting import wait_until
-from support.command import NOOKVOX
+from support.client import Client
+from support.command import NOOKVOX, free_port
 from support.health import health_of
 from support.speech import send_live, speak, words
 
@@ -38,6 +39,19 @@ def test_an_aggressive_client_is_answered_before_the_usual_pause_is_over(asr):
         client.send("transcribe", language="en", vad_sensitivity="aggressive")
         send_live(client, speak("Turn on the ceiling light.", 0.5))
         assert words(client.read().data["text"]) == "turn on the ceiling light"
+
+
+def test_with_no_end_silence_home_assistant_is_told_to_end_the_command_and_gets_to(models, spawn):
+    port = free_port()
+    flags = ["--end-silence-seconds", "0", "--model", "tiny", "--device", "cpu", "--no-zeroconf", "--data-dir", models]
+    spawn([NOOKVOX, "run", "asr", "--uri", f"127.0.0.1:{port}", *flags]).wait_for_log("asr: ready on")
+    with Client(port) as client:
+        assert client.describe().asr[0].requires_external_vad is True
+        client.send("transcribe", language="en", vad_sensitivity="aggressive")
+        send_live(client, speak("Turn on the light.", 0.8))
+        client.send_chunks(speak("Open the door."))
+        client.send("audio-stop")
+        assert words(client.read().data["text"]) == "turn on the light open the door"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Makes a flag for each setting of the schema, and settings from the flags that were given."""
 
 import argparse
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal, get_args, get_origin
@@ -83,8 +84,17 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         if key.startswith(PREFIX) and value is not None:
             name = key.removeprefix(PREFIX)
             if name in arguments.setting_targets:
-                for section in arguments.setting_targets[name]:
+                for section in _sections_for(name, value, arguments.setting_targets[name]):
                     layer.setdefault(section, {})[name] = value
             else:
                 layer[name] = value
     return load_settings(arguments.config, layer)
+
+
+def _sections_for(name: str, value: object, sections: list[str]) -> list[str]:
+    """Those of a flag's sections that get this value.
+
+    Only speech to text can leave the end of a command to its client, so with 0 a satellite keeps its own wait.
+    """
+    is_left_to_client = name == "end_silence_seconds" and re.fullmatch(r"0+(\.0*)?", str(value))
+    return ["asr"] if is_left_to_client and "asr" in sections else sections
