@@ -10,6 +10,7 @@ from nookvox.cli.main import main
 from nookvox.models.wake_words import bundled_folder
 from rig.waiting import wait_until
 from support.command import Service, nookvox
+from support.health import health_of
 from support.processes import frozen, has_ended, worker_of
 from support.speech import speak
 
@@ -21,10 +22,16 @@ def health(capsys):
 
 def test_green_during_a_long_request(asr, health):
     with asr.client() as client:
-        with frozen(worker_of(asr, "asr")):
-            client.send_audio(speak("Thank you."))
-            assert health(asr) == (0, "ok: base on cpu (int8)\n")
+        client.send_audio(speak(*["Thank you for waiting so patiently for all of this."] * 7))
+        wait_until(lambda: health_of(asr)["queue"], "the engine to be at work")
+        assert health(asr) == (0, "ok: base on cpu (int8)\n")
         assert client.read().type == "transcript"
+
+
+def test_red_while_the_engine_is_frozen(asr, health):
+    with frozen(worker_of(asr, "asr")):
+        wait_until(lambda: "frozen" in health(asr)[1], "the signal to take effect")
+    wait_until(lambda: health(asr)[0] == 0, "it to be well again")
 
 
 def test_red_while_no_engine_works_and_green_again_by_itself(models, tmp_path, health):

@@ -1,22 +1,27 @@
 """Who may use the page and the API."""
 
 import gzip
+import http.client
+import re
 import socket
 import stat
 from contextlib import ExitStack, suppress
 
 import pytest
 
-from nookvox.web.access import INGRESS_ADDRESS
+from nookvox.core.errors import SettingsError
+from nookvox.core.settings.schema import Settings
+from nookvox.web.access import INGRESS_ADDRESS, AccessControl
 from nookvox.web.api.uploads import MAX_UPLOAD_BYTES
 from nookvox.web.listener import MAX_CONNECTIONS
+from rig.tools import ROOT
 from rig.waiting import wait_until
 from support.command import NOOKVOX, nookvox
 from support.web import Web, fetch, nowhere
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
-READS = ("/v1/models", "/metrics", "/page/live", "/page/models")
+READS = ("/v1/models", "/v1/models/tts-1", "/metrics", "/page/live", "/page/models")
 ACTIONS = ("/v1/audio/speech", "/v1/audio/transcriptions", "/tts")
 ACTIONS += tuple(f"/page/{name}" for name in ("satellite", "turns", "transcribe", "models", "network"))
 EVERY_ROUTE = [*((path, None) for path in READS), *((path, {"on": False}) for path in ACTIONS)]
@@ -54,6 +59,23 @@ def test_a_short_token_is_refused_and_not_shown(tmp_path):
     assert "hunter2" not in result.stderr
 
 
+def test_no_token_that_the_docs_show_is_accepted(tmp_path):
+    pages = [
+        ROOT / "README.md",
+        ROOT / "config/nookvox.toml",
+        *ROOT.glob("docs/**/*.md"),
+        *ROOT.glob("addon/*/DOCS.md"),
+    ]
+    shown = {token for page in pages for token in re.findall(r'(?m)^#?token = "(.+?)"', page.read_text())}
+    assert shown
+    released = ["the output of: openssl rand -hex 16", "your token, or anything if none is set"]
+    for token in (*shown, *released, "$(openssl rand -hex 16)"):
+        with pytest.raises(SettingsError, match="is an example"):
+            AccessControl(Settings(web={"token": token}))
+    result = nookvox("web", "--uri", "127.0.0.1:0", "--token", released[0], env=nowhere(tmp_path))
+    assert (result.returncode, "openssl rand -hex 16" in result.stderr) == (1, True)
+
+
 def test_on_the_network_it_takes_the_token_or_the_ingress_and_heeds_allow_from(network, tmp_path):
     server, visitor, stranger = map(network.add_host, ("server", "visitor", "stranger"))
     server.run(["ip", "address", "add", INGRESS_ADDRESS, "dev", "lo"])
@@ -73,7 +95,7 @@ def test_on_the_network_it_takes_the_token_or_the_ingress_and_heeds_allow_from(n
     assert visitor.call(fetch, with_token, f"/metrics?token={TOKEN}").status == 401
     assert server.call(fetch, ("127.0.0.1", 1), "/metrics").status == 401
     assert visitor.call(fetch, with_token, "/metrics", headers=BEARER).status == 200
-    assert visitor.call(fetch, with_token, "/healthz").json == {"healthy": True, "roles": {}}
+    assert visitor.call(fetch, with_token, "/healthz").json == {"healthy": True, "roles": {}, "failing": []}
     assert visitor.call(fetch, with_token, "/page/hello").json == {"admitted": False}
     assert stranger.call(fetch, with_token, "/metrics", headers=BEARER).error == (403, "forbidden_address")
 
@@ -120,11 +142,15 @@ def test_a_name_that_was_pointed_at_loopback_gets_nothing_and_nor_does_a_proxy(l
         assert local.fetch("/metrics", headers={"Host": name, "Origin": f"http://{name}"}).status == 200
 
 
-def test_an_upload_past_the_limit_is_refused_before_it_is_sent(local):
+@pytest.mark.parametrize(("size_bytes", "shown"), [(MAX_UPLOAD_BYTES + 1, "64.1"), (64_200_250, "64.2")])
+def test_an_upload_past_the_limit_is_refused_before_it_is_sent(local, size_bytes, shown):
     with local.connect() as connection:
         head = f"POST /v1/audio/transcriptions HTTP/1.1\r\nHost: localhost\r\nContent-Type: {FORM}\r\n"
-        connection.sendall(f"{head}Content-Length: {MAX_UPLOAD_BYTES + 1}\r\n\r\n".encode())
-        assert b" 413 " in connection.makefile("rb").readline()
+        connection.sendall(f"{head}Content-Length: {size_bytes}\r\n\r\n".encode())
+        with http.client.HTTPResponse(connection) as answer:
+            answer.begin()
+            assert answer.status == 413
+            assert f"has {shown} MB, which is over the limit of 64 MB" in answer.read().decode()
 
 
 def test_an_upload_of_no_stated_length_is_stopped_at_the_limit_and_its_memory_is_given_back(local):

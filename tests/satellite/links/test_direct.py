@@ -22,9 +22,11 @@ def test_a_handle_service_answers_and_can_ask_back(room, asr, tts):
     commands = []
 
     def handle(received, answers):
-        commands.append(read_event(received).data)
+        if (event := read_event(received)).type == "describe":
+            return write_event(Event("info", {"handle": [{"name": "mine"}]}), answers)
+        commands.append(event.data)
         answer = {"text": "Name a room.", "continue_conversation": len(commands) == 1, "context": {"id": 7}}
-        write_event(Event("handled", answer), answers)
+        return write_event(Event("handled", answer), answers)
 
     with serving(handle) as uri:
         room.start("--asr-uri", asr.uri, "--tts-uri", tts.uri, "--handle-uri", uri)

@@ -239,7 +239,7 @@ def test_whatever_happens_it_comes_to_rest_and_neither_loses_anything_nor_obeys_
 ):
     monkeypatch.setattr(recorder, "VoiceDetector", LevelDetector)
     monkeypatch.setattr(ducking.shutil, "which", lambda _: None)
-    monkeypatch.setattr(StoredState, "save", lambda *_: None)
+    monkeypatch.setattr(StoredState, "save", lambda *_, **__: None)
     for seed in range(first_seed, first_seed + 60):
         with asyncio.Runner(loop_factory=VirtualTimeLoop) as runner:
             try:

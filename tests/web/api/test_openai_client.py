@@ -16,6 +16,8 @@ import numpy as np
 import openai
 import pytest
 import soundfile
+from openai.types import Model
+from openai.types.audio import TranscriptionVerbose
 from prometheus_client.parser import text_string_to_metric_families
 
 from nookvox.core.audio.files import decode_audio
@@ -113,6 +115,9 @@ def test_segments_and_subtitles_have_the_times_of_the_speech(client, recording):
     times = [time for segment in verbose.segments for time in (segment.start, segment.end)]
     assert times == pytest.approx([1, 1 + first_s, 2.5 + first_s, 2.5 + first_s + second_s], abs=0.35)
     assert (verbose.language, verbose.duration) == ("en", pytest.approx(2.8 + first_s + second_s, abs=0.01))
+    TranscriptionVerbose.model_validate(verbose.to_dict())  # the client itself lets a missing field pass
+    assert [segment.seek for segment in verbose.segments] == [round(100 * each.start) for each in verbose.segments]
+    assert all(0 < segment.compression_ratio < 2.4 for segment in verbose.segments)
 
     cue = r"00:00:0\d{0}\d\d\d --> 00:00:0\d{0}\d\d\d\n.+\n\n"
     assert re.fullmatch(f"1\n{cue}2\n{cue}".format(","), transcribe(client, recording, response_format="srt"))
@@ -157,7 +162,9 @@ def test_silence_gives_no_words(client, tmp_path):
 @pytest.mark.parametrize(
     ("options", "status", "cause"),
     [
-        ({"file": ("notes.txt", b"not sound" * 100)}, 400, "notes.txt: "),
+        ({"file": ("notes.txt", b"not sound" * 100)}, 400, "notes.txt: it is not a recording"),
+        ({"file": ("photo.jpg", b"\xff\xd8\xff\xe0\0\x10JFIF\0" + bytes(500))}, 400, "photo.jpg: it is a picture"),
+        ({"file": ("blob", b"%PDF-1.7\n" + bytes(500))}, 400, "blob: it is a PDF document"),
         ({"file": ("list.m3u", b"#EXTM3U\n#EXTINF:1,\nother.wav\n")}, 400, "list.m3u: "),
         ({"file": ("empty.wav", b"")}, 400, "empty"),
         ({"language": "klingon"}, 400, "klingon"),
@@ -181,6 +188,14 @@ def test_it_speaks_in_each_format(client, asr, name, start):
     content = say(client, response_format=name).content
     assert content.startswith(start)
     assert heard(asr, decoded(content)) == words(FIRST)
+
+
+@pytest.mark.parametrize("name", ["mp3", "opus", "aac", "flac", "wav"])
+def test_a_text_with_nothing_to_say_gives_a_silence_that_plays(client, name):
+    for speed in (1, 4):
+        samples = decoded(say(client, "---", response_format=name, speed=speed).content)
+        assert 0.1 < len(samples) / RATE < 0.5
+        assert np.abs(samples).max() < 1e-3
 
 
 def test_pcm_is_24_khz_and_events_carry_the_same_sound(client, asr):
@@ -256,13 +271,33 @@ def test_localai_gets_a_whole_wav(web):
         assert answer.headers["Content-Type"] == "audio/wav"
         with wave.open(io.BytesIO(answer.body)) as wav:
             assert wav.getnframes() / wav.getframerate() == pytest.approx(len(speak(FIRST)) / RATE, abs=0.02)
-    assert len(web.fetch("/tts", {"input": "..."}, BEARER).body) == 44
+    assert web.fetch("/tts", {"input": "..."}, BEARER).body[44:] == bytes(12_000)  # a quarter of a second
 
 
 def test_the_models_are_listed_and_a_wrong_key_is_openais_error(client):
     assert {"whisper-1", "tts-1", "base", VOICE} <= {model.id for model in client.models.list()}
     with pytest.raises(openai.AuthenticationError):
         client.with_options(api_key="wrong").models.list()
+
+
+def test_one_model_can_be_asked_for(client):
+    for name in ("whisper-1", "base", VOICE):
+        assert Model.model_validate(client.models.retrieve(name).to_dict()).id == name
+    with pytest.raises(openai.NotFoundError, match="openai/whisper-large") as caught:
+        client.models.retrieve("openai/whisper-large")
+    assert caught.value.code == "model_not_found"
+
+
+def test_open_webui_gets_its_lists_without_the_token_but_not_the_names_of_ones_own_voices(web, client, folder):
+    def voices(headers=None):
+        return {voice["id"]: voice["name"] for voice in web.fetch("/v1/audio/voices", headers=headers).json["voices"]}
+
+    save_voice(folder / "voices/grandma.onnx")
+    wait_until(lambda: "grandma" in voices(BEARER), "the new voice to be listed")
+    assert (VOICE in voices(), "grandma" in voices()) == (True, False)
+    models = [model["id"] for model in web.fetch("/v1/audio/models").json["models"]]
+    assert "tts-1" in models
+    assert all(say(client, "Hello.", model=model, voice=VOICE).content for model in models)
 
 
 def test_doctor_knows_a_running_web_role_from_another_program(web, asr, tmp_path):

@@ -26,7 +26,8 @@ from nookvox.satellite.turn.machine import Transition
 _log = logging.getLogger(__name__)
 
 ASK_EVERY_S, ANSWER_S = 2.5, 4
-OTHER_PROGRAMS_ANSWER_S = 30  # some cannot answer while they work
+# Another program's service may take one client at a time, and not answer while it works.
+OTHER_PROGRAMS_EVERY_S = OTHER_PROGRAMS_ANSWER_S = 30
 RETRY_S = 1
 # Between searches for a service that the home may not have at all.
 LONGEST_SEARCH_WAIT_S, LONGEST_SEARCH_WAIT_BESIDE_HOME_ASSISTANT_S = 6, 60
@@ -42,7 +43,7 @@ class Watched:
 
 
 class ServiceWatch(Watch):
-    """Keeps one connection open to the service, and connects again whenever that fails."""
+    """Keeps one connection open to a service of ours, and connects again whenever that fails."""
 
     def __init__(self, service: Watched) -> None:
         self.kind = service.kind
@@ -96,8 +97,10 @@ class ServiceWatch(Watch):
             while True:
                 with await self._connector() as connection:
                     await self._ask(connection, is_brief=False)
-                    with contextlib.suppress(_HungUpError):
-                        await self._keep_asking(connection)
+                    if self._is_ours:
+                        with contextlib.suppress(_HungUpError):
+                            await self._keep_asking(connection)
+                await asyncio.sleep(0 if self._is_ours else OTHER_PROGRAMS_EVERY_S)
         except NookvoxError as error:
             self._note(error, is_missing=isinstance(error, NoServiceError) or self._is_guess)
 
