@@ -310,7 +310,7 @@ def test_doctor_knows_a_running_web_role_from_another_program(web, asr, tmp_path
 
 def test_metrics_and_health_follow_the_services_to_their_end(breakable):
     web, client, voice_service = breakable.web, breakable.client, breakable.tts
-    assert web.fetch("/healthz").json == {"healthy": True, "roles": {"asr": "ok", "tts": "ok"}}
+    assert web.fetch("/healthz").json == {"healthy": True, "roles": {"asr": "ok", "tts": "ok"}, "failing": []}
     before = metrics(web)
     assert before["nookvox_plan_info", "int8", "cpu", "base", "asr"] == 1
     assert before["nookvox_restarts_total", "tts"] == 0
