@@ -3,9 +3,12 @@
 import json
 
 import pytest
+from piper import PiperConfig, PiperVoice
 
 from nookvox.core.errors import ModelError
-from nookvox.models.piper_voices import catalogue, find_voice, own_voice
+from nookvox.core.settings.loader import load_settings
+from nookvox.models.piper_config import BUILT_IN_TYPES, read_config, why_silent
+from nookvox.models.piper_voices import PiperVoices, catalogue, find_voice, own_voice
 
 CONFIG = {
     "dataset": "another name",
@@ -61,3 +64,48 @@ def test_every_catalogue_voice_is_found_by_its_name_and_has_both_files():
     for name, voice in catalogue().items():
         assert find_voice(name.upper(), {}) is voice
         assert {file.path.rpartition("/")[2] for file in voice.downloads} == {f"{name}.onnx", f"{name}.onnx.json"}
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"), [("PhonemeType.ESPEAK", "espeak"), ("PhonemeType.TEXT", "text"), (None, "espeak")]
+)
+def test_other_spellings_of_the_phoneme_type(tmp_path, written, meant):
+    voice = read(tmp_path, json.dumps(CONFIG | {"phoneme_type": written}))
+    assert PiperConfig.from_dict(read_config(voice.own_file)).phoneme_type == meant
+
+
+@pytest.mark.parametrize("kind", BUILT_IN_TYPES)
+def test_piper_needs_nothing_more_for_the_built_in_phoneme_types(kind):
+    config = PiperConfig.from_dict(CONFIG | {"phoneme_type": kind, "espeak": {"voice": "he"}})
+    assert PiperVoice(None, config).phonemize("שלום")[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("ja_JP-hi_fi_captain-medium", r"piper-tts\[ja\]"),
+        ("th_TH-tsync2-medium", r"piper-tts\[th\]"),
+        ("lt_LT-ingute-medium", 'phoneme type "lithuanian"'),
+        ("lt_LT-reginute1-medium", 'phoneme type "lithuanian"'),
+        ("zh_CN-chaowen-medium", "Choose zh_CN-huayan-medium"),
+        ("zh_CN-xiao_ya-medium", "Choose zh_CN-huayan-medium"),
+    ],
+)
+def test_a_published_voice_that_cannot_speak_is_not_offered_and_says_why(name, advice):
+    voices = PiperVoices(load_settings())
+    assert name not in [each.name for each in (*voices.voices(), *voices.published())]
+    for use in (voices.find, voices.ensure):
+        with pytest.raises(ModelError, match=f'voice "{name}" cannot speak: .*{advice}'):
+            use(name)
+
+
+def test_an_own_voice_that_cannot_speak_is_not_called_damaged(tmp_path):
+    with pytest.raises(ModelError, match=r'"ma voix" cannot speak: .*phoneme type "morse". Choose fr_FR-'):
+        read(tmp_path, json.dumps(CONFIG | {"phoneme_type": "morse"}))
+
+
+def test_a_voice_can_speak_once_its_extra_is_installed(tmp_path, monkeypatch):
+    assert why_silent("japanese")
+    (tmp_path / "pyopenjtalk.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert why_silent("japanese") is None

@@ -97,6 +97,20 @@ def test_a_voice_that_cannot_be_fetched_is_an_error_for_that_client_alone(servic
     assert len(spoken(service))
 
 
+def test_a_language_gets_only_a_voice_that_can_speak(service, hub):
+    assert "HTTP 404" in refusal(service, language="zh-CN")
+    assert "zh_CN-huayan-medium" in hub.requests[-1][1]
+    before = list(hub.requests)
+    assert 'no voice speaks "ja"' in refusal(service, language="ja")
+    assert "cannot speak" in refusal(service, name="zh_CN-chaowen-medium")
+    assert hub.requests == before
+
+
+def test_a_config_with_the_name_of_pythons_enum_as_its_phoneme_type_speaks(service, folder):
+    name = save_voice(folder / "enum.onnx", phoneme_type="PhonemeType.ESPEAK").stem
+    assert_same_sound(spoken(service, name=name), unsliced(SENTENCE))
+
+
 def test_a_name_from_a_client_is_never_a_path_or_a_download(service, hub):
     before = list(hub.requests)
     for name in (str(VOICE_FILE), str(VOICE_FILE.with_suffix("")), "../voix à deux", "someone/voice", "*"):

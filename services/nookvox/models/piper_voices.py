@@ -15,6 +15,7 @@ from nookvox.core.settings.schema import Settings
 from nookvox.core.warn_once import WarnOnce
 from nookvox.models import hub
 from nookvox.models.catalogue import Entry
+from nookvox.models.piper_config import phoneme_type, why_silent
 from nookvox.models.store import StoredModel
 from nookvox.models.voices import Voice, VoiceCatalogue
 
@@ -27,7 +28,13 @@ MAX_SPEAKERS = 10_000  # all of them go into every `info` event
 
 @cache
 def catalogue() -> dict[str, Voice]:
-    """The published voices, by name. The list ships with nookvox, and script/update-voices renews it."""
+    """The published voices that can speak here, by name."""
+    return {name: voice for name, voice in _published().items() if not voice.why_silent}
+
+
+@cache
+def _published() -> dict[str, Voice]:
+    """All published voices, by name. The list ships with nookvox, and script/update-voices renews it."""
     listing = json.loads(files(__package__).joinpath("voices.json").read_bytes())
     return {
         entry["name"]: Voice(
@@ -38,6 +45,7 @@ def catalogue() -> dict[str, Voice]:
             tuple(entry["aliases"]),
             tuple(hub.RemoteFile(path, size, "md5", md5) for path, size, md5 in entry["files"]),
             listing["revision"],
+            why_silent=why_silent(phoneme_type(entry.get("phoneme_type"))),
         )
         for entry in listing["voices"]
     }
@@ -69,6 +77,7 @@ class VoiceConfig(_Strict):
     num_symbols: int
     num_speakers: int = Field(le=MAX_SPEAKERS)
     phoneme_id_map: dict[str, list[int]] = Field(min_length=1)
+    phoneme_type: str | None = None
     speaker_id_map: dict[str, int] = {}
     language: _Language | None = None
 
@@ -96,8 +105,21 @@ def own_voice(model: Path) -> Voice:
         names = {number: name for name, number in config.speaker_id_map.items()}
         speakers = tuple(names.get(number, str(number)) for number in range(config.num_speakers))
         language = (config.language and config.language.code) or config.espeak.voice
-        return Voice(model.stem, language, model.stem, speakers if len(speakers) > 1 else (), own_file=model)
+        silent = why_silent(phoneme_type(config.phoneme_type))
+        speakers = speakers if len(speakers) > 1 else ()
+        return _able_to_speak(Voice(model.stem, language, model.stem, speakers, own_file=model, why_silent=silent))
     raise ModelError(f'voice "{model.stem}": {cause}. Restore it, or choose a voice from `nookvox models list --all`.')
+
+
+def _able_to_speak(voice: Voice) -> Voice:
+    """The voice, or a ModelError that says why it cannot speak and names one of its language that can."""
+    if not voice.why_silent:
+        return voice
+    other = next((name for name, other in catalogue().items() if other.language == voice.language), None)
+    choice = f"{other}, or another voice" if other else "a voice"
+    raise ModelError(
+        f'voice "{voice.name}" cannot speak: {voice.why_silent}. Choose {choice} from `nookvox models list --all`.'
+    )
 
 
 def own_voice_files(data_dir: Path, folders: Iterable[Path]) -> dict[str, Path]:
@@ -120,9 +142,9 @@ def find_voice(name: str, own_files: dict[str, Path]) -> Voice:
     for own_name, model in own_files.items():
         if _folded(own_name) == _folded(name):
             return own_voice(model)
-    for voice in catalogue().values():
+    for voice in _published().values():
         if _folded(name) in map(_folded, (voice.name, *voice.aliases)):
-            return voice
+            return _able_to_speak(voice)
     guesses = difflib.get_close_matches(name[:100], [*own_files, *catalogue()], n=1)
     hint = f"Did you mean {guesses[0]}? " if guesses else ""
     raise ModelError(f'no voice is called "{name[:100]}". {hint}`nookvox models list --all` shows them.')

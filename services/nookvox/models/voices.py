@@ -20,6 +20,7 @@ class Voice:
     downloads: tuple[RemoteFile, ...] = ()
     revision: str = ""
     own_file: Path | None = None
+    why_silent: str | None = None  # set if it cannot speak in this installation, and so is not offered
 
     @property
     def size_bytes(self) -> int:

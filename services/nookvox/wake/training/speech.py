@@ -1,6 +1,5 @@
 """Turns text into phonemes, and has Piper's voices say phonemes in many ways. Runs in a worker."""
 
-import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from piper.phonemize_espeak import EspeakPhonemizer
 from nookvox.core.audio.pcm import SPEECH_RATE_HZ, Samples, resample
 from nookvox.core.errors import RequestError
 from nookvox.core.workers.onnx_session import open_session
+from nookvox.models.piper_config import read_config
 
 # eSpeak's voices for a language, where they are not just its code. The first is the usual one.
 ACCENTS = {
@@ -44,8 +44,7 @@ class Speaker:
     """One Piper voice."""
 
     def __init__(self, model: Path) -> None:
-        config = PiperConfig.from_dict(json.loads(model.with_name(model.name + ".json").read_text("utf-8-sig")))
-        self._voice = PiperVoice(open_session(model), config)
+        self._voice = PiperVoice(open_session(model), PiperConfig.from_dict(read_config(model)))
 
     def say(self, phonemes: str, rng: np.random.Generator | None) -> Samples:
         """One take, with no silence around it. With `rng`, its speed and liveliness are random."""

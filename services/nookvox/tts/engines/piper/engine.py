@@ -1,6 +1,5 @@
 """Piper voices: text to phonemes, phonemes to a latent, slices of that to sound. Runs in a worker."""
 
-import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from piper import PiperConfig, PiperVoice
 from nookvox.core.audio.pcm import Samples, to_pcm
 from nookvox.core.errors import EngineError, ModelError, NookvoxError
 from nookvox.core.workers.onnx_session import CPU
+from nookvox.models.piper_config import read_config
 from nookvox.tts.contract import Latent, Speaker, TtsEngine, VoiceInfo
 from nookvox.tts.engines.piper.config import PiperEngineConfig
 from nookvox.tts.engines.piper.network import Network, load_network
@@ -26,7 +26,6 @@ SAMPLE_TEXT = "1 2 3 4 5."  # eSpeak reads digits in every language
 MIN_PEAK = 0.01
 PLAUSIBLE_SECONDS_PER_ID = (0.005, 0.3)
 MAX_SLICING_ERROR = 0.02  # of the peak: far above rounding on any device, far below a wrong cut
-PIPER_EXTRAS = {"pinyin": "zh", "japanese": "ja", "thai": "th"}
 
 
 @dataclass
@@ -87,7 +86,7 @@ class PiperEngine(TtsEngine):
         path, ours = speaker.model, self._config
         print("loading", path, flush=True)  # names the file if a library crashes on it
         try:
-            config = PiperConfig.from_dict(json.loads(path.with_name(path.name + ".json").read_text("utf-8-sig")))
+            config = PiperConfig.from_dict(read_config(path))
             # Piper only turns text into phonemes here, for which it needs no session.
             piper = PiperVoice(None, config, download_dir=ours.cache_dir)
             load = partial(load_network, path, config.hop_length, ours.threads, ours.provider)
@@ -127,15 +126,8 @@ def _fault(audio: Samples, seconds_per_id: float) -> str | None:
 
 
 def _phoneme_ids(piper: PiperVoice, text: str) -> list[list[int]]:
-    try:
-        sentences = piper.phonemize(text)
-    except ImportError as error:
-        extra = PIPER_EXTRAS.get(piper.config.phoneme_type.value)
-        if extra is None:
-            raise
-        raise ModelError(f'this voice needs {error.name}. Run `pip install "piper-tts[{extra}]"`.') from None
     pieces = []
-    for phonemes in sentences:
+    for phonemes in piper.phonemize(text):
         while phonemes:
             length = cut_at([phoneme == " " for phoneme in phonemes[: MAX_PHONEMES + 1]], MAX_PHONEMES)
             pieces.append(phonemes[:length])
