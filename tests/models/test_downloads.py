@@ -10,12 +10,14 @@ from nookvox.cli.main import main
 from nookvox.models.store import StoredModel
 from rig.process import environment
 from rig.tools import Unavailable
+from rig.waiting import wait_until
 from support.command import NOOKVOX, nookvox
 from support.hub import Hub
 from support.whisper import files_of
 
 NAME = "someone/whisper-ct2"
 FILES = {"config.json": b"{}", "vocabulary.txt": b"a\nb\n", "model.bin": np.random.default_rng(0).bytes(2_000_000)}
+HALF_BYTES = len(FILES["model.bin"]) // 2
 
 
 @pytest.fixture
@@ -74,7 +76,7 @@ def test_a_killed_repair_leaves_the_earlier_copy_and_two_processes_then_fetch_on
     pull = [NOOKVOX, "models", "pull", NAME]
 
     killed = spawn(pull, env=hub.env)
-    assert hub.stalled.wait(60)
+    wait_until(lambda: slot.work.size_bytes() == HALF_BYTES + len(b"{}a\nb\n"), "half of the weights")
     killed.kill()
     assert files_of(slot.folder) == earlier
 
@@ -86,7 +88,7 @@ def test_a_killed_repair_leaves_the_earlier_copy_and_two_processes_then_fetch_on
     hub.resume.set()
     assert (first.wait(), second.wait()) == (0, 0)
     assert "vocabulary.txt is missing. Fetching it again." in first.log
-    assert hub.downloads("model.bin") == 2  # the killed one, and one more
+    assert hub.offsets == [0, HALF_BYTES]  # the killed one, and one more that carries on from there
     assert_whole(slot)
 
 
@@ -152,7 +154,7 @@ def test_list_and_remove(slot, offline):
     install(slot)
     rows = [line.split(None, 2) for line in offline("list", "--all")[1].splitlines()]
     assert ["whisper", NAME, "installed, 2 MB"] in rows
-    assert ["whisper", "large-v3-turbo", "available"] in rows
+    assert ["whisper", "large-v3-turbo", "available, 1622 MB"] in rows
     assert ["wake", "okay_nabu", "built in"] in rows
     assert sum(kind == "voice" for kind, *_ in rows) > 150
 

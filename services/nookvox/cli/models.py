@@ -8,6 +8,7 @@ from nookvox.core.errors import ModelError
 from nookvox.core.settings.schema import Settings
 from nookvox.hosting.engines import catalogues
 from nookvox.models.catalogue import Catalogue
+from nookvox.models.choices import ChoiceFile
 from nookvox.models.store import StoredModel
 from nookvox.models.wake_words import WakeWord
 from nookvox.wake.engines.registry import wake_engine
@@ -40,6 +41,8 @@ def remove(settings: Settings, names: Sequence[str]) -> int:
             model.path.unlink()
         else:
             model.remove()
+            role = next(each.role for each in catalogues(settings) if each.kind == model.kind)
+            ChoiceFile(settings.data_dir, role).forget(model.name)
         print(f"Removed {model.name}.")
     return 0
 
@@ -65,6 +68,9 @@ def _rows(settings: Settings, everything: bool) -> Iterator[tuple[str, str, str]
     for catalogue, models in downloaded.items():
         for model in models:
             yield catalogue.label, model.name, model.problem() or f"installed, {model.size_bytes() // 10**6} MB"
+        for model in catalogue.incoming():
+            state = "downloading" if model.work.is_in_use() else "interrupted"
+            yield catalogue.label, model.name, f"{state}, {model.work.size_bytes() // 10**6} MB so far"
         for entry in catalogue.own():
             yield catalogue.label, entry.name, str(entry.own_file)
     for word in _wake_words(settings).values():
@@ -89,7 +95,7 @@ def _catalogue_for(name: str, known: Sequence[Catalogue]) -> Catalogue:
 def _downloaded_as(name: str, known: Sequence[Catalogue]) -> StoredModel:
     for catalogue in known:
         wanted = (catalogue.stored_name(name) or name).casefold()
-        for model in catalogue.installed():
+        for model in (*catalogue.installed(), *catalogue.incoming()):
             if model.name.casefold() == wanted:
                 return model
     raise ModelError(f'"{name}" is not a downloaded model, so nothing was removed. See `nookvox models list`.')

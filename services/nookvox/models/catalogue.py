@@ -15,7 +15,7 @@ class Entry:
     """One model in a listing: a published one, or one of the user's own."""
 
     name: str
-    size_bytes: int | None = None  # of the download, where that is known without the network
+    size_bytes: int | None = None  # of the download, roughly. `download_bytes` is exact
     language: str | None = None
     speakers: int = 0  # of a voice that has several
     own_file: Path | None = None
@@ -67,3 +67,12 @@ class Catalogue(ABC):
     def installed(self) -> list[StoredModel]:
         """The models that have been downloaded."""
         return store.installed(self.settings.data_dir, self.kind)
+
+    def incoming(self) -> list[StoredModel]:
+        """The models whose download is running, or was interrupted."""
+        return store.incoming(self.settings.data_dir, self.kind)
+
+    def choosable(self) -> set[str]:
+        """The names that the page may choose. A converted copy of a user's folder is not among them."""
+        downloaded = {model.name for model in self.installed() if self.stored_name(model.name) == model.name}
+        return downloaded | {entry.name for entry in (*self.published(), *self.own())}

@@ -160,9 +160,7 @@ def ensure_voice(voice: Voice, data_dir: Path, *, thorough: bool = False) -> Pat
 
 
 def _fetch(voice: Voice, folder: Path, scratch: Path) -> str:
-    _log.info("Downloading the voice %s (%d MB)", voice.name, voice.size_bytes // 10**6)
-    for file in sorted(voice.downloads, key=lambda file: file.size_bytes):
-        path = hub.download(REPOSITORY, voice.revision, file, scratch)
+    for path in hub.download(REPOSITORY, voice.revision, voice.downloads, scratch, f"the voice {voice.name}"):
         path.rename(folder / path.name)
     return f"{REPOSITORY}@{voice.revision}"
 

@@ -2,19 +2,18 @@
 
 import logging
 import os
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from nookvox.core.errors import DamagedModelError, ModelError
 from nookvox.core.stored import DamagedFileError, Stored
 from nookvox.models.hub import checksum
+from nookvox.models.incoming import SCRATCH, WorkFolder, discard_forgotten, work_folders
 
 _log = logging.getLogger(__name__)
 
@@ -55,19 +54,9 @@ class StoredModel:
     def size_bytes(self) -> int:
         return sum(file.stat().st_size for file in self.folder.iterdir())
 
-    def incoming_bytes(self) -> int:
-        """An estimate of how much of a running download has arrived."""
-        arrived = 0
-        for folder, _, names in os.walk(self._work):
-            for name in names:
-                with suppress(OSError):
-                    status = Path(folder, name).stat()
-                    arrived += min(status.st_size, 512 * status.st_blocks)  # it may be written out of order
-        return arrived
-
     @property
-    def _work(self) -> Path:
-        return self.data_dir / "models" / ".incoming" / f"{self.kind}-{self.folder.name}"
+    def work(self) -> WorkFolder:
+        return WorkFolder(self.data_dir, f"{self.kind}-{self.folder.name}")
 
     def problem(self, *, thorough: bool = False) -> str | None:
         """The reason why the model cannot be used, or None.
@@ -97,6 +86,7 @@ class StoredModel:
     def ensure(self, fetch: Callable[[Path, Path], str], *, thorough: bool = False) -> Path:
         """The model's folder. If need be, `fetch(folder, scratch)` fills a new one and returns its source.
 
+        `scratch` may hold what an interrupted `fetch` left there.
         A process reads every file at its first use, as a failing disk changes them without touching their times.
         """
         is_new = self._version not in _passed
@@ -113,6 +103,8 @@ class StoredModel:
                 if not can_do_without:
                     raise DamagedModelError(message) from None
                 _log.warning("%s Using its files unchecked.", message)
+        if is_new:
+            discard_forgotten(self.data_dir)
         _passed.add(self._version)
         return self.folder
 
@@ -122,7 +114,7 @@ class StoredModel:
 
     def _fetch_once(self, fetch: Callable[[Path, Path], str], thorough: bool) -> None:
         try:
-            with self._locked() as work:
+            with self.work.held(self.name) as work:
                 # Another process may have fetched it while we waited.
                 if problem := self.problem(thorough=thorough):
                     if self.folder.exists():
@@ -139,37 +131,19 @@ class StoredModel:
         return f"nookvox models {'remove' if self.name.startswith(CONVERTED) else 'pull'} {self.name}"
 
     def remove(self) -> None:
-        with self._locked() as work:
+        """Remove the model, and what an interrupted download of it has left."""
+        with self.work.held(self.name) as work, suppress(FileNotFoundError):
             self.folder.rename(work / "old")
 
     def _install(self, fetch: Callable[[Path, Path], str], work: Path) -> None:
-        new, scratch = work / "new", work / "scratch"
+        new = work / "new"
         new.mkdir()
-        scratch.mkdir()
-        source = fetch(new, scratch)
+        source = fetch(new, work / SCRATCH)
         Manifest(source=source, files={file.name: _record(file) for file in new.iterdir()}).save(new / MANIFEST)
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         if self.folder.exists():
             self.folder.rename(work / "old")
         new.rename(self.folder)
-
-    @contextmanager
-    def _locked(self) -> Iterator[Path]:
-        """Hold the model's lock, and lend an empty folder on the same disk to work in."""
-        work = self._work
-        lock = FileLock(self.data_dir / "locks" / work.name)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            _log.info("%s: waiting for another download of it", self.name)
-            lock.acquire()
-        try:
-            shutil.rmtree(work, ignore_errors=True)  # left by a download that was killed
-            work.mkdir(parents=True)
-            yield work
-        finally:
-            shutil.rmtree(work, ignore_errors=True)
-            lock.release()
 
 
 def _record(path: Path) -> FileRecord:
@@ -183,3 +157,9 @@ def installed(data_dir: Path, kind: str) -> list[StoredModel]:
     """The models of one kind that have a folder, whether or not they are whole."""
     folders = sorted((data_dir / "models" / kind).glob("*/"))
     return [StoredModel(data_dir, kind, unquote(folder.name)) for folder in folders if folder.is_dir()]
+
+
+def incoming(data_dir: Path, kind: str) -> list[StoredModel]:
+    """The models of one kind whose download is running, or was interrupted."""
+    names = (folder.name.partition("-") for folder in work_folders(data_dir))
+    return [StoredModel(data_dir, kind, unquote(name)) for its_kind, _, name in names if its_kind == kind]

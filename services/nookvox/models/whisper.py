@@ -3,37 +3,41 @@
 import difflib
 import hashlib
 import json
-import logging
 import re
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from nookvox.core.errors import ModelError
 from nookvox.models import conversion, hub
 from nookvox.models.catalogue import Catalogue, Entry
 from nookvox.models.store import CONVERTED, StoredModel
 
-_log = logging.getLogger(__name__)
-
 KIND = "whisper"
 CONVERTER = "nookvox.models.whisper_converter"
 
-# Name: repository and revision. OpenAI's own weights are converted here; the others are what faster-whisper uses.
-CATALOGUE: dict[str, tuple[str, str | None]] = {
-    "tiny": ("openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"),
-    "base": ("openai/whisper-base", "e37978b90ca9030d5170a5c07aadb050351a65bb"),
-    "small": ("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d"),
-    **{
-        name: (f"Systran/faster-whisper-{name}", None)
-        for name in ("tiny.en", "base.en", "small.en", "medium", "medium.en", "large-v1", "large-v2", "large-v3")
-    },
-    **{
-        f"distil-{name}": (f"Systran/faster-distil-whisper-{name}", None)
-        for name in ("small.en", "medium.en", "large-v2", "large-v3")
-    },
-    "distil-large-v3.5": ("distil-whisper/distil-large-v3.5-ct2", None),
-    "large-v3-turbo": ("mobiuslabsgmbh/faster-whisper-large-v3-turbo", None),
+
+class _Source(NamedTuple):
+    """Where a model is published, and about how large its download is."""
+
+    repository: str
+    size_mb: int = 0
+    revision: str | None = None
+
+
+_CONVERTED_MB = {"tiny.en": 78, "base.en": 148, "small.en": 486, "medium": 1530, "medium.en": 1530}
+_CONVERTED_MB |= dict.fromkeys(("large-v1", "large-v2", "large-v3"), 3090)
+_DISTILLED_MB = {"small.en": 336, "medium.en": 792, "large-v2": 1516, "large-v3": 1516}
+# OpenAI's own weights are converted here; the others are what faster-whisper uses.
+CATALOGUE = {
+    "tiny": _Source("openai/whisper-tiny", 154, "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"),
+    "base": _Source("openai/whisper-base", 294, "e37978b90ca9030d5170a5c07aadb050351a65bb"),
+    "small": _Source("openai/whisper-small", 970, "973afd24965f72e36ca33b3055d56a652f456b4d"),
+    **{name: _Source(f"Systran/faster-whisper-{name}", mb) for name, mb in _CONVERTED_MB.items()},
+    **{f"distil-{name}": _Source(f"Systran/faster-distil-whisper-{name}", mb) for name, mb in _DISTILLED_MB.items()},
+    "distil-large-v3.5": _Source("distil-whisper/distil-large-v3.5-ct2", 1516),
+    "large-v3-turbo": _Source("mobiuslabsgmbh/faster-whisper-large-v3-turbo", 1622),
 }
 ALIASES = {"large": "large-v3", "turbo": "large-v3-turbo"}
 
@@ -66,9 +70,8 @@ def ensure_whisper(model: str, data_dir: Path, *, thorough: bool = False) -> Pat
             f'no Whisper model is called "{model}". {hint}'
             "Give a name from `nookvox models list --all`, a Hugging Face repository, or a folder."
         )
-    return StoredModel(data_dir, KIND, name).ensure(
-        partial(_fetch, *CATALOGUE.get(name, (name, None))), thorough=thorough
-    )
+    source = CATALOGUE.get(name, _Source(name))
+    return StoredModel(data_dir, KIND, name).ensure(partial(_fetch, source), thorough=thorough)
 
 
 class WhisperModels(Catalogue):
@@ -78,7 +81,7 @@ class WhisperModels(Catalogue):
     role = "asr"
 
     def published(self) -> list[Entry]:
-        return [Entry(name) for name in CATALOGUE]
+        return [Entry(name, source.size_mb * 10**6) for name, source in CATALOGUE.items()]
 
     def names(self) -> list[str]:
         return [*CATALOGUE, *ALIASES]
@@ -93,26 +96,25 @@ class WhisperModels(Catalogue):
         return ensure_whisper(name, self.settings.data_dir, thorough=thorough)
 
     def download_bytes(self, name: str) -> int:
-        return sum(file.size_bytes for file in _wanted_files(*CATALOGUE[name])[1])
+        return sum(file.size_bytes for file in _wanted_files(CATALOGUE[name])[1])
 
 
-def _wanted_files(repository: str, revision: str | None) -> tuple[str, list[hub.RemoteFile], bool]:
+def _wanted_files(source: _Source) -> tuple[str, list[hub.RemoteFile], bool]:
     """A repository's commit, the files to fetch from it, and whether they are converted already."""
-    commit, files = hub.list_files(repository, revision)
+    commit, files = hub.list_files(source.repository, source.revision)
     converted = any(file.path == "model.bin" for file in files)
     patterns = CONVERTED_FILES if converted else ORIGINAL_FILES
     wanted = [file for file in files if any(fnmatch(file.path, pattern) for pattern in patterns)]
     if not converted and not any(file.path.endswith(".safetensors") for file in wanted):
-        raise _no_weights(repository)
+        raise _no_weights(source.repository)
     return commit, wanted, converted
 
 
-def _fetch(repository: str, revision: str | None, folder: Path, scratch: Path) -> str:
-    commit, wanted, converted = _wanted_files(repository, revision)
-    _log.info("Downloading %s (%d MB)", repository, sum(file.size_bytes for file in wanted) // 10**6)
-    # Small files first: they show whether this is a Whisper model at all.
-    for file in sorted(wanted, key=lambda file: file.size_bytes):
-        path = hub.download(repository, commit, file, scratch)
+def _fetch(source: _Source, folder: Path, scratch: Path) -> str:
+    repository = source.repository
+    commit, wanted, converted = _wanted_files(source)
+    # The small files come first, and show whether this is a Whisper model at all.
+    for path in hub.download(repository, commit, wanted, scratch):
         if converted:
             path.rename(folder / path.name)
         elif path.name == "config.json" and _read_json(path).get("model_type") != "whisper":

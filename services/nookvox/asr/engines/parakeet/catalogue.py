@@ -1,6 +1,5 @@
 """Parakeet's catalogue: it turns a name or a user's folder into a folder that onnx-asr loads."""
 
-import logging
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +9,6 @@ from nookvox.core.errors import ModelError
 from nookvox.models import hub
 from nookvox.models.catalogue import Catalogue, Entry
 from nookvox.models.conversion import convert
-
-_log = logging.getLogger(__name__)
 
 CONVERTER = "nookvox.asr.engines.parakeet.converter"
 ORIGINAL_FILES = (CONFIG, "tokenizer.json", "model.safetensors")
@@ -71,8 +68,9 @@ class ParakeetModels(Catalogue):
 
 def _fetch(source: _Source, folder: Path, scratch: Path) -> str:
     commit, files = hub.list_files(source.repository, source.revision)
-    _log.info("Downloading %s (%d MB)", source.repository, source.size_mb)
-    paths = [hub.download(source.repository, commit, file, scratch) for file in files if file.path in source.files]
+    paths = list(
+        hub.download(source.repository, commit, [each for each in files if each.path in source.files], scratch)
+    )
     if source.files == ORIGINAL_FILES:
         convert(CONVERTER, scratch, folder, source.repository)
     else:
