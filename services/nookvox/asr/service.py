@@ -32,7 +32,8 @@ from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.extensions import LeadIn, TranscribeFields, TranscriptFields
 from nookvox.core.wyoming.info import WIZARD_ASR, artifact
-from nookvox.core.wyoming.server import Client, Service
+from nookvox.core.wyoming.replaceable import RequestService
+from nookvox.core.wyoming.server import Client
 from nookvox.hardware.planning.plan import Plan
 from nookvox.hardware.speed_record import SpeedRecord
 
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-OPENERS = ("transcribe", "audio-start", "audio-chunk", "audio-stop", LeadIn.TYPE)
 WAKE_CLIP_SAMPLES = 2 * SPEECH_RATE_HZ
 SENSITIVITY_S = {"aggressive": 0.25, "relaxed": 1.25}  # as in Home Assistant
 CPU_BATCH, GPU_BATCH = 2, 4  # how many clips of long audio are decoded at once
@@ -63,10 +63,11 @@ class _Partials:
         self._text = text
 
 
-class AsrService(Service):
+class AsrService(RequestService):
     """Serves each request as an `Utterance`, and shares one supervised engine among all clients."""
 
     role = "asr"
+    openers = ("transcribe", "audio-start", "audio-chunk", "audio-stop", LeadIn.TYPE)
 
     def __init__(
         self,
@@ -151,20 +152,17 @@ class AsrService(Service):
         )
         return Info(asr=[program, WIZARD_ASR] if self._has_wizard_name else [program])
 
-    async def serve(self, client: Client) -> None:
-        event = await client.next_request(*OPENERS)
-        if event and not self._engine.has_started.is_set():
+    async def answer(self, client: Client, event: Event) -> Event | None:
+        if not self._engine.has_started.is_set():
             raise EngineError(self.health().detail)
-        while event:
-            following = None
-            if event.type == LeadIn.TYPE:
-                if client.is_on_this_host:  # no other host may put words into somebody's command
-                    self._lead_ins.keep(LeadIn.from_event(event).client, LeadIn.audio_of(event))
-            elif event.type == "transcribe" and (phrase := TranscribeFields.read(event.data).wake_phrase):
-                await self._give_second_opinion(client, event, phrase)
-            else:
-                following = await self._request(client, event)
-            event = following or await client.next_request(*OPENERS)
+        if event.type == LeadIn.TYPE:
+            if client.is_on_this_host:  # no other host may put words into somebody's command
+                self._lead_ins.keep(LeadIn.from_event(event).client, LeadIn.audio_of(event))
+        elif event.type == "transcribe" and (phrase := TranscribeFields.read(event.data).wake_phrase):
+            await self._give_second_opinion(client, event, phrase)
+        else:
+            return await self._request(client, event)
+        return None
 
     async def _give_second_opinion(self, client: Client, request: Event, phrase: str) -> None:
         """Transcribe a possible wake word. It was said before any turn, so it is neither logged nor reported."""

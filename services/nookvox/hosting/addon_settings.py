@@ -74,6 +74,8 @@ def addon_settings(
     for name, section in OPTION_SECTIONS[addon].items():
         if name in options:
             layer[section][name] = options[name]
+    if options.get("voice") == own.tts.voice:
+        del layer["tts"]["voice"]  # the Supervisor fills in the default, which must not override a choice on the page
     for (section, name), folders in SHARED_FOLDERS.items():
         present = [share / folder for folder in folders if (share / folder).is_dir()]
         layer[section][name] = [*getattr(getattr(own, section), name), *present]

@@ -8,6 +8,7 @@ from functools import partial
 from nookvox.core.errors import EngineError, missing_module
 from nookvox.core.settings.schema import Settings
 from nookvox.core.tasks import all_of, in_thread
+from nookvox.core.wyoming.replaceable import RequestService
 from nookvox.core.wyoming.server import Drain, Server, Service
 from nookvox.core.wyoming.shared_endpoint import SharedEndpoint, members
 from nookvox.hardware.planning.plan import Plan, Report
@@ -29,7 +30,8 @@ def needs_extra(extra: str) -> Iterator[None]:
 async def build_servers(settings: Settings, roles: Collection[str], *, lasting: bool = False) -> dict[str, Server]:
     """A server for each of wake, asr and tts that is among the roles, or for STOP_ROLE in place of wake.
 
-    `lasting` means that they will run for long, so that speech to text may time its model and move to a better one.
+    `lasting` means that they will run for long. They then follow the choices on the page, and speech to text may time
+    its model and move to a better one.
     """
     services = await _heavy_services(settings, roles, lasting)
     servers = {role: Server(service, settings.allow_from) for role, service in services.items()}
@@ -50,35 +52,56 @@ def word_trainer(settings: Settings) -> Trainer:
 
 async def _heavy_services(settings: Settings, roles: Collection[str], lasting: bool) -> dict[str, Service]:
     """Build those of asr and tts that are among the roles, after probing the hardware."""
-    services: dict[str, Service] = {}
-    if "asr" in roles or "tts" in roles:
-        from nookvox.hardware.probe import probe, speed_record
-        from nookvox.hosting.engines import chosen_engines
+    if not (heavy := [role for role in ("asr", "tts") if role in roles]):
+        return {}
+    from nookvox.hardware.probe import probe
+    from nookvox.hosting.chosen_service import ChosenService
+    from nookvox.hosting.engines import engines_for, overriding_setting, with_choices
 
-        report = await in_thread(lambda: probe(settings, chosen_engines(settings)))
-        for warning in report.warnings:
-            _log.warning("Note: %s", warning)
-        if "asr" in roles:
-            with needs_extra("asr"):
-                from nookvox.asr.engines.registry import asr_engine, separate_guide
-                from nookvox.asr.service import AsrService
-            engine = asr_engine(settings)
-            services["asr"] = AsrService(
-                settings,
-                engine,
-                _plans(report, "asr"),
-                speed_record(engine, report) if lasting else None,
-                (*map(str, report.asr.ruled_out), *report.warnings),
-                separate_guide(settings, engine),
-            )
-        if "tts" in roles:
-            with needs_extra("tts"):
-                from nookvox.tts.engines.registry import tts_engine
-                from nookvox.tts.service import TtsService
-            services["tts"] = TtsService(
-                settings, tts_engine(settings), _plans(report, "tts"), tuple(map(str, report.tts.ruled_out))
-            )
+    # A lasting service tries the stored choice as it starts, and falls back on what is built here.
+    first = settings if lasting else with_choices(settings)
+    report = await in_thread(lambda: probe(first, engines_for(first)))
+    for warning in report.warnings:
+        _log.warning("Note: %s", warning)
+    services: dict[str, Service] = {}
+    for role in heavy:
+        services[role] = service = _heavy_service(first, role, report, lasting)
+        if lasting:
+            build = partial(_service_with_model, settings, role)
+            services[role] = ChosenService(service, build, settings.data_dir, overriding_setting(settings, role))
     return services
+
+
+async def _service_with_model(settings: Settings, role: str, name: str | None) -> RequestService:
+    """Plan and build the role's service for a model that was chosen on the page, or for the settings' own."""
+    from nookvox.hardware.probe import probe
+    from nookvox.hosting.engines import engines_for, with_choices, with_model
+
+    others = await in_thread(lambda: with_choices(settings, but_for=role))  # the engines share a GPU
+    chosen = await in_thread(lambda: with_model(others, role, name)) if name else others
+    report = await in_thread(lambda: probe(chosen, engines_for(chosen), install=False))
+    return _heavy_service(chosen, role, report, lasting=True)
+
+
+def _heavy_service(settings: Settings, role: str, report: Report, lasting: bool) -> RequestService:
+    if role == "tts":
+        with needs_extra("tts"):
+            from nookvox.tts.engines.registry import tts_engine
+            from nookvox.tts.service import TtsService
+        return TtsService(settings, tts_engine(settings), _plans(report, "tts"), tuple(map(str, report.tts.ruled_out)))
+    with needs_extra("asr"):
+        from nookvox.asr.engines.registry import asr_engine, separate_guide
+        from nookvox.asr.service import AsrService
+        from nookvox.hardware.probe import speed_record
+    engine = asr_engine(settings)
+    return AsrService(
+        settings,
+        engine,
+        _plans(report, "asr"),
+        speed_record(engine, report) if lasting else None,
+        (*map(str, report.asr.ruled_out), *report.warnings),
+        separate_guide(settings, engine),
+    )
 
 
 def _plans(report: Report, role: str) -> tuple[Plan, ...]:

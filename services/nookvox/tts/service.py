@@ -18,7 +18,8 @@ from nookvox.core.workers.launch import Candidate, Launch
 from nookvox.core.workers.supervisor import Supervisor
 from nookvox.core.wyoming import fields
 from nookvox.core.wyoming.info import WIZARD_TTS, artifact
-from nookvox.core.wyoming.server import Client, Service
+from nookvox.core.wyoming.replaceable import RequestService
+from nookvox.core.wyoming.server import Client
 from nookvox.hardware.planning.plan import Plan
 from nookvox.tts.contract import Speaker, TtsEngine
 from nookvox.tts.descriptor import TtsDescriptor
@@ -32,10 +33,11 @@ CHUNK_BYTES = 4096
 READ_CHARACTERS = 200  # at a time, so that a long text delays neither its own first sound nor other clients
 
 
-class TtsService(Service):
+class TtsService(RequestService):
     """Turns each request's text into spoken sentences, and streams their sound as it is rendered."""
 
     role = "tts"
+    openers = ("synthesize", "synthesize-start")
 
     def __init__(
         self, settings: Settings, descriptor: TtsDescriptor, plans: Sequence[Plan], notes: Sequence[str] = ()
@@ -80,15 +82,14 @@ class TtsService(Service):
         program = TtsProgram(**about, voices=voices, supports_synthesize_streaming=True)
         return Info(tts=[program, WIZARD_TTS] if self._settings.wizard_names else [program])
 
-    async def serve(self, client: Client) -> None:
-        while event := await client.next_request("synthesize", "synthesize-start"):
-            if event.type == "synthesize":
-                text = fields.required(event, "text", str)
-                _check_length(len(text))
-                await self._reply(client, await self._speaker(event), _whole_text(text))
-            else:
-                await self._reply(client, await self._speaker(event), _streamed_text(client))
-                await client.send(SynthesizeStopped())
+    async def answer(self, client: Client, event: Event) -> None:
+        if event.type == "synthesize":
+            text = fields.required(event, "text", str)
+            _check_length(len(text))
+            await self._reply(client, await self._speaker(event), _whole_text(text))
+        else:
+            await self._reply(client, await self._speaker(event), _streamed_text(client))
+            await client.send(SynthesizeStopped())
 
     async def _speaker(self, request: Event) -> Speaker:
         voice = Event("voice", fields.optional(request, "voice", dict) or {})

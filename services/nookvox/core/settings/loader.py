@@ -50,7 +50,16 @@ def load_settings(
     for layer in layers:
         for name, value in layer.items():
             merged[name] = merged.get(name, {}) | value if name in SECTIONS else value
-    return Settings.model_validate(merged)
+    settings = Settings.model_validate(merged)
+    sources: list[Callable[[Key], str]] = [
+        lambda key: f"the {'flag' if label is flag_name else 'add-on'} {label(key)}",
+        lambda key: f"the variable {variable_name(key)}",
+        lambda key: f"the setting {key[1]} under [{key[0]}] in {file}",
+    ]
+    for layer, source in zip(layers, reversed(sources[: len(layers)]), strict=True):
+        for key in ((section, name) for section in SECTIONS for name in layer.get(section, ())):
+            settings.note_source(*key, source(key))
+    return settings
 
 
 def _read_file(file: Path) -> Layer:

@@ -4,7 +4,7 @@ from ipaddress import IPv4Address
 from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import NoDecode
 
 from nookvox.core.settings.types import (
@@ -341,6 +341,15 @@ class Settings(Section):
     tts: TtsSettings = TtsSettings()
     satellite: SatelliteSettings = SatelliteSettings()
     web: WebSettings = WebSettings()
+
+    _sources: dict[tuple[str, str], str] = PrivateAttr(default_factory=dict)
+
+    def source_of(self, section: str, name: str) -> str | None:
+        """Where the user has given a setting, such as "the flag --model". None if it has its default."""
+        return self._sources.get((section, name))
+
+    def note_source(self, section: str, name: str, source: str) -> None:
+        self._sources[section, name] = source
 
 
 SECTIONS: dict[str, type[Section]] = {

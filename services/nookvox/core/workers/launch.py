@@ -39,6 +39,7 @@ class ActivePlan:
     device: str
     compute_type: str = ""
     reason: str = ""
+    set_by: str = ""  # the setting that names the model, and so goes before a choice on the page
 
 
 @dataclass(frozen=True)
