@@ -71,7 +71,8 @@ def _application(
     background: Background,
 ) -> tuple[web.Application, Listeners]:
     """The HTTP application, and the functions that want each report."""
-    access, history, models = AccessControl(settings), History(settings), ModelManager(catalogues, roles, background)
+    access, history = AccessControl(settings), History(settings)
+    models = ModelManager(settings.data_dir, catalogues, roles, background)
     monitoring, transcriptions, speech = Monitoring(roles), TranscriptionRoutes(roles), SpeechRoutes(roles)
     page, training = PageRoutes(settings, access, roles, history, models), Training(new_trainer, roles, background)
     live = LiveUpdates(settings.data_dir, roles, history, models, training)
@@ -95,6 +96,7 @@ def _application(
             web.post("/page/transcribe", transcriptions.create_for_page),
             web.get("/page/models", page.models),
             web.post("/page/models", page.change_models),
+            web.post("/page/choice", page.choose),
             web.post("/page/training", training.start),
             web.post("/page/training/cancel", training.cancel),
             web.get("/page/training/sample", training.sample),

@@ -16,13 +16,12 @@ from nookvox.web.dashboard.history import History
 from nookvox.web.dashboard.model_manager import ModelManager
 from nookvox.web.dashboard.training import Training
 from nookvox.web.errors import ApiError
-from nookvox.web.roles import Roles
+from nookvox.web.roles import CACHE_S, Roles
 from nookvox.web.streaming import Message, stream_events
 
 MAX_PAGES = 16
 MAX_WAITING = 50
 STATUS_S = 2  # also tells the page that the connection lives
-DOWNLOADS_S = 0.3
 SATELLITE_RETRY_S = 1
 
 
@@ -67,13 +66,16 @@ class LiveUpdates:
 
     async def _services(self) -> AsyncIterator[Message]:
         while True:
-            statuses = await self._roles.statuses()
-            # A satellite that answers sends its problems in its own stream, which is quicker.
-            problems = [problem for each in statuses if not each.health.problems for problem in each.problems]
-            problems += await in_thread(partial(folder_problems, self._data_dir))
-            services = [asdict(status) for status in statuses]
-            yield {"type": "services", "services": services, "problems": [asdict(each) for each in problems]}
+            yield await self._services_now()
             await asyncio.sleep(STATUS_S)
+
+    async def _services_now(self) -> Message:
+        statuses = await self._roles.statuses()
+        # A satellite that answers sends its problems in its own stream, which is quicker.
+        problems = [problem for each in statuses if not each.health.problems for problem in each.problems]
+        problems += await in_thread(partial(folder_problems, self._data_dir))
+        services = [asdict(status) for status in statuses]
+        return {"type": "services", "services": services, "problems": [asdict(each) for each in problems]}
 
     async def _satellite(self) -> AsyncIterator[Message]:
         while True:
@@ -85,8 +87,12 @@ class LiveUpdates:
             await asyncio.sleep(SATELLITE_RETRY_S)
 
     async def _downloads(self) -> AsyncIterator[Message]:
-        sent = None
-        while True:
-            if (now := self._models.downloads()) != sent:
-                yield {"type": "downloads", "downloads": (sent := now)}
-            await asyncio.sleep(DOWNLOADS_S)
+        before = None
+        async for now in self._models.follow():
+            chosen = [choice["name"] for choice in now["choices"].values()]
+            if before not in (None, chosen):
+                # The services' news goes first, or the page would mark the old model as in use for a moment.
+                await asyncio.sleep(CACHE_S)
+                yield await self._services_now()
+            before = chosen
+            yield {"type": "downloads", "downloads": now}

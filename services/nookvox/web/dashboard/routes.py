@@ -47,9 +47,15 @@ class _Switch(BaseModel):
 
 
 class _ModelAction(BaseModel):
-    action: Literal["download", "remove"]
+    action: Literal["download", "discard", "remove"]
     kind: Literal["whisper", "parakeet", "piper"]
-    name: str
+    name: str = Field(min_length=1, max_length=200)
+
+
+class _ChoiceAction(BaseModel):
+    action: Literal["use", "withdraw"]
+    role: Literal["asr", "tts"]
+    name: str | None = Field(default=None, min_length=1, max_length=255)  # None is the automatic choice
 
 
 class PageRoutes:
@@ -85,15 +91,22 @@ class PageRoutes:
         return web.json_response({})
 
     async def models(self, _: web.Request) -> web.Response:
-        return web.json_response(await self._models.rows())
+        return web.json_response(await self._models.published())
 
     async def change_models(self, request: web.Request) -> web.Response:
         body = await checked_json(_ModelAction, request)
         if body.action == "download":
             self._models.download(body.kind, body.name)
+        elif body.action == "discard":
+            await self._models.discard_download(body.kind, body.name)
         else:
             await self._models.remove(body.kind, body.name)
-        return web.json_response(self._models.downloads())
+        return web.json_response({})
+
+    async def choose(self, request: web.Request) -> web.Response:
+        body = await checked_json(_ChoiceAction, request)
+        await (self._models.use(body.role, body.name) if body.action == "use" else self._models.withdraw(body.role))
+        return web.json_response({})
 
     async def network(self, _: web.Request) -> web.Response:
         """List the Wyoming services on the network."""

@@ -1,7 +1,10 @@
-// The card that lists, downloads and removes voices and speech-to-text models.
+// The card that lists, downloads, chooses and removes voices and speech-to-text models.
+//
+// All that changes comes over the live stream, also after a click here, so that every tab shows the same.
 
 import { ask } from "./api.js";
-import { $, attempt, drawList, el, megabytes, sentence } from "./dom.js";
+import { $, attempt, drawList, el, megabytes, sentence, setText } from "./dom.js";
+import { folded, languageNames } from "./languages.js";
 import { showVoices } from "./try.js";
 
 const KINDS = {
@@ -9,105 +12,179 @@ const KINDS = {
   parakeet: { role: "asr", title: "Parakeet" },
   piper: { role: "tts", title: "Voice" },
 };
-const languageNames = new Intl.DisplayNames(["en"], { type: "language", languageDisplay: "standard" });
+const ROLES = {
+  asr: { title: "Speech to text", usual: "nookvox chooses the model that suits this host.", reset: "Choose automatically" },
+  tts: {
+    title: "Default voice", usual: "It is the standard one.", reset: "Use the standard voice",
+    note: "Use sets the voice for requests that name none. An assistant in Home Assistant names its own: change that under Settings, Voice assistants.",
+  },
+};
 
-let rows = [];
-let downloads = [];
-let inUse = {}; // by kind, for the services on this host
+let published = null;
+let isFetching = false;
+let present = []; // the rows of what is downloaded, on its way or the user's own
+let choices = {}; // by role
+let services = {}; // by role: those of nookvox on this host
 
-function languageName(code) {
-  try {
-    return languageNames.of(code.replace("_", "-"));
-  } catch {
-    return code; // a user's own voice can give anything
-  }
-}
-
+const keyOf = ({ kind, name }) => `${kind}/${name}`;
+const size = (bytes) => (bytes < 5e5 ? "under 1\u00a0MB" : megabytes(bytes));
 const facts = (row) =>
-  [KINDS[row.kind].title, row.language && languageName(row.language), row.size_bytes && megabytes(row.size_bytes)]
+  [KINDS[row.kind].title, row.language && languageNames(row.language)[0], row.size_bytes && size(row.size_bytes)]
     .filter(Boolean)
     .join(" · ");
 
-const refresh = () =>
-  ask("page/models").then((list) => {
-    rows = list;
-    showVoices({ installed: rows.filter((row) => row.state !== "available").map((row) => row.name) });
-    draw();
-  });
+/** A name that may wrap after each _ and /, and so need not break inside a word. */
+const wrappable = (name) => name.split(/(?<=[_/])/).flatMap((part) => [part, el("wbr")]);
 
-function button(label, action, { kind, name }) {
+function button(label, subject, path, body) {
   const click = () => {
-    if (action === "remove" && !confirm(`Remove ${name}?`)) return;
-    $("models-title").focus(); // the button is about to go
-    attempt("models-error", async () => {
-      downloads = await ask("page/models", { action, kind, name });
-      await refresh();
-    });
+    if (body.action === "remove" && !confirm(`Remove ${body.name}?`)) return;
+    // The button is about to go. Only a row that moves to the list above needs the page to follow.
+    $("models-title").focus({ preventScroll: label !== "Download" });
+    attempt("models-error", () => ask(path, body));
   };
-  return el("button.small", { click, "aria-label": `${label} ${name}` }, label);
+  return el("button.small", { click }, subject && { "aria-label": `${label} ${subject}` }, label);
 }
 
-function drawProgress({ name, download: { arrived_bytes: arrived, total_bytes: total } }) {
-  const flowing = arrived > 0 && arrived < total;
-  const text = flowing ? `${megabytes(arrived)} of ${megabytes(total)}` : arrived ? "Preparing…" : "Starting…";
-  const bar = el("progress.grow", { "aria-label": `Download of ${name}` }, flowing && { max: total, value: arrived });
-  return el("div.row", bar, el("span.faint", text));
+const modelButton = (label, action, { kind, name }) => button(label, name, "page/models", { action, kind, name });
+const useButton = (label, role, name) => button(label, name, "page/choice", { action: "use", role, name });
+
+/** A change of model that is under way or has failed. */
+function drawRequest(role, { name, state, error }, inUse) {
+  const withdraw = (label) => button(label, name ?? ROLES[role].title, "page/choice", { action: "withdraw", role });
+  if (state !== "failed") return el("div.head", el("p.faint", "Loading it and running its self-test…"), withdraw("Cancel"));
+  const cause = el("p.error", { role: "alert" }, `It cannot be used, so ${inUse} stays. ${sentence(error)}`);
+  return el("div.head", cause, withdraw("Dismiss"));
 }
 
-function drawRow(row) {
-  const problem = row.download?.error ?? row.problem;
-  const busy = row.download && !row.download.error;
-  const actions = [
-    row.used && el("span.tag.good", "In use"),
-    row.state === "own" && el("span.tag", "Your own"),
-    row.in_catalogue && problem && button("Try again", "download", row),
-    row.state === "available" && !problem && button("Download", "download", row),
-    row.state === "installed" && !row.used && button("Remove", "remove", row),
-  ];
+function drawChoice({ role, name, request, inUse, setBy }) {
+  const { title, usual, reset, note } = ROLES[role];
+  const overridden = `It is set by ${setBy}, which goes before a choice here. To choose here, remove that and restart nookvox.`;
+  const isLoading = request && request.state !== "failed";
+  const text = setBy ? el("p.caution", overridden) : el("p.faint", name ? ["You chose ", wrappable(name), "."].flat() : usual);
   return el(
     "li",
-    el("div.head", el("div", el("p", row.name), el("p.faint", facts(row))), !busy && el("div.row", actions)),
-    busy && drawProgress(row),
-    problem && !busy && el("p.error", sentence(problem)),
+    { "data-choice": role },
+    el("div.head", el("div", el("strong", title), text), name && !setBy && !isLoading && useButton(reset, role, null)),
+    request && drawRequest(role, request, inUse),
+    note && !setBy && el("p.faint", note),
   );
 }
 
+function drawActions(row) {
+  const state = row.download?.state;
+  if (state === "running") return [modelButton("Cancel", "discard", row)];
+  if (state === "elsewhere" || (row.request && row.request.state !== "failed")) return [];
+  const fetchLabel = state === "interrupted" ? "Resume" : state || row.problem ? "Try again" : row.state === "available" && "Download";
+  return [
+    row.isUsed && el("span.tag.good", "In use"),
+    row.can_use && !row.isUsed && !row.isOverridden && useButton("Use", KINDS[row.kind].role, row.name),
+    row.isPublished && row.state !== "own" && fetchLabel && modelButton(fetchLabel, "download", row),
+    state && modelButton("Dismiss", "discard", row),
+    row.state === "installed" && !row.isUsed && modelButton("Remove", "remove", row),
+  ].filter(Boolean);
+}
+
+function drawRow(row) {
+  const { state, error } = row.download ?? {};
+  const isBusy = state === "running" || state === "elsewhere";
+  const problem = !isBusy && (error ?? row.problem);
+  const about = [facts(row), row.state === "own" && "Your own"].filter(Boolean).join(" · ");
+  return el(
+    "li",
+    { "data-model": keyOf(row) },
+    el("div.head", el("div", el("p", wrappable(row.name)), el("p.faint", about)), el("div.row", drawActions(row))),
+    isBusy && el("progress", { "aria-label": `Download of ${row.name}` }),
+    state && el("p.faint.arrived"),
+    state === "running" && el("p.caution"),
+    problem && el("p.error", sentence(problem)),
+    row.request && drawRequest(KINDS[row.kind].role, row.request, row.inUse),
+  );
+}
+
+/** Update a row's figures in place. Drawing it anew would take its Cancel button from under the pointer. */
+function showProgress(node, { size_bytes: about, download: { state, arrived_bytes: arrived, total_bytes: exact, warning } }) {
+  const total = exact ?? about;
+  const share = [size(arrived), total > arrived && `of ${size(total)}`].filter(Boolean).join(" ");
+  const texts = {
+    running: arrived >= total ? "Preparing it…" : arrived ? share : "Connecting…",
+    elsewhere: `A service or a command is downloading it: ${share}.`,
+    interrupted: `Its download was interrupted at ${share}.`,
+    failed: arrived ? `Another try carries on from ${share}.` : "",
+  };
+  setText(node.querySelector(".arrived"), texts[state]);
+  if (state === "running") setText(node.querySelector(".caution"), warning ?? "");
+  const bar = node.querySelector("progress");
+  if (bar && arrived && arrived < total) Object.assign(bar, { max: total, value: arrived });
+  else bar?.removeAttribute("value");
+}
+
+/** Every row, from the catalogues, the data folder and the services. */
+function allRows() {
+  const rows = new Map(published.map((row) => [keyOf(row), { ...row, state: "available", isPublished: true }]));
+  for (const row of present) rows.set(keyOf(row), { ...rows.get(keyOf(row)), ...row });
+  // A service that runs apart may have folders of voices that the web role is not told of.
+  for (const row of (services.tts?.models ?? []).map((name) => ({ kind: "piper", name, state: "own", can_use: true }))) {
+    if (!rows.has(keyOf(row))) rows.set(keyOf(row), row);
+  }
+  const served = Object.keys(KINDS).filter((kind) => services[KINDS[kind].role]);
+  return served.flatMap((kind) => [...rows.values()].filter((row) => row.kind === kind));
+}
+
+function withService(row) {
+  const { role } = KINDS[row.kind];
+  const { in_use: inUse, health } = services[role];
+  const request = choices[role]?.request;
+  return {
+    ...row,
+    isUsed: row.name.split("/").at(-1) === inUse,
+    isOverridden: Boolean(health.plan.set_by),
+    ...(request?.name === row.name && !health.plan.set_by && { request, inUse }),
+  };
+}
+
 function draw() {
-  const ours = rows
-    .filter((row) => row.kind in inUse)
-    .map((row) => ({
-      ...row,
-      used: row.name.split("/").at(-1) === inUse[row.kind],
-      download: downloads.find((each) => each.kind === row.kind && each.name === row.name),
-    }));
+  if (!published) return;
+  const rows = allRows();
   const isHere = (row) => row.state !== "available" || row.download;
-  drawList($("models"), ours.filter(isHere).sort((a, b) => b.used - a.used), drawRow);
+  const here = rows.filter(isHere).map(withService);
+  const steady = ({ download, ...row }) => ({ ...row, download: download && { state: download.state, error: download.error } });
+  drawList($("models"), here.map(steady), drawRow);
+  here.forEach((row, at) => row.download && showProgress($("models").children[at], row));
+  const choiceOf = ([role, { in_use: inUse, health: { plan } }]) => {
+    const { name, request } = choices[role] ?? {};
+    const isInRow = here.some((row) => row.request && row.request === request);
+    return { role, name, request: !isInRow && !plan.set_by && request, inUse, setBy: plan.set_by };
+  };
+  drawList($("choices"), Object.entries(services).map(choiceOf), drawChoice);
+  showVoices({ installed: here.filter((row) => row.state !== "available").map((row) => row.name) });
   if (!$("get-more").open) return;
-  const wanted = $("filter").value.toLowerCase().split(/\s+/);
-  const fits = (row) => wanted.every((word) => `${row.name} ${facts(row)}`.toLowerCase().includes(word));
-  const found = ours.filter((row) => !isHere(row) && fits(row));
-  drawList($("available"), found.length ? found : [null], (row) => (row ? drawRow(row) : el("li.faint", "Nothing fits.")));
+  const wanted = folded($("filter").value).split(/\s+/);
+  const words = (row) => folded([row.name, facts(row), row.language && [row.language, ...languageNames(row.language)]].flat().join(" "));
+  const found = rows.filter((row) => wanted.every((word) => words(row).includes(word)));
+  const missing = found.filter((row) => !isHere(row));
+  const nothing = found.length ? "What fits is in the list above." : "Nothing fits.";
+  drawList($("available"), missing.length ? missing : [nothing], (row) => (row.name ? drawRow(row) : el("li.faint", row)));
 }
 
-let lastPlans = "";
-
-export function showServices(services) {
-  const here = (role) => services.find((each) => each.role === role && each.is_on_this_host && each.health.plan);
-  const served = Object.entries(KINDS).filter(([, { role }]) => here(role));
-  inUse = Object.fromEntries(served.map(([kind, { role }]) => [kind, here(role).in_use]));
-  $("models-card").hidden = !served.length;
-  // A service that has started, or changed its model, may have downloaded one.
-  const plans = JSON.stringify([inUse, served.map(([, { role }]) => [here(role).state, here(role).models.length])]);
-  if (plans !== lastPlans && served.length) attempt("models-error", refresh);
-  lastPlans = plans;
+async function fetchPublished() {
+  isFetching = true;
+  published = await ask("page/models").finally(() => (isFetching = false));
+  draw();
 }
 
-export function showDownloads(list) {
-  const ended = downloads.some((old) => !list.some((each) => each.name === old.name));
-  // Until the new list is here, a finished download would look as if it had never begun.
-  if (ended) attempt("models-error", refresh);
-  downloads = list;
-  if (!ended) draw();
+export function showServices(list) {
+  const ours = list.filter((each) => each.role in ROLES && each.is_on_this_host && each.health.plan);
+  services = Object.fromEntries(ours.map((each) => [each.role, each]));
+  $("models-card").hidden = !ours.length;
+  if (ours.length && !published && !isFetching) attempt("models-error", fetchPublished);
+  draw();
+}
+
+/** Show the data folder's models, their downloads, and what has been chosen. */
+export function showDownloads(now) {
+  ({ rows: present, choices } = now);
+  draw();
 }
 
 $("filter").addEventListener("input", draw);

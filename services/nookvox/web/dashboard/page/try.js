@@ -1,12 +1,14 @@
 // The card "Try it", which transcribes a recording or an upload, and speaks a typed text.
 
-import { ask, request } from "./api.js";
-import { $, attempt, drawList, el, megabytes, seconds } from "./dom.js";
+import { request } from "./api.js";
+import { $, attempt, drawList, el, megabytes, seconds, setText } from "./dom.js";
 import { canRecord, connectRecorder } from "./recorder.js";
 
 const LONGEST_RECORDING_MS = 60000;
+const FORM_BYTES = 1000; // what an upload has beside its file
 
 let uploadLimit = Infinity;
+let uploading = null; // the AbortController of the newest upload
 let voices = { offered: [], installed: null };
 
 export const setUploadLimit = (bytes) => (uploadLimit = bytes);
@@ -21,26 +23,50 @@ export function showServices(services) {
 
 /** Fill the list of voices. The service offers its whole catalogue; if it is on this host, list only what is downloaded. */
 export function showVoices(change) {
+  const [defaultBefore] = voices.offered;
   const { offered, installed, isHere } = (voices = { ...voices, ...change });
   const names = offered.filter((name, at) => !at || !isHere || installed?.includes(name));
-  drawList($("voice"), names, (name) => el("option", { value: name }, name));
+  // A zero-width space lets a long name wrap after each _.
+  drawList($("voice"), names, (name) => el("option", { value: name }, name.replaceAll("_", "_\u200b")));
+  if (offered.length && offered[0] !== defaultBefore) $("voice").value = offered[0];
 }
 
+function checkSize({ size }, name) {
+  if (size + FORM_BYTES <= uploadLimit) return;
+  const limit = `the limit of ${megabytes(uploadLimit)} for an upload`;
+  const tenths = Math.round(size / 1e5);
+  // A size that rounds to the limit would read as if the file fitted.
+  const fact = tenths * 1e5 > uploadLimit ? `has ${tenths / 10}\u00a0MB, which is over` : "is just over";
+  throw new Error(`“${name}” ${fact} ${limit}. Save it as MP3 or Ogg, or cut it into parts.`);
+}
+
+/** Transcribe a recording. One that is still under way is given up, so that its result cannot replace this one. */
 async function transcribe(recording, name) {
-  if (recording.size > uploadLimit - 1000) {
-    throw new Error(`${name} has ${megabytes(recording.size)}, and the limit is ${megabytes(uploadLimit)}.`);
-  }
+  uploading?.abort();
+  const { signal } = (uploading = new AbortController());
+  $("transcript").replaceChildren();
+  setText($("asr-error"), "");
+  checkSize(recording, name);
   const form = new FormData();
   form.append("file", recording, name);
   const began = performance.now();
-  $("transcript").replaceChildren(el("p.faint", "Transcribing…"));
-  const heard = await ask("page/transcribe", form).finally(() => $("transcript").replaceChildren());
+  $("transcript").append(el("p.faint", "Transcribing ", el("bdi", name), "…"));
+  let heard;
+  try {
+    heard = await (await request("page/transcribe", form, signal)).json();
+  } catch (error) {
+    if (signal.aborted) return;
+    $("transcript").replaceChildren();
+    throw error;
+  }
+  if (signal.aborted) return;
   const took = `${seconds(heard.duration_s)} of sound in ${seconds((performance.now() - began) / 1000)}`;
-  $("transcript").append(
+  const about = [took, heard.text && heard.language].filter(Boolean).join(" · ");
+  $("transcript").replaceChildren(
     el(
       "div.result",
       heard.text ? el("p.heard", { dir: "auto" }, heard.text) : el("p.heard.faint", "No words were heard."),
-      el("p.faint", [took, heard.text && heard.language].filter(Boolean).join(" · ")),
+      el("p.faint", recording instanceof File && [el("bdi", name), " · "], about),
     ),
   );
 }
