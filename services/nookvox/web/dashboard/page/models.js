@@ -5,6 +5,7 @@
 import { ask } from "./api.js";
 import { $, attempt, drawList, el, megabytes, sentence, setText } from "./dom.js";
 import { folded, languageNames } from "./languages.js";
+import { wrappable } from "./names.js";
 import { showVoices } from "./try.js";
 
 const KINDS = {
@@ -15,8 +16,8 @@ const KINDS = {
 const ROLES = {
   asr: { title: "Speech to text", usual: "nookvox chooses the model that suits this host.", reset: "Choose automatically" },
   tts: {
-    title: "Default voice", usual: "It is the standard one.", reset: "Use the standard voice",
-    note: "Use sets the voice for requests that name none. An assistant in Home Assistant names its own: change that under Settings, Voice assistants.",
+    title: "Default voice", usual: "nookvox uses its standard voice.", reset: "Use the standard voice",
+    note: "“Use” sets the voice for requests that name none. An assistant in Home Assistant names its own: change that under Settings, Voice assistants.",
   },
 };
 
@@ -32,9 +33,6 @@ const facts = (row) =>
   [KINDS[row.kind].title, row.language && languageNames(row.language)[0], row.size_bytes && size(row.size_bytes)]
     .filter(Boolean)
     .join(" · ");
-
-/** A name that may wrap after each _ and /, and so need not break inside a word. */
-const wrappable = (name) => name.split(/(?<=[_/])/).flatMap((part) => [part, el("wbr")]);
 
 function button(label, subject, path, body) {
   const click = () => {
@@ -53,7 +51,7 @@ const useButton = (label, role, name) => button(label, name, "page/choice", { ac
 function drawRequest(role, { name, state, error }, inUse) {
   const withdraw = (label) => button(label, name ?? ROLES[role].title, "page/choice", { action: "withdraw", role });
   if (state !== "failed") return el("div.head", el("p.faint", "Loading it and running its self-test…"), withdraw("Cancel"));
-  const cause = el("p.error", { role: "alert" }, `It cannot be used, so ${inUse} stays. ${sentence(error)}`);
+  const cause = el("p.error", { role: "alert" }, wrappable(sentence(`It cannot be used, so ${inUse} stays: ${error}`)));
   return el("div.head", cause, withdraw("Dismiss"));
 }
 
@@ -61,7 +59,7 @@ function drawChoice({ role, name, request, inUse, setBy }) {
   const { title, usual, reset, note } = ROLES[role];
   const overridden = `It is set by ${setBy}, which goes before a choice here. To choose here, remove that and restart nookvox.`;
   const isLoading = request && request.state !== "failed";
-  const text = setBy ? el("p.caution", overridden) : el("p.faint", name ? ["You chose ", wrappable(name), "."].flat() : usual);
+  const text = setBy ? el("p.caution", wrappable(overridden)) : el("p.faint", name ? wrappable(`You chose ${name}.`) : usual);
   return el(
     "li",
     { "data-choice": role },
@@ -97,7 +95,7 @@ function drawRow(row) {
     isBusy && el("progress", { "aria-label": `Download of ${row.name}` }),
     state && el("p.faint.arrived"),
     state === "running" && el("p.caution"),
-    problem && el("p.error", sentence(problem)),
+    problem && el("p.error", wrappable(sentence(problem))),
     row.request && drawRequest(KINDS[row.kind].role, row.request, row.inUse),
   );
 }

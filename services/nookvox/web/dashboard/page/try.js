@@ -2,6 +2,7 @@
 
 import { request } from "./api.js";
 import { $, attempt, drawList, el, megabytes, seconds, setText } from "./dom.js";
+import { wrappable } from "./names.js";
 import { canRecord, connectRecorder } from "./recorder.js";
 
 const LONGEST_RECORDING_MS = 60000;
@@ -26,9 +27,14 @@ export function showVoices(change) {
   const [defaultBefore] = voices.offered;
   const { offered, installed, isHere } = (voices = { ...voices, ...change });
   const names = offered.filter((name, at) => !at || !isHere || installed?.includes(name));
-  // A zero-width space lets a long name wrap after each _.
-  drawList($("voice"), names, (name) => el("option", { value: name }, name.replaceAll("_", "_\u200b")));
+  drawList($("voice"), names, (name) => el("option", { value: name }, name));
   if (offered.length && offered[0] !== defaultBefore) $("voice").value = offered[0];
+  showVoiceName();
+}
+
+/** A select has one line, and cuts a long name. So it is invisible, and lies over a text that can wrap. */
+function showVoiceName() {
+  if ($("voice-name").textContent !== $("voice").value) $("voice-name").replaceChildren(...wrappable($("voice").value));
 }
 
 function checkSize({ size }, name) {
@@ -50,7 +56,7 @@ async function transcribe(recording, name) {
   const form = new FormData();
   form.append("file", recording, name);
   const began = performance.now();
-  $("transcript").append(el("p.faint", "Transcribing ", el("bdi", name), "…"));
+  $("transcript").append(el("p.faint", "Transcribing ", el("bdi", wrappable(name)), "…"));
   let heard;
   try {
     heard = await (await request("page/transcribe", form, signal)).json();
@@ -66,7 +72,7 @@ async function transcribe(recording, name) {
     el(
       "div.result",
       heard.text ? el("p.heard", { dir: "auto" }, heard.text) : el("p.heard.faint", "No words were heard."),
-      el("p.faint", recording instanceof File && [el("bdi", name), " · "], about),
+      el("p.faint", recording instanceof File && [el("bdi", wrappable(name)), " · "], about),
     ),
   );
 }
@@ -94,6 +100,7 @@ connectRecorder($("record"), {
   errorId: "asr-error",
   use: (recording) => transcribe(recording, "the recording"),
 });
+$("voice").addEventListener("change", showVoiceName);
 $("choose-file").addEventListener("click", () => $("file").click());
 $("file").addEventListener("change", () => {
   const [file] = $("file").files;
