@@ -34,6 +34,10 @@ FILES = {"config.json": b"{}", "vocabulary.txt": b"a\n", "model.bin": WEIGHTS}
 # Whatever speed is measured, `auto` means tiny here, on one thread.
 SMALL_HOST = replace(machines.SMALL_CONTAINER, memory_mb=900)
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+NOT_FOUND = """(languages) => languages.filter(([code, name]) => {
+    Object.assign(document.getElementById("filter"), {value: name}).dispatchEvent(new Event("input"));
+    return !document.querySelector(`#available [data-model^="piper/${code}_"]`);
+})"""
 
 
 class Host:
@@ -213,8 +217,8 @@ def test_a_search_finds_a_language_by_its_own_name_and_by_its_code(page):
     for text, language in searches.items():
         wanted = [name for name, voice in published_voices().items() if voice.language == language and name != VOICE]
         assert search(page, text).locator("p:not(.faint)").all_inner_texts() == wanted, text
-    for language in {voice.language.partition("_")[0] for voice in published_voices().values()}:
-        assert f"{language}_" in "".join(search(page, Locale(language).language_name).all_inner_texts()), language
+    languages = {voice.language.partition("_")[0] for voice in published_voices().values()}
+    assert page.evaluate(NOT_FOUND, [(code, Locale(code).language_name) for code in languages]) == []
     expect(search(page, "ljspeech medium")).to_have_text("What fits is in the list above.")
     expect(search(page, "Klingon")).to_have_text("Nothing fits.")
 
@@ -271,7 +275,7 @@ def test_with_large_text_on_a_phone_no_word_breaks_and_nothing_is_cut(browser, h
         for name in (VOICE, OWN_VOICE):
             page.select_option("#voice", name)
             expect(page.locator("#voice-name")).to_have_text(name)
-        expect(page.locator("#available li").first).to_be_visible()
+        expect(search(page, "en_GB").filter(has_text="southern_english_female")).to_have_count(1)  # the longest name
         for percent in (100, 200):
             page.evaluate(f"document.documentElement.style.fontSize = '{percent}%'")
             assert layout_faults(page) == [], percent

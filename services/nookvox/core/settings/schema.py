@@ -1,5 +1,6 @@
 """The one schema of settings. Flags, variables, the example file and the reference page all come from it."""
 
+from dataclasses import dataclass, field
 from ipaddress import IPv4Address
 from typing import Annotated, Literal
 
@@ -314,6 +315,13 @@ class WebSettings(Section):
     """Text-to-speech service to use. Unset, the one on this host."""
 
 
+@dataclass
+class _Sources:
+    """Where each setting was given. Settings with equal values are equal, whatever their sources."""
+
+    by_key: dict[tuple[str, str], str] = field(default_factory=dict, compare=False)
+
+
 class Settings(Section):
     """Shared by all roles."""
 
@@ -342,14 +350,14 @@ class Settings(Section):
     satellite: SatelliteSettings = SatelliteSettings()
     web: WebSettings = WebSettings()
 
-    _sources: dict[tuple[str, str], str] = PrivateAttr(default_factory=dict)
+    _sources: _Sources = PrivateAttr(default_factory=_Sources)
 
     def source_of(self, section: str, name: str) -> str | None:
         """Where the user has given a setting, such as "the flag --model". None if it has its default."""
-        return self._sources.get((section, name))
+        return self._sources.by_key.get((section, name))
 
     def note_source(self, section: str, name: str, source: str) -> None:
-        self._sources[section, name] = source
+        self._sources.by_key[section, name] = source
 
 
 SECTIONS: dict[str, type[Section]] = {
