@@ -1,10 +1,11 @@
 """The one schema of settings. Flags, variables, the example file and the reference page all come from it."""
 
+from dataclasses import dataclass, field
 from ipaddress import IPv4Address
 from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import NoDecode
 
 from nookvox.core.settings.types import (
@@ -314,6 +315,13 @@ class WebSettings(Section):
     """Text-to-speech service to use. Unset, the one on this host."""
 
 
+@dataclass
+class _Sources:
+    """Where each setting was given. Settings with equal values are equal, whatever their sources."""
+
+    by_key: dict[tuple[str, str], str] = field(default_factory=dict, compare=False)
+
+
 class Settings(Section):
     """Shared by all roles."""
 
@@ -341,6 +349,15 @@ class Settings(Section):
     tts: TtsSettings = TtsSettings()
     satellite: SatelliteSettings = SatelliteSettings()
     web: WebSettings = WebSettings()
+
+    _sources: _Sources = PrivateAttr(default_factory=_Sources)
+
+    def source_of(self, section: str, name: str) -> str | None:
+        """Where the user has given a setting, such as "the flag --model". None if it has its default."""
+        return self._sources.by_key.get((section, name))
+
+    def note_source(self, section: str, name: str, source: str) -> None:
+        self._sources.by_key[section, name] = source
 
 
 SECTIONS: dict[str, type[Section]] = {
