@@ -22,6 +22,7 @@ DAMAGED_MANIFEST = f"{MANIFEST} is damaged"
 CONVERTED = "converted-"  # begins the name of a copy that is made from a user's folder
 
 _passed: set[tuple[Path, int]] = set()  # the folders that this process has checked, each with its time of change
+_used_unchecked: set[tuple[Path, int]] = set()  # those of them that it could neither check nor fetch again
 
 
 class FileRecord(BaseModel):
@@ -93,7 +94,7 @@ class StoredModel:
         problem = self.problem(thorough=thorough or is_new)
         # A damaged manifest says nothing of the files, which must still pass their engine's self-test.
         can_do_without = problem == DAMAGED_MANIFEST and not thorough
-        if problem and (is_new or not can_do_without):
+        if problem and not (can_do_without and self._version in _used_unchecked):
             try:
                 self._fetch_once(fetch, thorough or is_new)
             except ModelError as error:
@@ -103,6 +104,7 @@ class StoredModel:
                 if not can_do_without:
                     raise DamagedModelError(message) from None
                 _log.warning("%s Using its files unchecked.", message)
+                _used_unchecked.add(self._version)
         if is_new:
             discard_forgotten(self.data_dir)
         _passed.add(self._version)

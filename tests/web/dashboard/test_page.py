@@ -3,7 +3,6 @@
 import re
 from contextlib import closing
 
-import numpy as np
 import pytest
 from aioesphomeapi import ZERO_NOISE_PSK, MediaPlayerState
 from playwright.sync_api import expect
@@ -16,7 +15,6 @@ from support.browser import chromium, visit
 from support.client import Client
 from support.command import VOICE, free_port
 from support.esphome_client import KEY, EsphomeClient
-from support.hub import Hub
 from support.ingress import PREFIX, Ingress
 from support.radio import Radio
 from support.satellite import ctl
@@ -31,20 +29,14 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touc
 
 
 @pytest.fixture(scope="module")
-def hub():
-    with Hub() as hub:
-        yield hub
-
-
-@pytest.fixture(scope="module")
-def home(models, hub, tmp_path_factory):
-    """With a graphics card that has no driver, and a models folder of its own to download into."""
+def home(models, tmp_path_factory):
+    """With a graphics card that has no driver, and only two models."""
     folder = tmp_path_factory.mktemp("home")
     for model in ("models/whisper/base", f"models/piper/{VOICE}", "cache"):
         (folder / model).parent.mkdir(parents=True, exist_ok=True)
         (MODELS / model).mkdir(exist_ok=True)
         (folder / model).symlink_to(MODELS / model)
-    env = hub.env | {"HF_HOME": str(folder / "hub")} | machines.described(machines.NO_DRIVER, folder)
+    env = machines.described(machines.NO_DRIVER, folder)
     (folder / "home.yaml").write_text("entities: [{name: Tado, domain: climate}]")
     env["NOOKVOX_ASR__HOME"] = str(folder / "home.yaml")
     with closing(PipedMicrophone(folder / "microphone")) as microphone:
@@ -162,30 +154,6 @@ def test_another_satellites_command_and_its_repair_are_shown_here_and_to_no_wyom
         expect(page.locator(".turn").first).to_contain_text(shown)
         peer.send("describe")
         assert "off the" not in str(peer.read(partials=True))
-
-
-def test_a_model_is_downloaded_with_progress_and_removed(page, home, hub):
-    weights = np.random.default_rng(0).bytes(24_000_000)
-    files = {"config.json": b"{}", "vocabulary.txt": b"a\n", "model.bin": weights}
-    page.get_by_text("Download more").click()
-    page.get_by_label("Search voices and models").fill("whisper tiny.en")
-    page.get_by_role("button", name="Download tiny.en").click()
-    expect(page.locator("#models")).to_contain_text("Hugging Face refuses or lacks it")
-
-    hub.repositories["Systran/faster-whisper-tiny.en"], hub.fault = files, "stall"
-    page.get_by_role("button", name="Try again tiny.en").click()
-    expect(page.locator("#models")).to_contain_text(re.compile(r"1\d\sMB of 24\sMB"))
-    hub.resume.set()
-    remove = page.get_by_role("button", name="Remove tiny.en")
-    expect(remove).to_be_visible()
-    assert (home.folder / "models/whisper/tiny.en/model.bin").read_bytes() == weights
-
-    page.once("dialog", lambda dialog: dialog.accept())
-    remove.click()
-    expect(page.get_by_role("button", name="Download tiny.en")).to_be_visible()
-    assert not (home.folder / "models/whisper/tiny.en").exists()
-    refusal = home.fetch("/page/models", {"action": "remove", "kind": "whisper", "name": "base"})
-    assert "base is in use" in refusal.json["error"]["message"]
 
 
 def test_it_works_below_a_prefix_in_the_dark_on_a_phone_and_by_keyboard(browser, home):

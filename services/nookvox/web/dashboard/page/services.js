@@ -2,6 +2,7 @@
 
 import { ask } from "./api.js";
 import { $, drawList, el, sentence } from "./dom.js";
+import { wrappable } from "./names.js";
 
 const TITLES = { satellite: "Satellite", wake: "Wake word", asr: "Speech to text", tts: "Text to speech" };
 const STATES = { ok: ["good", "Ready"], starting: ["warn", "Starting"], failing: ["bad", "Failing"], absent: ["", "Not running here"] };
@@ -13,11 +14,11 @@ function drawService({ role, state, where, health: { plan, notes, detail, restar
     "li",
     { "data-role": role },
     el("div.head", el("strong", TITLES[role]), el("span.state", { "data-tone": tone }, word)),
-    plan && el("p.facts", el("span", plan.model), el("span.tag", plan.device), plan.compute_type && el("span.tag", plan.compute_type)),
+    plan && el("p.facts", el("span", wrappable(plan.model)), el("span.tag", plan.device), plan.compute_type && el("span.tag", plan.compute_type)),
     state === "starting" && el("p.faint", plan ? "Loading its model. The first start also downloads it." : "Waiting for the services."),
     (state === "failing" || (works ? !plan : state === "absent" && !where)) && el("p.faint", sentence(detail)),
     works && plan?.reason && el("p.faint", sentence(plan.reason)),
-    notes.map((note) => el("p.caution", sentence(note))),
+    notes.map((note) => el("p.caution", wrappable(sentence(note)))),
     restarts > 0 && el("p.caution", `Its engine has been restarted ${restarts === 1 ? "once" : `${restarts} times`}.`),
     where && el("p.faint", `${state === "absent" ? "Nothing answers at" : "At"} ${where.replace("tcp://", "")}.`),
   );
