@@ -53,7 +53,7 @@ def test_it_finds_its_services_follows_them_and_ignores_a_newcomer(network, soun
     serve(newcomer, "asr")
     with sound_card.record() as speaker:
         sound_card.say(speak("Okay Nabu."))
-        assert "--forget" in remote.expect("error")["text"]
+        assert "forget-services" in remote.expect("error")["text"]
         speaker.wait_for_sound(after=speaker.seconds - 0.2)  # the user hears that it failed
 
     serve(server, "asr", "tts")

@@ -106,7 +106,7 @@ def test_every_option_has_a_type_reaches_its_setting_and_is_explained(manifest, 
     assert set(options) - {"debug", "learn_home"} == set(OPTION_SECTIONS[addon])
     settings = addon_settings(addon, options, tmp_path, tmp_path, "http://127.0.0.1:1", "token")
     for name, section in OPTION_SECTIONS[addon].items():
-        assert getattr(settings, section).model_dump(exclude_unset=True)[name] == options[name]
+        assert getattr(settings, section).model_dump(exclude_unset=name != "voice")[name] == options[name]
     assert settings.web.uri.endswith(f":{manifest['ingress_port']}")
     assert (folder / "translations/en.yaml").exists()
     for file in (folder / "translations").iterdir():
