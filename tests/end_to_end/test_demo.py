@@ -1,6 +1,8 @@
 import re
 import subprocess
+import wave
 
+import numpy as np
 import pytest
 
 from rig.tools import require
@@ -8,7 +10,7 @@ from support.command import NOOKVOX, STEADY_VOICE, nookvox
 from support.speech import save, speak, words
 
 
-def test_a_recording_goes_through_the_satellite_and_all_three_services(data_dir, tmp_path, asr):
+def test_a_recording_goes_through_the_satellite_and_all_three_services(data_dir, tmp_path, tts):
     question = save(tmp_path / "question.wav", speak(0.3, "Hey Jarvis.", 0.4, "Set a timer for five minutes."))
 
     flags = [*STEADY_VOICE, "--data-dir", data_dir]
@@ -18,8 +20,9 @@ def test_a_recording_goes_through_the_satellite_and_all_three_services(data_dir,
     assert "Wake word:  Hey Jarvis" in result.stdout
     assert "Answer:     Timer set for 5 minutes." in result.stdout
     assert len(re.findall(r" \d+\.\d\d s$", result.stdout, re.MULTILINE)) == 6
-    heard = nookvox("transcribe", tmp_path / "reply.wav", "--uri", asr.uri).stdout
-    assert words(heard).replace("five", "5") == "timer set for 5 minutes"
+    with wave.open(str(tmp_path / "reply.wav")) as file, tts.client() as client:
+        reply, spoken = file.readframes(file.getnframes()), client.synthesize("Timer set for 5 minutes.")[0]
+    assert np.allclose(np.frombuffer(reply, "<i2") / 32768, spoken, rtol=0, atol=1e-4)  # slices vary the rounding
 
 
 def test_a_recording_without_a_wake_word_says_so(data_dir, tmp_path):

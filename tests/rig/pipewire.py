@@ -37,10 +37,15 @@ class PipeWireCard(SoundCard):
         self._wait_for_socket(self.server, "pipewire-0")
         self._helpers = [Process(["wireplumber"], env=env), Process(["pipewire-pulse"], env=env)]
         self._wait_for_socket(self._helpers[1], "socket")
+        # WirePlumber makes the store of default devices. Until it has, choosing one is "not supported".
+        wait_until(lambda: 'metadata.name = "default"' in self._run_pw_cli(env), "WirePlumber")
         for line in self._device_commands():
             if line.startswith("set-default"):
                 wait_until(lambda line=line: line.split()[1] in self.pactl("list", "short"), "the device")
             self.pactl(*shlex.split(line))
+
+    def _run_pw_cli(self, env: dict[str, str]) -> str:
+        return self._run(["env", *(f"{name}={value}" for name, value in env.items()), "pw-cli", "list-objects"])
 
     def kill(self) -> None:
         for process in (*getattr(self, "_helpers", ()), self.server):
