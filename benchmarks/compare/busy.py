@@ -88,7 +88,7 @@ def rows(result: Result) -> Iterator[Row]:
     ours, peer = (np.subtract(result[side]["behind"], result[side]["alone"]) for side in SIDES)
     work = f"Added to a live command's wait by {UPLOADS} long uploads, the worst of {len(ours)}"
     target, met = f"at most {ALLOWED_DELAY_S} s", ours.max() <= ALLOWED_DELAY_S
-    outcome, headline = f"median {1000 * median(ours):.0f} ms", "Longest delay of a command by four long uploads"
+    outcome, headline = f"median {round(1000 * median(ours))} ms", "Longest delay of a command by four long uploads"
     yield Row(work, 1000 * ours.max(), 1000 * peer.max(), "ms", outcome, target, met, headline)
     waits = (1000 * median(result["rooms"][side]) for side in SIDES)
     headline = "Speech to text, eight rooms at once"
