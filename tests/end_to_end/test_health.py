@@ -32,7 +32,8 @@ def test_the_doctors_test_turn_passes_each_stage_and_switches_nothing(home):
     stages = re.findall(r"(\w+) test turn ([\w ]+):", report)
     parts = ["microphone", "wake word", "link", "speech to text", "assistant", "text to speech", "speaker"]
     assert (status, stages) == (0, [("ok", part) for part in parts]), report
-    assert re.search(r'assistant: answered ".*\d', report)
+    assert 'speech to text: heard "what time is it' in report.lower()
+    assert not any(run.transcript for run in home.hass.pipeline_runs())
     assert home.remote.events == []
     assert home.hass.state("light.lamp") == "off"
     home.hass.wait_for_state(home.hass.entity("assist_satellite", integration="esphome"), "idle", 5)

@@ -184,3 +184,11 @@ def test_timers_that_home_assistant_has_forgotten_can_be_asked_about_and_cancell
     assert ctl(home, "cancel-timer", "Pizza").returncode == 0
     assert home.remote.state["timers"] == []
     home.restart_satellite()
+
+
+def test_the_doctors_test_turn_is_answered_by_home_assistant_and_nothing_is_played(home):
+    stages = {stage["part"]: stage for stage in home.remote.ctl("trial")["stages"]}
+    assert [stage["verdict"] for stage in stages.values()][1:] == ["ok"] * 6, stages
+    assert any(map(str.isdigit, stages["assistant"]["text"]))
+    assert home.remote.all("audio-start") == []
+    home.hass.wait_for_state(home.entity, "idle", timeout=5)

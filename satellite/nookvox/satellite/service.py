@@ -210,14 +210,15 @@ class SatelliteService(Service):
         ours = self._settings.satellite
         kinds = ["wake"] * (ours.wake_on != "home-assistant") + ["asr", "tts"] + ["handle"] * bool(ours.handle_uri)
         uris = {kind: getattr(ours, f"{kind}_uri") for kind in kinds}
-        # The satellite add-on only guesses that the other add-on is installed.
-        guessed = ("asr", "tts") if self._settings.web.ingress else ()
-        return [Watched(kind, self._connector(kind, uri, to_watch=True), kind in guessed) for kind, uri in uris.items()]
+        return [Watched(kind, self._connector(kind, uri, to_watch=True)) for kind, uri in uris.items()]
 
     def _connector(self, kind: str, uri: str | None, *, to_watch: bool = False) -> Connector:
         async def nowhere() -> Connection:
             raise NoServiceError(f"no {kind} service is set, and zeroconf is off. Give --{kind}-uri.")
 
+        # The satellite add-on only guesses that the other add-on is installed.
+        if uri and to_watch and self._settings.web.ingress and kind in ("asr", "tts"):
+            return partial(self._directory.connect_to_guess, kind, uri)
         if uri:
             return partial(connect, uri, f"the {kind} service")
         if kind in self._local_services:

@@ -4,6 +4,7 @@ Any host on the network can advertise itself. Once a service is chosen, the room
 """
 
 import logging
+from contextlib import suppress
 
 from nookvox.core.errors import PeerError
 from nookvox.core.net.discover import DiscoveredService, discover, locate
@@ -26,6 +27,7 @@ class ServiceDirectory:
 
     def __init__(self, store: StateStore) -> None:
         self._store = store
+        self._other_programs: dict[str, str] = {}  # where each was last watched, which saves searching again
 
     async def connect(self, kind: str) -> Connection:
         if (name := self._store.current.services.get(kind)) is None:
@@ -44,6 +46,8 @@ class ServiceDirectory:
         if kind in known:
             return await _connect_by_name(kind, known[kind])
         if WATCHED + kind not in known:
+            with suppress(KeyError, PeerError):
+                return await connect(self._other_programs[kind], f"the {kind} service")
             found = await _find(kind)
         else:
             try:
@@ -55,7 +59,18 @@ class ServiceDirectory:
                     raise down from None
         if found.name.startswith(OURS):
             self._remember(WATCHED + kind, found.name)
+        else:
+            self._other_programs[kind] = found.uri
         return await connect(found.uri, f"the {kind} service {found.name}")
+
+    async def connect_to_guess(self, kind: str, uri: str) -> Connection:
+        """Connect, for a watch, to a service that may not be installed. Once it has been seen, it counts as down."""
+        try:
+            connection = await connect(uri, f"the {kind} service")
+        except PeerError as error:
+            raise error if WATCHED + kind in self._store.current.services else NoServiceError(str(error)) from None
+        self._remember(WATCHED + kind, uri)
+        return connection
 
     def _remember(self, kind: str, name: str) -> None:
         self._store.update(services=self._store.current.services | {kind: name})

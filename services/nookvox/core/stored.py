@@ -7,7 +7,8 @@ would hurt also have a spare copy beside them.
 import errno
 import logging
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Generic, Self, TypeVar
@@ -62,15 +63,26 @@ class StoredFile(Generic[S]):
     """One file that nookvox can run without. Reading never fails; writing and deleting may raise OSError."""
 
     def __init__(
-        self, schema: type[S], path: Path, if_lost: str, *, has_spare: bool = False, secret: bool = False
+        self,
+        schema: type[S],
+        path: Path,
+        if_lost: str,
+        *,
+        has_spare: bool = False,
+        secret: bool = False,
+        may_be_deleted: bool = False,
     ) -> None:
-        """`if_lost` is a sentence that tells the user what running without the file means."""
+        """`if_lost` is a sentence that tells the user what running without the file means.
+
+        A file system check may delete a damaged file, so its spare then takes its place, unless it `may_be_deleted`.
+        """
+        self._may_be_deleted = may_be_deleted
         self.path = path
         self._schema = schema
         self._if_lost = if_lost
         self._spare = path.with_name(path.name + SPARE) if has_spare else None
         self._secret = secret
-        self._is_left_alone = False
+        self.is_left_alone = False
 
     def read(self, stand_in: S | None = None) -> S | None:
         """The content, or None if there is no such file. `stand_in` takes the place of a content that is lost."""
@@ -80,29 +92,42 @@ class StoredFile(Generic[S]):
             return self._replace_damaged(error, stand_in)
         except (NewerFormatError, PermissionError) as error:
             # It may be whole, so it is never overwritten.
-            self._is_left_alone = True
+            self.is_left_alone = True
             cause = f"{self.path}: {error.strerror}. Check its owner." if isinstance(error, OSError) else error
             _warn_once(f"{cause} Running without it. {self._if_lost}")
             return stand_in
+        if content is None and not self._may_be_deleted and (content := self._read_spare()):
+            _warn_once(f"{self.path} is missing. Its spare copy takes its place.")
+            with suppress(OSError):
+                content.save(self.path, secret=self._secret)
         if content and content != self._read_spare():
             self._write_spare(content)
         return content
 
     def write(self, content: S) -> None:
-        self._prepare_change()
-        content.save(self.path, secret=self._secret)
+        with self._without_spare():
+            content.save(self.path, secret=self._secret)
         self._write_spare(content)
 
     def delete(self) -> None:
-        self._prepare_change()
-        self.path.unlink(missing_ok=True)
+        with self._without_spare():
+            self.path.unlink(missing_ok=True)
 
-    def _prepare_change(self) -> None:
-        """Remove the spare first, so that it is never older than the file."""
-        if self._is_left_alone:
+    @contextmanager
+    def _without_spare(self) -> Iterator[None]:
+        """Take the spare away for a change, so that it is never older than the file. If that fails, put it back."""
+        if self.is_left_alone:
             raise PermissionError(errno.EPERM, "it could not be read, and so is left alone")
-        if self._spare:
-            self._spare.unlink(missing_ok=True)
+        if not (self._spare and self._spare.exists()):
+            yield
+            return
+        earlier = self._spare.replace(self._spare.with_suffix(".earlier"))
+        try:
+            yield
+        except OSError:
+            earlier.replace(self._spare)
+            raise
+        earlier.unlink()
 
     def _read_spare(self) -> S | None:
         with suppress(StoredFileError, OSError):

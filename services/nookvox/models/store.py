@@ -1,7 +1,9 @@
 """The downloaded models in the data folder. A model is a folder with a manifest, and appears whole or not at all."""
 
+import errno
 import logging
 import os
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -134,8 +136,15 @@ class StoredModel:
 
     def remove(self) -> None:
         """Remove the model, and what an interrupted download of it has left."""
-        with self.work.held(self.name) as work, suppress(FileNotFoundError):
-            self.folder.rename(work / "old")
+        try:
+            with self.work.held(self.name) as work, suppress(FileNotFoundError):
+                self.folder.rename(work / "old")
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            # A full disk has no room even for the folder to move it to. Without its manifest, it is no model.
+            (self.folder / MANIFEST).unlink(missing_ok=True)
+            shutil.rmtree(self.folder)
 
     def _install(self, fetch: Callable[[Path, Path], str], work: Path) -> None:
         new = work / "new"

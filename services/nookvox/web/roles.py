@@ -66,6 +66,7 @@ class Roles:
         self._locks = {role: asyncio.Lock() for role in ("satellite", *SERVICES)}
         self._starting = set(in_process)  # unlike a port, a connector in this process answers before its service works
         self._seen: set[str] = set()
+        self._found: dict[str, _Location] = {}
         self._satellite_uris: dict[str, str] = {}  # the services that it has found over zeroconf
         self._satellite_problems: tuple[Problem, ...] = ()
         self._cached: dict[str, tuple[float, Status]] = {}
@@ -77,8 +78,8 @@ class Roles:
                 raise PeerError(f"the {role} service is still loading its model. Try again soon.")
             self._starting.discard(role)
         if not self._locations[role].is_expected:
-            await self.status("satellite")
-        return await self._location(role).connector()
+            await self.status(role)
+        return await self._found.get(role, self._locations[role]).connector()
 
     async def statuses(self, *, only_required: bool = False) -> list[Status]:
         is_required = {"satellite": self._has_satellite} | {
@@ -102,15 +103,20 @@ class Roles:
                 self._cached[role] = time.monotonic(), status
             return status
 
-    def _location(self, role: str) -> _Location:
-        """Where nothing else says where a service is, it is the one that the satellite uses."""
-        location, uri = self._locations[role], self._satellite_uris.get(role)
-        return _at(uri, role, is_expected=True) if uri and not location.is_expected else location
-
     async def _ask_service(self, role: str) -> Status:
-        if not self._locations[role].is_expected:
+        """A service that nothing names and that is not on this host is the one that the satellite has found."""
+        location = self._locations[role]
+        if (status := await self._ask_at(location, role)).state == "absent":
             await self.status("satellite")
-        location = self._location(role)
+            known = [each for each in failures(self._satellite_problems) if each.part == PART_OF_SERVICE[role]]
+            if uri := self._satellite_uris.get(role):
+                status = await self._ask_at(location := _at(uri, role, is_expected=True), role)
+            elif known:
+                status = Status(role, "failing", Health(False, known[0].cause), is_on_this_host=False)
+        self._found[role] = location
+        return status
+
+    async def _ask_at(self, location: _Location, role: str) -> Status:
         status = partial(Status, role, where=location.where, is_on_this_host=location.is_on_this_host)
         reached = False
         try:
@@ -118,9 +124,6 @@ class Roles:
                 reached = True
                 info = await describe(connection, DescribeFields(health_of=role))
         except PeerError as error:
-            known = [each for each in failures(self._satellite_problems) if each.part == PART_OF_SERVICE[role]]
-            if known and not (reached or location.is_expected):
-                return Status(role, "failing", Health(False, known[0].cause), is_on_this_host=False)
             return status("failing" if reached or location.is_expected else "absent", Health(False, str(error)))
         if not info.get(role):
             return status("failing", Health(False, f"what answers at {location.where} is no {role} service."))

@@ -19,7 +19,7 @@ class SignalCheck:
 
     def __init__(self) -> None:
         self._zeros_s = self._faint_s = self._clipped_share = 0.0
-        self._has_hissed = False
+        self._has_hissed = self._has_opened = self._has_gate = False
         self._openings = 0  # how often zeros have ended by themselves, since it last hissed
 
     def hear(self, samples: Samples) -> None:
@@ -27,6 +27,8 @@ class SignalCheck:
             return
         peak, seconds = float(np.abs(samples).max()), len(samples) / SPEECH_RATE_HZ
         self._openings += bool(peak) and self._zeros_s > GATE_S
+        self._has_opened |= self._openings > 0
+        self._has_gate |= self._openings >= GATE_OPENINGS
         self._zeros_s = 0 if peak else self._zeros_s + seconds
         self._faint_s = self._faint_s + seconds if 0 < peak < FAINT_PEAK else 0
         if self._faint_s > HISS_S:
@@ -36,11 +38,12 @@ class SignalCheck:
 
     @property
     def problem(self) -> Problem | None:
-        is_gated = self._openings >= (GATE_OPENINGS if self._has_hissed else 1)
+        is_gated = self._has_gate or (self._has_opened and not self._has_hissed)
         if self._zeros_s > ZEROS_S and not is_gated:
-            doubt = "" if self._has_hissed else ", unless it is of a kind that silences a quiet room"
+            is_sure = self._has_hissed and not self._has_opened
+            doubt = "" if is_sure else ", unless it is of a kind that silences a quiet room"
             cause = f"microphone: it sends only zeros. Check that it is not muted{doubt}."
-            return Problem(Part.MICROPHONE, cause, is_warning=not self._has_hissed)
+            return Problem(Part.MICROPHONE, cause, is_warning=not is_sure)
         if self._clipped_share > CLIPPING_SHARE:
             cause = "microphone: it is so loud that it distorts. Lower its gain."
             return Problem(Part.MICROPHONE, cause, is_warning=True)

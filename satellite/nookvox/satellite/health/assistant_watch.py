@@ -9,6 +9,7 @@ satellite that has a token learns of such a change.
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import NoReturn
 
@@ -29,7 +30,9 @@ from nookvox.satellite.turn.machine import Transition
 _log = logging.getLogger(__name__)
 
 REFUSAL_S = 1.5  # a broken assistant has refused a run by then
-RECHECK_S, QUICK_RECHECKS, LONGEST_RECHECK_S = 5, 12, 300
+RECHECK_S, LONGEST_RECHECK_S = 5, 300
+QUICK_RECHECKS, QUICK_NOTICED_RECHECKS = 120, 12  # before they become rare
+WIZARD_S = 180  # Home Assistant's wizard begins with an announcement, and takes the next run for the wake word
 STREAM_FAILED = "stt-stream-failed"
 # The errors that come before any speech is needed. Of the others, only a spoken command could tell that they are over.
 SET_UP_ERRORS = {
@@ -49,6 +52,7 @@ class AssistantWatch(Watch):
         self._refused_word: str | None = None
         self._is_due = asyncio.Event()
         self._rechecks = 0
+        self._quiet_until = 0.0
         self._slow_rechecks = Backoff(RECHECK_S, LONGEST_RECHECK_S)
         self._warning = WarnOnce(_log)
 
@@ -60,10 +64,10 @@ class AssistantWatch(Watch):
     def settings_changed(self) -> None:
         self._is_due.set()
 
-    async def check(self, status: Status) -> None:
-        """Make an empty run now, and note the answer. It says nothing if the satellite is busy or the link fails."""
+    async def check(self, status: Status) -> bool:
+        """Make an empty run now, and note the answer. Return False if the satellite is busy or the link fails."""
         if not status.integration or any(problem.part == Part.LINK for problem in status.problems):
-            return
+            return False
         turn = Turn("check", self._refused_word, _no_audio(), lambda _: None)
         try:
             async with asyncio.timeout(REFUSAL_S):
@@ -74,6 +78,8 @@ class AssistantWatch(Watch):
             self._note(None)
         except NookvoxError as error:
             _log.debug("Cannot check the assistant now: %s", error)
+            return False
+        return True
 
     async def run(self, control: Control) -> None:
         with control.subscribe(self._follower(control)):
@@ -92,16 +98,18 @@ class AssistantWatch(Watch):
                     await self._is_due.wait()
             if self._is_explained:
                 self._note(None)
-            if self._refusal or self._is_due.is_set():
+            may_run = not control.status().muted and time.monotonic() > self._quiet_until
+            if may_run and (self._refusal or self._is_due.is_set()):
                 self._is_due.clear()
                 self._rechecks += 1
                 await self.check(control.status())
             self._is_due.clear()
 
     def _wait_s(self) -> float:
-        """A run that reaches the speech-to-text service shows as listening, so those soon become rare."""
+        """A run that reaches the speech-to-text service shows as listening, so those become rare sooner."""
         is_noticed = self._refusal is not None and self._refusal.hass_code == STREAM_FAILED
-        return self._slow_rechecks.next_s() if is_noticed and self._rechecks > QUICK_RECHECKS else RECHECK_S
+        is_rare = self._rechecks > (QUICK_NOTICED_RECHECKS if is_noticed else QUICK_RECHECKS)
+        return self._slow_rechecks.next_s() if is_rare else RECHECK_S
 
     def _follower(self, control: Control) -> Callable[[Transition], None]:
         def follow(step: Transition) -> None:
@@ -113,6 +121,8 @@ class AssistantWatch(Watch):
                 case on.Failed(error=AssistantError() as error) if error.hass_code in (*SET_UP_ERRORS, STREAM_FAILED):
                     self._refused_word = self._word
                     self._note(error, is_logged=True)
+                case on.Announced():
+                    self._quiet_until = time.monotonic() + WIZARD_S
                 case on.Answered() if self._word == self._refused_word:
                     self._note(None)
 

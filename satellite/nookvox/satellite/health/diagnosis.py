@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from nookvox.core.settings.schema import Settings
-from nookvox.core.wyoming.client import Connector
 from nookvox.satellite.health.assistant_watch import AssistantWatch
 from nookvox.satellite.health.link_watch import LinkWatch
 from nookvox.satellite.health.protocol import Watch
@@ -28,11 +27,11 @@ class Diagnosis:
         ours = settings.satellite
         self._runtime = runtime
         self._services = [ServiceWatch(service) for service in services]
-        self._wake: Connector | None = next((each.connector for each in services if each.kind == "wake"), None)
+        self._connectors = {each.kind: each.connector for each in services}
         has_own_assistant = bool(ours.handle_uri or ours.hass_token)
         watches: list[Watch] = [LinkWatch(links, store, has_own_assistant=has_own_assistant), *self._services]
         # Where Home Assistant detects the wake word, a run of its pipeline is always under way, and shows its faults.
-        self._assistant = AssistantWatch(runtime.run_aside, self._services) if self._wake else None
+        self._assistant = AssistantWatch(runtime.run_aside, self._services) if "wake" in self._connectors else None
         if self._assistant:
             watches.append(self._assistant)
         if ours.hass_token:
@@ -44,9 +43,14 @@ class Diagnosis:
 
     async def check(self) -> None:
         """Try the two parts that give no sign of their state while nobody speaks."""
-        if self._assistant:
-            await self._assistant.check(self._runtime.status())
+        await self._check_assistant()
         await self._runtime.try_speaker()
 
     async def trial(self) -> list[Stage]:
-        return await Trial(self._runtime, self._runtime.run_aside, self._wake, self._runtime.try_speaker).run()
+        runtime = self._runtime
+        kinds = [watch.kind for watch in self._services if watch.kind == "wake" or not watch.is_missing]
+        services = {kind: self._connectors[kind] for kind in kinds}
+        return await Trial(runtime, runtime.run_aside, services, self._check_assistant, runtime.try_speaker).run()
+
+    async def _check_assistant(self) -> bool:
+        return self._assistant is not None and await self._assistant.check(self._runtime.status())

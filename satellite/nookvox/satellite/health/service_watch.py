@@ -29,6 +29,7 @@ ASK_EVERY_S, ANSWER_S = 2.5, 4
 # Another program's service may take one client at a time, and not answer while it works.
 OTHER_PROGRAMS_EVERY_S = OTHER_PROGRAMS_ANSWER_S = 30
 RETRY_S = 1
+QUICK_TRIES, RARE_S = 300, 30  # each try may search the network
 # Between searches for a service that the home may not have at all.
 LONGEST_SEARCH_WAIT_S, LONGEST_SEARCH_WAIT_BESIDE_HOME_ASSISTANT_S = 6, 60
 
@@ -39,7 +40,6 @@ class Watched:
 
     kind: str  # such as "asr"
     connector: Connector  # raises NoServiceError if none is set or can be found
-    is_guess: bool = False  # nobody has said that it exists
 
 
 class ServiceWatch(Watch):
@@ -49,28 +49,28 @@ class ServiceWatch(Watch):
         self.kind = service.kind
         self._uri: str | None = None
         self._is_ours = True
+        self._failed_tries = 0
         self._connector = service.connector
-        self._is_guess = service.is_guess
         self._warning = WarnOnce(_log)
         self._cause: str | None = None
-        self._is_missing = False  # as against broken
+        self.is_missing = False  # as against broken
         self._look_now = asyncio.Event()
 
     @property
     def is_down(self) -> bool:
-        return self._cause is not None and not self._is_missing
+        return self._cause is not None and not self.is_missing
 
     def problem(self, has_home_assistant: bool) -> Problem | None:
-        is_unused = has_home_assistant and (self.kind == "handle" or (self._is_missing and self.kind != "wake"))
+        is_unused = has_home_assistant and (self.kind == "handle" or (self.is_missing and self.kind != "wake"))
         if self._cause is None or is_unused:
             return None
-        if self._is_missing and self.kind != "wake":
+        if self.is_missing and self.kind != "wake":
             cause = f"Home Assistant is not connected, and {self._cause}"
             return Problem(PART_OF_SERVICE[self.kind], cause, is_warning=True)
         return Problem(PART_OF_SERVICE[self.kind], self._cause)
 
     def service_uris(self) -> dict[str, str]:
-        return {self.kind: self._uri} if self._uri and not self._is_missing else {}
+        return {self.kind: self._uri} if self._uri and not self.is_missing else {}
 
     async def run(self, control: Control) -> None:
         searches = Backoff(RETRY_S, LONGEST_SEARCH_WAIT_BESIDE_HOME_ASSISTANT_S)
@@ -83,12 +83,13 @@ class ServiceWatch(Watch):
         with control.subscribe(look_after_change):
             while True:
                 await self._follow()
-                wait_s = searches.next_s() if self._is_missing else RETRY_S
+                wait_s = searches.next_s() if self.is_missing else RETRY_S
+                if not control.status().integration:
+                    wait_s = min(wait_s, LONGEST_SEARCH_WAIT_S)
+                self._failed_tries += 1
                 self._look_now.clear()
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(
-                        wait_s if control.status().integration else min(wait_s, LONGEST_SEARCH_WAIT_S)
-                    ):
+                    async with asyncio.timeout(wait_s if self._failed_tries < QUICK_TRIES else max(wait_s, RARE_S)):
                         await self._look_now.wait()
 
     async def _follow(self) -> None:
@@ -102,7 +103,7 @@ class ServiceWatch(Watch):
                             await self._keep_asking(connection)
                 await asyncio.sleep(0 if self._is_ours else OTHER_PROGRAMS_EVERY_S)
         except NookvoxError as error:
-            self._note(error, is_missing=isinstance(error, NoServiceError) or self._is_guess)
+            self._note(error, is_missing=isinstance(error, NoServiceError))
 
     async def _keep_asking(self, connection: Connection) -> NoReturn:
         while True:
@@ -119,16 +120,17 @@ class ServiceWatch(Watch):
     async def _ask(self, connection: Connection, *, is_brief: bool) -> None:
         limit_s = ANSWER_S if self._is_ours else OTHER_PROGRAMS_ANSWER_S
         health = await ask_health(connection, self.kind, limit_s, is_brief=is_brief)
-        self._uri, self._is_guess, self._is_ours = connection.uri, False, health is not None
+        self._uri, self._is_ours = connection.uri, health is not None
+        self._failed_tries = 0
         if health is None or health.healthy:
-            self._cause, self._is_missing = None, False
+            self._cause, self.is_missing = None, False
             self._warning.resolve(f"The {self.kind} service works again.")
         else:
             detail = health.detail.removeprefix(f"{self.kind}: ").rstrip(".")
             self._note(EngineError(f"{connection.name}: {detail}."), is_missing=False)
 
     def _note(self, error: NookvoxError, *, is_missing: bool) -> None:
-        self._cause, self._is_missing = str(error), is_missing
+        self._cause, self.is_missing = str(error), is_missing
         if not is_missing:
             self._warning.warn(error)
         else:

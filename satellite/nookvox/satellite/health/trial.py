@@ -1,22 +1,24 @@
 """Sends a recorded "Okay Nabu" and "What time is it?" down the path of a turn, for `nookvox doctor --turn`.
 
 Nothing is played, and no hook runs. The assistant gets the question only after it has been heard right, so that it
-cannot be taken for a command.
+cannot be taken for a command. Over ESPHome a run cannot be held at its transcript, and an assistant for another
+language might hear a command. So there it gets no sound at all, and the services are tried directly.
 """
 
 import asyncio
 import wave
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal
 
 from nookvox.core.audio.pcm import Samples, to_samples
 from nookvox.core.errors import NookvoxError, PeerError
-from nookvox.core.health import Part
+from nookvox.core.health import PART_OF_SERVICE, Part
 from nookvox.core.tasks import first_of
 from nookvox.core.wyoming import client
 from nookvox.core.wyoming.client import Connector
+from nookvox.core.wyoming.wire import Connection
 from nookvox.models.wake_words import word_key
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.feed import Feed, ReplayableFeed
@@ -39,18 +41,26 @@ class Stage:
     text: str
 
 
+BUSY = Stage(Part.ASSISTANT, "note", "not tried, as the satellite is in a turn")
 ALWAYS_RUNNING = Stage(Part.ASSISTANT, "note", "not tried, as its pipeline is busy waiting for the wake word")
 
 
 class Trial:
-    """One satellite's trial. `wake` is None if Home Assistant detects the wake word."""
+    """One satellite's trial. `services` are those that exist, by kind, and `check_assistant` makes an empty run."""
 
     def __init__(
-        self, control: Control, run_turn: TurnRunner, wake: Connector | None, try_speaker: Callable[[], Awaitable[None]]
+        self,
+        control: Control,
+        run_turn: TurnRunner,
+        services: Mapping[str, Connector],
+        check_assistant: Callable[[], Awaitable[bool]],
+        try_speaker: Callable[[], Awaitable[None]],
     ) -> None:
         self._control = control
         self._run_turn = run_turn
-        self._wake = wake
+        self._services = services
+        self._wake = services.get("wake")  # None if Home Assistant detects the wake word
+        self._check_assistant = check_assistant
         self._try_speaker = try_speaker
 
     async def run(self) -> list[Stage]:
@@ -68,8 +78,14 @@ class Trial:
         yield self._known(Part.WAKE_WORD, "") if status.hearing_problem else await self._wake_word()
         over = f"Home Assistant is connected over {LINK_NAMES.get(status.integration or '')}"
         yield self._known(Part.LINK, over if status.integration else "the satellite calls the services itself")
-        for stage in await _Question(self._run_turn).ask() if self._wake else [ALWAYS_RUNNING]:
-            yield stage
+        if status.integration == "esphome":
+            was_checked = await self._check_assistant()
+            yield await self._service("asr", _hear_question)
+            yield self._known(Part.ASSISTANT, "it is ready to take a command") if was_checked else BUSY
+            yield await self._service("tts", _speak_question)
+        else:
+            for stage in await _Question(self._run_turn).ask() if self._wake else [ALWAYS_RUNNING]:
+                yield stage
         await self._try_speaker()
         yield self._known(Part.SPEAKER, "it took a moment of silence")
 
@@ -78,6 +94,18 @@ class Trial:
         if problem is None:
             return Stage(part, "ok", if_well)
         return Stage(part, "note" if problem.is_warning else "FAIL", problem.cause)
+
+    async def _service(self, kind: str, attempt: Callable[[Connection], Awaitable[str]]) -> Stage:
+        part = PART_OF_SERVICE[kind]
+        if (known := self._known(part, "")).verdict == "FAIL":
+            return known
+        if kind not in self._services:
+            return Stage(part, "note", "not tried, as the satellite cannot reach that service itself")
+        try:
+            with await self._services[kind]() as connection:
+                return Stage(part, "ok", await attempt(connection))
+        except NookvoxError as error:
+            return Stage(part, "FAIL", str(error))
 
     async def _wake_word(self) -> Stage:
         if self._wake is None:
@@ -160,6 +188,20 @@ class _Question:
             reply.close()
         if seconds:
             self._done[Part.TEXT_TO_SPEECH] = f"gave {seconds:.1f} s of speech"
+
+
+async def _hear_question(connection: Connection) -> str:
+    audio = client.at_once(_recording("what_time_is_it.wav"))
+    if text := (await client.transcribe_recording(connection, audio, None, TURN_S)).data["text"]:
+        return f'heard "{text}"'
+    raise PeerError(f'{connection.name} heard nothing in a clear "{QUESTION}" Check its model.')
+
+
+async def _speak_question(connection: Connection) -> str:
+    chunks = client.synthesize(connection, QUESTION, None, TURN_S)
+    if seconds := sum([len(pcm) / audio_format.bytes_per_second async for audio_format, pcm in chunks]):
+        return f"gave {seconds:.1f} s of speech"
+    raise PeerError(f"{connection.name} gave no sound. Check its log.")
 
 
 def _recording(name: str) -> Samples:

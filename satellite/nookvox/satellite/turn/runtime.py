@@ -177,7 +177,7 @@ class Runtime(Control):
         own = {Part.MICROPHONE: microphone, Part.WAKE_WORD: wake, Part.MUSIC: music}
         problems = one_for_each_part(
             [
-                *(Problem(part, cause) for part, cause in own.items() if cause),
+                *(Problem(part, cause, is_warning=part is Part.MUSIC) for part, cause in own.items() if cause),
                 None if state.muted else self._signal.problem,
                 *(watch.problem(integration is not None) for watch in self.watches),
             ]

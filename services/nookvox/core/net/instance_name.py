@@ -26,7 +26,7 @@ def instance_name(data_dir: Path, role: str, port: int | str) -> str:
     Home Assistant knows a service by this name, so it must last. It is made from a stored id, because host names and
     MAC addresses change with every container.
     """
-    file = StoredFile(Identity, data_dir / "identity.json", IF_LOST, has_spare=True)
+    file = StoredFile(Identity, data_dir / "identity.json", IF_LOST, has_spare=True, may_be_deleted=True)
     try:
         with FileLock(data_dir / "locks" / "identity"):
             if (identity := file.read()) is None:

@@ -75,13 +75,14 @@ class Assistant:
         return not _has_run_its_course(run)
 
     async def run_turn(self, turn: Turn, phrase: str | None, *, is_approved: bool) -> None:
-        self._phrase = phrase or self._phrase
+        is_aside = self._control.status().phase is Phase.IDLE  # a check, which belongs to no conversation
+        self._phrase = phrase or ("" if is_aside else self._phrase)
         while not await self._follow(await self._next_run(turn), turn, is_approved):
             await asyncio.sleep(ANNOUNCEMENT_FOLLOWS_S)
 
     def follow(self, step: Transition) -> None:
         """Take a step of the satellite's state machine."""
-        if step.after.phase in (Phase.IDLE, Phase.RINGING):
+        if step.before.phase is Phase.IDLE or step.after.phase in (Phase.IDLE, Phase.RINGING):
             self._phrase = ""
         if step.after.turn != step.before.turn:
             self._report_played()

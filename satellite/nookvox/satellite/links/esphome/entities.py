@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from nookvox.core.errors import RequestError
-from nookvox.core.health import Part, Problem, failures
+from nookvox.core.health import Part, Problem
 from nookvox.core.settings.schema import MAX_END_SILENCE_S, MIN_END_SILENCE_S
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.links.esphome.messages import Message, api
@@ -93,7 +93,8 @@ def _next_timer_end(control: Control) -> dict[str, Any]:
 
 def _failures(control: Control) -> list[Problem]:
     """A broken link shows as an unavailable device. Sending that too would only leave a blip at each reconnection."""
-    return [problem for problem in failures(control.status().problems) if problem.part != Part.LINK]
+    shown = (each for each in control.status().problems if not each.is_warning or each.part == Part.MUSIC)
+    return [problem for problem in shown if problem.part != Part.LINK]
 
 
 def _music(control: Control) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import hashlib
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -50,6 +51,8 @@ class KeyStore:
         self._file = StoredFile(StoredKey, path, IF_LOST, has_spare=True, secret=True)
         stored = self._file.read()
         self.key = base64.b64decode(stored.key) if stored else None
+        if self._file.is_left_alone:  # there is a key, so the link must not be open to anyone
+            self.key = secrets.token_bytes(KEY_BYTES)
 
     async def set(self, text: bytes) -> None:
         """Take a key as Home Assistant sends it, in base64."""
