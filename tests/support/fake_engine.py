@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 import threading
+import time
 from pathlib import Path
 
 from nookvox.core.errors import EngineError, ModelError
@@ -48,11 +49,16 @@ class FakeEngine:
         return "done"
 
     def use_too_much_memory(self, how):
-        """Each way asks a real library for more than any address space holds."""
+        """Each way but one asks a real library for more than any address space holds."""
         if how == "python":
             bytearray(2**60)
         if how == "c++":
             ctypes.CDLL("libstdc++.so.6")._Znwm(ctypes.c_size_t(2**60))  # operator new; nothing catches its exception
+        if how == "rust":  # as its allocator does
+            for piece in (b"memory allocation of ", b"4096", b" bytes failed\n", b"stack backtrace:\n"):
+                os.write(2, piece)
+                time.sleep(0.02)
+            os.abort()
         from onnx import parser
 
         from nookvox.core.workers.onnx_session import open_session

@@ -60,7 +60,9 @@ async def test_when_no_plan_passes_the_first_cause_comes_first(start):
         await start(plan("gpu", "build"), plan("cpu", "import"))
 
 
-@pytest.mark.parametrize(("how", "sign"), [("python", "MemoryError"), ("c++", "bad_alloc"), ("onnx", "alloc")])
+@pytest.mark.parametrize(
+    ("how", "sign"), [("python", "MemoryError"), ("c++", "bad_alloc"), ("onnx", "alloc"), ("rust", "4096")]
+)
 async def test_too_little_memory_is_told_with_what_to_choose(start, how, sign):
     launch = replace(plan("cpu").prepare(), memory_advice="Choose a smaller model")
     supervisor = await start(Candidate("cpu", lambda: launch))

@@ -142,11 +142,13 @@ class WorkerProcess:
 
     async def _listen(self) -> None:
         assert self._process.stdout
+        recent = b""
         while output := await self._process.stdout.read(65536):
+            recent = recent[-200:] + output  # a library may write one line in several pieces
             if text := output.decode(errors="replace").strip():
                 for line in text.split("\n"):
                     _log.debug("%s: %s", self.launch.label, line)
-                self._memory_sign = sign_in(text) or self._memory_sign
+                self._memory_sign = sign_in(recent.decode(errors="replace")) or self._memory_sign
                 self._last_output = text.splitlines()[-1].strip()[:300]
 
 
