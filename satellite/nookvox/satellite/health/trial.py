@@ -25,6 +25,7 @@ from nookvox.satellite.feed import Feed, ReplayableFeed
 from nookvox.satellite.links.protocol import AssistantError, Turn, TurnRunner
 from nookvox.satellite.playback.reply import Reply
 from nookvox.satellite.turn import events as on
+from nookvox.satellite.turn.effects import Outcome
 from nookvox.satellite.wakeword.service_words import ServiceWords
 
 WORD, QUESTION = "Okay Nabu", "What time is it?"
@@ -167,7 +168,7 @@ class _Question:
         await asyncio.sleep(TURN_S)  # for `_follow` to read what is left
 
     async def _follow(self) -> None:
-        """Return at the end of the events, or at a transcript that must not be carried out."""
+        """Return after the reply, at the end of the events, or at a transcript that must not be carried out."""
         async for event in self._events:
             match event:
                 case on.TranscriptReceived(text=text) if word_key(text) != word_key(QUESTION):
@@ -180,6 +181,9 @@ class _Question:
                     self._done[Part.ASSISTANT] = f'answered "{text}"'
                 case on.ReplyBegan(reply=Reply() as reply):
                     await self._take(reply)
+            if Part.ASSISTANT in self._done and Part.TEXT_TO_SPEECH in self._done:
+                self._turn.close(Outcome.DONE)  # a link may keep a turn open until it is told that the reply is over
+                return
 
     async def _take(self, reply: Reply) -> None:
         try:
