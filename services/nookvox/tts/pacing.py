@@ -12,6 +12,7 @@ MIN_FRAMES = 16
 MAX_SLICE_S = 0.25  # of work: another client's reply waits for one slice at most
 SAFETY = 0.6  # share of the buffered sound that the next slice may take to render
 HELD_BACK_S = 0.12  # of the buffered sound is no reserve: a satellite needs it to fill its resampler and its device
+LATE_S = 0.03  # a slice may come this much later than planned, while Home Assistant and the satellite take the cores
 SMOOTHING = 0.3
 
 
@@ -31,7 +32,7 @@ class SlicePacer:
             return remaining_frames
         reserve_s = SAFETY * (buffered_s - HELD_BACK_S)
         sustainable = max(MIN_FRAMES, math.ceil((cost_s * overhead - min(0, reserve_s)) / spare_s))
-        affordable = int(min(reserve_s, MAX_SLICE_S) / cost_s - overhead)
+        affordable = int(min(reserve_s - LATE_S, MAX_SLICE_S) / cost_s - overhead)
         frames = max(sustainable, affordable)
         return remaining_frames if remaining_frames < frames + MIN_FRAMES else frames
 
