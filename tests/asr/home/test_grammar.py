@@ -36,6 +36,9 @@ def english():
         ("What time is it?", True, Completeness.COMPLETE),
         ("Could you turn on the lights in the lounge, please?", True, Completeness.COMPLETE),
         ("Good night!", True, Completeness.COMPLETE),
+        ("Lock the front door.", True, Completeness.COMPLETE),
+        ("Unlock the front door.", True, Completeness.UNSURE),
+        ("Open the gate.", True, Completeness.UNSURE),
         ("Turn on the lights.", True, Completeness.UNSURE),
         ("Turn on the spot.", True, Completeness.UNSURE),  # there are two
         ("Turn on the desk.", True, Completeness.UNSURE),  # or the desk top

@@ -27,10 +27,14 @@ class CompletenessJudge:
 
     def judge(self, words: Words, parse: Parse) -> Completeness:
         if parse.sentences:
-            is_open = parse.sentences[0].wild_letters or self._can_change(parse)
-            return Completeness.UNSURE if is_open else Completeness.COMPLETE
+            may_go_on = parse.sentences[0].wild_letters or self._can_change(parse)
+            return Completeness.UNSURE if may_go_on or self._opens(words, parse) else Completeness.COMPLETE
         goes_on = words.letters and (parse.inside or any(not stop.wild for stop in parse.stops))
         return Completeness.UNFINISHED if goes_on and not self._may_answer(words.plain) else Completeness.UNSURE
+
+    def _opens(self, words: Words, parse: Parse) -> bool:
+        """Whether it unlocks or opens something. That is never hurried, since "in ten minutes" may follow."""
+        return any(each.meaning and self._grammar.opens(words.plain, each.meaning) for each in parse.sentences)
 
     def _may_answer(self, plain: str) -> bool:
         """Whether the text could be the whole answer to a question, like "in the kitchen" or "five minutes"."""
