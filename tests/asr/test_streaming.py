@@ -1,20 +1,25 @@
 """Partial transcripts, the client's sensitivity, and `auto`."""
 
 import json
+import select
 import subprocess
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from hardware.machines import TWO_CORES, described
+from nookvox.asr import auto_model
 from nookvox.asr.engines.whisper.descriptor import Whisper
+from nookvox.core.errors import ModelError
 from nookvox.core.settings.schema import Settings
 from nookvox.hardware.planning.plan import Plan
 from nookvox.hardware.speed_record import SpeedRecord, best_model
 from rig.process import environment
 from rig.waiting import wait_until
+from support.breaks import frozen
 from support.client import Client
-from support.command import NOOKVOX, free_port
+from support.command import NOOKVOX, children, free_port
 from support.health import health_of
 from support.speech import send_live, speak, words
 
@@ -39,6 +44,18 @@ def test_an_aggressive_client_is_answered_before_the_usual_pause_is_over(asr):
         client.send("transcribe", language="en", vad_sensitivity="aggressive")
         send_live(client, speak("Turn on the ceiling light.", 0.5))
         assert words(client.read().data["text"]) == "turn on the ceiling light"
+
+
+def test_an_urgent_recording_goes_before_those_that_wait(asr):
+    clips = [speak(text) for text in ("Good morning.", "Good evening.", "Stop it.")]
+    with asr.client() as first, asr.client() as second, asr.client() as urgent:
+        with frozen(*children(asr.pid, "nookvox.asr")):
+            for client, clip in zip((first, second, urgent), clips, strict=True):
+                client.send("transcribe", language="en", recording=True, urgent=client is urgent)
+                client.send_audio(clip)
+                health_of(asr.port)  # the service has had a moment to queue it
+        assert select.select([second.socket, urgent.socket], [], [], 30)[0] == [urgent.socket]
+        assert [words(client.read().data["text"]) for client in (urgent, second)] == ["stop it", "good evening"]
 
 
 def test_with_no_end_silence_home_assistant_is_told_to_end_the_command_and_gets_to(models, spawn):
@@ -95,6 +112,25 @@ def test_threads_are_halved_while_that_helps_and_then_remembered(tmp_path, wante
     for later in (record(), record(best)):  # the probe's, and the service's from the probe's plan
         assert (later.is_settled, later.plan.model, later.plan.threads) == (True, "base", best)
     assert record(wanted=8).plan.threads == 8
+
+
+async def test_if_a_better_model_cannot_be_had_the_faster_number_of_threads_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(auto_model, "START_DELAY_S", 0)
+    monkeypatch.setattr(auto_model, "BETWEEN_TRIALS_S", 0)
+    record = SpeedRecord(tmp_path, TWO_CORES, Whisper(Settings()), Plan("cpu", "cpu", "int8", 2, "base", ""))
+    plans = [record.plan]
+
+    async def switch_to(plan):
+        if plan.model != "base":
+            raise ModelError("there is no internet")
+        plans.append(plan)
+
+    async def time_command(_):
+        return 0.1 / plans[-1].threads
+
+    engine = SimpleNamespace(label=str(record.plan), switch_to=switch_to, call_when_free=time_command)
+    await auto_model.tune_model(engine, record, lambda plan: plan)
+    assert [plan.threads for plan in plans] == [2, 1, 2]
 
 
 HURRIED = """

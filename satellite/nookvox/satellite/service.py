@@ -243,7 +243,8 @@ class SatelliteService(Service):
 
 async def _transcribe_clip(asr: Connector, language: str | None, clip: Samples) -> str:
     with await asr() as connection:
-        transcript = await client.transcribe_recording(connection, client.at_once(clip), language, STOP_TRANSCRIPT_S)
+        audio = client.at_once(clip)
+        transcript = await client.transcribe_recording(connection, audio, language, STOP_TRANSCRIPT_S, urgent=True)
         return str(transcript.data["text"])
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 
 from nookvox.asr.contract import AsrEngine
 from nookvox.core.errors import NookvoxError
@@ -28,6 +29,9 @@ async def tune_model(
             record.add(running, await _command_s(engine))
             if ((better := record.plan).model, better.threads) != (running.model, running.threads):
                 _log.info("asr: by measured speed, moving to %s with %d thread(s)", better.model, better.threads)
+                if better.model != running.model and better.threads != running.threads:
+                    # The other model may have to be downloaded first, and that can fail.
+                    await engine.switch_to(candidate_for(replace(running, threads=better.threads)))
                 await engine.switch_to(candidate_for(better))
         if record.is_settled:
             record.save()

@@ -21,7 +21,7 @@ from nookvox.asr.lead_ins import LeadIns
 from nookvox.asr.separate_guide import guide_supervisor, start_guide
 from nookvox.asr.utterance import Utterance
 from nookvox.core import limits
-from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ
+from nookvox.core.audio.pcm import NO_SAMPLES, SPEECH_RATE_HZ, Samples
 from nookvox.core.errors import EngineError, PeerError, RequestError, SettingsError
 from nookvox.core.health import Health
 from nookvox.core.ipc import reports
@@ -174,9 +174,15 @@ class AsrService(RequestService):
         if event:
             heard = Spotted("")
             if len(clip):
-                heard = await first_of(self._engine.call(AsrEngine.spot, clip, language, phrase), client.leaves())
+                heard = await first_of(self._spot(clip, language, phrase), client.leaves())
             transcript = Transcript(heard.text, language=language)
             await client.send(TranscriptFields(fits_phrase=heard.fits_phrase).add_to(transcript))
+
+    async def _spot(self, clip: Samples, language: str | None, phrase: str) -> Spotted:
+        """A guide is a Whisper, which is quicker at this than the engine beside it, and can be told the phrase."""
+        if self._guide and self._guide.has_started.is_set():
+            return await self._guide.call(AsrEngine.spot, clip, self._guide_codes.get(language or "", language), phrase)
+        return await self._engine.call(AsrEngine.spot, clip, language, phrase)
 
     def _end_silence_s(self, request: Event) -> float:
         """The pause after which the service ends this request itself; 0 leaves that to the client."""
@@ -205,7 +211,8 @@ class AsrService(RequestService):
         language = self._languages.code_for(tag or self._settings.language)
         partials = _Partials(client, language)
         dialect = (tag or self._settings.language) if language else None
-        is_recording = first.type == "transcribe" and TranscribeFields.read(first.data).recording
+        asked = TranscribeFields.read(first.data) if first.type == "transcribe" else TranscribeFields()
+        is_recording = asked.recording
         with_home = partial(self._home.transcribe, self._engine, dialect) if self._home and not is_recording else None
         utterance = Utterance(
             self._engine,
@@ -215,7 +222,7 @@ class AsrService(RequestService):
             partials.send,
             with_home,
             self._settings.end_by_meaning,
-            is_recording,
+            is_recording and not asked.urgent,
         )
         if not is_recording and len(lead_in := self._lead_ins.take(client.connection.name)):
             utterance.add_audio(lead_in)

@@ -51,7 +51,7 @@ class Utterance:
         on_partial: Callable[[str], None] = lambda _: None,
         with_home: WithHome | None = None,
         end_by_meaning: bool = False,
-        is_recording: bool = False,
+        is_upload: bool = False,
     ) -> None:
         self._engine = engine
         self._language = language
@@ -60,7 +60,7 @@ class Utterance:
         self._on_partial = on_partial
         self._with_home = with_home
         self._end_by_meaning = end_by_meaning and with_home is not None
-        self._is_recording = is_recording
+        self._is_upload = is_upload
         self._detector = VoiceDetector(DETECTOR_PEAK)
         self._buffer = ClipBuffer()
         self._background = BackgroundTalkDetector() if end_silence_s else None
@@ -117,7 +117,7 @@ class Utterance:
     def _is_file(self) -> bool:
         """Whether nobody is standing and waiting for this request."""
         is_long = self._buffer.speech.seconds > MAX_COMMAND_S
-        return self._is_recording or (is_long and not self._liveness.live_for(LIVE_WINDOW_S))
+        return self._is_upload or (is_long and not self._liveness.live_for(LIVE_WINDOW_S))
 
     @property
     def has_backlog(self) -> bool:

@@ -110,10 +110,10 @@ async def transcribe(
 
 
 async def transcribe_recording(
-    connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float
+    connection: Connection, audio: AsyncIterable[Samples], language: str | None, limit_s: float, *, urgent: bool = False
 ) -> Event:
     """Send a recording, and return the `transcript` event. Our service does not end it at a pause, nor list it."""
-    connection.post(TranscribeFields(recording=True).add_to(Transcribe(language=language)))
+    connection.post(TranscribeFields(recording=True, urgent=urgent).add_to(Transcribe(language=language)))
     transcript = await answer_to_audio(connection, audio, "transcript", limit_s)
     transcript.data["text"] = fields.required(transcript, "text", str).strip()
     return transcript

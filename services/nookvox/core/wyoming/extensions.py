@@ -85,6 +85,7 @@ class TranscribeFields(_Fields):
     """In `transcribe`: what the audio is."""
 
     recording: bool = False  # a file, which is no turn: it is never ended at a pause, nor taken for a command
+    urgent: bool = False  # a recording that somebody is waiting for, so that it does not give way to other work
     turn: Annotated[str, Field(max_length=64)] | None = None  # the id of the satellite's turn, for the page
     wake_phrase: Annotated[str, Field(max_length=100)] | None = None  # it may end with this; only speed and that matter
 
