@@ -8,7 +8,7 @@ from pydantic import SecretStr
 
 from nookvox.core.errors import PeerError
 from nookvox.core.health import Part, Problem
-from nookvox.core.net.home_assistant import RefusedTokenError, session_with
+from nookvox.core.net.home_assistant import REFUSED_RETRY_S, RefusedTokenError, session_with
 from nookvox.core.warn_once import WarnOnce
 from nookvox.satellite.control.protocol import Control
 from nookvox.satellite.health.protocol import Watch
@@ -16,7 +16,6 @@ from nookvox.satellite.health.protocol import Watch
 _log = logging.getLogger(__name__)
 
 ASK_EVERY_S, ANSWER_S = 2.5, 4
-REFUSED_RETRY_S = 3600  # Home Assistant counts each refused token towards a ban of this address
 
 
 class ApiWatch(Watch):

@@ -50,7 +50,8 @@ class AssistantWatch(Watch):
         self._refusal: AssistantError | None = None
         self._word: str | None = None  # of the latest turn; the second wake word has an assistant of its own
         self._refused_word: str | None = None
-        self._is_due = asyncio.Event()
+        self._changes = self._checked_changes = 0  # of the assistants' settings
+        self._look_now = asyncio.Event()
         self._rechecks = 0
         self._quiet_until = 0.0
         self._slow_rechecks = Backoff(RECHECK_S, LONGEST_RECHECK_S)
@@ -62,13 +63,14 @@ class AssistantWatch(Watch):
         return Problem(self._refusal.part, str(self._refusal))
 
     def settings_changed(self) -> None:
-        self._is_due.set()
+        self._changes += 1
+        self._look_now.set()
 
     async def check(self, status: Status) -> bool:
         """Make an empty run now, and note the answer. Return False if the satellite is busy or the link fails."""
         if not status.integration or any(problem.part == Part.LINK for problem in status.problems):
             return False
-        turn = Turn("check", self._refused_word, _no_audio(), lambda _: None)
+        turn, changes = Turn("check", self._refused_word, _no_audio(), lambda _: None), self._changes
         try:
             async with asyncio.timeout(REFUSAL_S):
                 await self._run_turn(turn)
@@ -79,6 +81,7 @@ class AssistantWatch(Watch):
         except NookvoxError as error:
             _log.debug("Cannot check the assistant now: %s", error)
             return False
+        self._checked_changes = changes
         return True
 
     async def run(self, control: Control) -> None:
@@ -95,15 +98,14 @@ class AssistantWatch(Watch):
         while True:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(self._wait_s()):
-                    await self._is_due.wait()
+                    await self._look_now.wait()
+            self._look_now.clear()
             if self._is_explained:
                 self._note(None)
             may_run = not control.status().muted and time.monotonic() > self._quiet_until
-            if may_run and (self._refusal or self._is_due.is_set()):
-                self._is_due.clear()
+            is_due = self._refusal or self._changes != self._checked_changes
+            if may_run and is_due and await self.check(control.status()) and self._refusal:
                 self._rechecks += 1
-                await self.check(control.status())
-            self._is_due.clear()
 
     def _wait_s(self) -> float:
         """A run that reaches the speech-to-text service shows as listening, so those become rare sooner."""

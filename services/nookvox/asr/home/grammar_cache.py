@@ -16,7 +16,7 @@ from nookvox.asr.home.names import Home
 from nookvox.asr.home.sentences import Sentences, grammar_language
 from nookvox.core.backoff import Backoff
 from nookvox.core.errors import NookvoxError, SettingsError
-from nookvox.core.net.home_assistant import AwayError, RefusedTokenError
+from nookvox.core.net.home_assistant import REFUSED_RETRY_S, AwayError, RefusedTokenError
 from nookvox.core.settings.schema import AsrSettings
 from nookvox.core.stored import Stored, StoredFile
 from nookvox.core.tasks import Background, in_thread
@@ -27,7 +27,6 @@ _log = logging.getLogger(__name__)
 MAX_LANGUAGES = 4  # in memory at once
 FIRST_FETCH_S = 3  # how long the start waits for Home Assistant
 FIRST_RETRY_S, LONGEST_RETRY_S = 2, 30
-REFUSED_RETRY_S = 3600
 RESTART_S = 600  # Home Assistant may be away this long before that is a warning; an update takes minutes
 FILE_CHECK_S = 5
 

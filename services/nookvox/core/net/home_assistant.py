@@ -12,6 +12,7 @@ from nookvox.core.errors import PeerError
 from nookvox.core.wyoming.wire import describe_error
 
 MAX_MESSAGE_BYTES = 64 * 2**20
+REFUSED_RETRY_S = 3600  # Home Assistant counts each refused token towards a ban of this address
 GATEWAY_FAILURES = (502, 503, 504)  # the Supervisor, or another proxy, cannot reach Home Assistant
 
 
