@@ -70,6 +70,12 @@ class FakeEngine:
         except Exception:
             raise ModelError("cannot load the model. Restore it.") from None
 
+    def say(self, text, then_abort=False):
+        print(text, file=sys.stderr, flush=True)
+        time.sleep(0.05)  # for the service to read it before the reply
+        if then_abort:
+            os.abort()
+
     def stumble(self):
         raise IndexError("an odd request")
 

@@ -1,7 +1,6 @@
 """Runs a download in a process of its own, so that it can be cancelled at any moment, also during its conversion.
 
-The job is a pickle on the child's input, and each line of its output is a `Message`. The input stays open. When it
-closes, because the parent has ended in whatever way, the child kills its process group, which has the converter too.
+The job is a pickle on the child's input, and each line of its output is a `Message`.
 """
 
 import asyncio
@@ -10,13 +9,13 @@ import os
 import pickle
 import signal
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from nookvox.core.children import end_with_us
 from nookvox.core.errors import ModelError, NookvoxError
 from nookvox.models.catalogue import Catalogue
 
@@ -39,6 +38,7 @@ async def download(catalogue: Catalogue, name: str, on_message: Callable[[Messag
         stdout=asyncio.subprocess.PIPE,
         start_new_session=True,
     )
+    end_with_us(process.pid, whole_group=True)  # the group has the converter too
     assert process.stdin and process.stdout
     try:
         process.stdin.write(pickle.dumps((type(catalogue), catalogue.settings, name)))
@@ -73,14 +73,8 @@ def _send(message: Message) -> None:
     sys.stdout.buffer.flush()
 
 
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os.killpg(0, signal.SIGKILL)
-
-
 def _main() -> None:
     new_catalogue, settings, name = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
     logging.getLogger("nookvox").setLevel(logging.INFO)
     logging.getLogger("nookvox").addHandler(_LogForwarder())
     catalogue: Catalogue = new_catalogue(settings)

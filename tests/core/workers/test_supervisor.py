@@ -9,6 +9,7 @@ import pytest
 from nookvox.core.errors import EngineError
 from nookvox.core.workers import supervisor as supervisor_module
 from nookvox.core.workers.launch import Candidate, Launch
+from nookvox.core.workers.process import WorkerProcess
 from nookvox.core.workers.supervisor import Supervisor
 from rig.tools import ROOT
 from support.fake_engine import FakeEngine
@@ -69,6 +70,14 @@ async def test_too_little_memory_is_told_with_what_to_choose(start, how, sign):
     with pytest.raises(EngineError, match=rf"^there is too little memory \(.*{sign}.*\)\. Choose a smaller model$"):
         await supervisor.call(FakeEngine.use_too_much_memory, how)
     assert await supervisor.call(FakeEngine.name) == "cpu"
+
+
+async def test_a_lack_of_memory_that_the_engine_survived_is_not_blamed_for_a_later_crash():
+    worker = await WorkerProcess.start(plan("cpu").prepare())
+    await worker.call("say", "failed to allocate a cache, so there is none")
+    with pytest.raises(EngineError, match=r"crashed .* after saying: a bad pointer$"):
+        await worker.call("say", "a bad pointer", True)
+    await worker.stop()
 
 
 async def test_a_fatal_request_is_tried_twice_and_repeated_crashes_step_down(start, tmp_path):

@@ -55,6 +55,7 @@ class WorkerProcess:
         self._reader, self._writer = channel
         self._limit_s = launch.start_limit_s
         self._last_output = ""
+        self._output_end = b""  # a library may write one line in several pieces
         self._memory_sign: str | None = None  # in the output since the last reply
         self._listening = asyncio.create_task(self._listen())
 
@@ -100,7 +101,7 @@ class WorkerProcess:
             raise WorkerLostError(f"the engine hung for {self._limit_s:.0f} s") from None
         except (OSError, asyncio.IncompleteReadError):
             raise WorkerLostError(await self.ended()) from None
-        self._last_output, self._memory_sign = "", None
+        self._last_output, self._output_end, self._memory_sign = "", b"", None
         if kind == "ok":
             return value
         if kind == "interrupted":
@@ -142,13 +143,12 @@ class WorkerProcess:
 
     async def _listen(self) -> None:
         assert self._process.stdout
-        recent = b""
         while output := await self._process.stdout.read(65536):
-            recent = recent[-200:] + output  # a library may write one line in several pieces
+            self._output_end = self._output_end[-200:] + output
             if text := output.decode(errors="replace").strip():
                 for line in text.split("\n"):
                     _log.debug("%s: %s", self.launch.label, line)
-                self._memory_sign = sign_in(recent.decode(errors="replace")) or self._memory_sign
+                self._memory_sign = sign_in(self._output_end.decode(errors="replace")) or self._memory_sign
                 self._last_output = text.splitlines()[-1].strip()[:300]
 
 
