@@ -2,7 +2,8 @@
 
 import shlex
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from rig.tools import ROOT, TOOLS, require
 from rig.waiting import wait_until
@@ -11,12 +12,18 @@ from slow.images import buildah
 COMPOSE = TOOLS / "linters/bin/docker-compose"
 # The compose files use the host's network, so the engine needs no bridge and no packet filter.
 ENGINE_FLAGS = ["--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"]
+SOUND_DEVICES = Path("/dev/snd")  # Docker makes this folder for the satellite, on a machine that has no sound card
 PRIVATE_MOUNTS = """
 mount -t tmpfs run /run
 mkdir -p /run/user/1000/pulse
 mount --bind "$0" /run/user/1000/pulse
 ln -s socket /run/user/1000/pulse/native
 """
+
+
+def _remove_sound_devices():
+    with suppress(OSError):
+        SOUND_DEVICES.rmdir()
 
 
 class Docker(ExitStack):
@@ -26,6 +33,8 @@ class Docker(ExitStack):
         super().__init__()
         require("dockerd", "docker")
         self._host, self._folder = host, folder
+        if not SOUND_DEVICES.exists():
+            self.callback(_remove_sound_devices)
         self._env = {"DOCKER_HOST": f"unix://{folder}/docker.sock", "DOCKER_CONFIG": str(folder / "client")}
         (settings := folder / "daemon.json").write_text("{}")
         argv = [shutil.which("dockerd"), f"--config-file={settings}", f"--host={self._env['DOCKER_HOST']}"]

@@ -22,7 +22,7 @@ from support.web import fetch
 
 MEMORY, KEY_FILE = "satellite/10700/memory.json", "satellite/10700/esphome.json"
 WITH_SPARE = [MEMORY, KEY_FILE, "identity.json"]
-SET_ASIDE = [*WITH_SPARE, "web.json", "home.json", "speed.json"]
+SET_ASIDE = [*WITH_SPARE, "web.json", "home.json", "speed.json", "choices.json"]
 MANIFESTS = ["models/whisper/tiny/manifest.json", f"models/piper/{VOICE}/manifest.json", "builds/cuda/build.json"]
 WORDS = ["wake-words/mine.tflite", "wake-words/server/theirs.tflite", "wake-words/home-assistant/butler.tflite"]
 CACHES = ["cache/wake-front-end-*", "cache/whisper-padding-*"]
@@ -49,6 +49,7 @@ def furnish(folder):
         for file in (MODELS / model).iterdir():
             (folder / model / file.name).symlink_to(file)
     (folder / KEY_FILE).write_text(json.dumps({"version": 1, "key": KEY}))
+    (folder / "choices.json").write_text(json.dumps({"version": 1, "roles": {"tts": {"name": VOICE}}}))
     for word in WORDS:
         (folder / word).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(MODEL, folder / word)

@@ -48,9 +48,9 @@ class InstalledHome(ExitStack):
         self.page = self.enter_context(visit(self.browser, PAGE))
         self.wait_until_well(30)
 
-    def start_services(self, waits=True):
-        flags = ["--model", "base", *STEADY_VOICE, "--data-dir", self.server_dir]
-        self.services = self.server.start([NOOKVOX, "run", "wake", "asr", "tts", "web", *flags])
+    def start_services(self, waits=True, flags=("--model", "base"), env=None):
+        flags = [*flags, *STEADY_VOICE, "--data-dir", self.server_dir]
+        self.services = self.server.start([NOOKVOX, "run", "wake", "asr", "tts", "web", *flags], env=env)
         for role in ("asr", "tts") if waits else ():
             self.services.wait_for_log(f"{role}: ready on", 120)
 

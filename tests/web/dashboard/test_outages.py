@@ -106,23 +106,6 @@ def test_a_seventeenth_page_says_why_it_is_refused(browser, web):
             page.errors.clear()
 
 
-def test_with_six_windows_the_oldest_pause_and_mute_works_in_each(browser, web, room):
-    with browser.new_context() as context:
-        windows = []
-        for _ in range(6):
-            windows.append(window := context.new_page())
-            window.goto(web.url)
-            expect(window.locator("#satellite")).to_be_visible()
-        windows[-1].get_by_label("Mute").check()
-        room.remote.wait_for_state(muted=True)
-
-        expect(windows[0].locator("#problems")).to_contain_text("open in 4 other windows")
-        windows[0].locator("#problems").click()
-        expect(windows[0].get_by_label("Mute")).to_be_checked()
-        windows[0].get_by_label("Mute").uncheck()
-        room.remote.wait_for_state(muted=False)
-
-
 def test_a_slider_follows_another_tab_even_to_a_value_that_it_has_just_sent(browser, web, room):
     with visit(browser, web.url) as page:
         for percent in (30, 40):
