@@ -99,7 +99,7 @@ class AsrSettings(Role):
     beam_size: int = Field(default=0, ge=0, le=10)
     """Beams for decoding; 0 means 5. With 1 it is a little faster, and makes more mistakes."""
     initial_prompt: str | None = Field(default=None, max_length=2000)
-    """Text that Whisper takes to have gone before, such as names. It needs the full window, which is much slower."""
+    """Text that Whisper takes to have gone before, such as names. It slows a model above small a lot."""
     whisper_task: Annotated[Literal["transcribe", "translate"], Lowercased] = "transcribe"
     """translate gives English text for any language."""
     compute_type: Annotated[ComputeType, Lowercased] = "auto"
