@@ -5,10 +5,11 @@ would hurt also have a spare copy beside them.
 """
 
 import errno
+import fcntl
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Generic, Self, TypeVar
@@ -88,8 +89,14 @@ class StoredFile(Generic[S]):
         """The content, or None if there is no such file. `stand_in` takes the place of a content that is lost."""
         try:
             content = self._schema.load(self.path)
-        except DamagedFileError as error:
-            return self._replace_damaged(error, stand_in)
+        except DamagedFileError:
+            # Another reader may have found it too. The second must not set aside what the first has put in its place.
+            with _one_at_a_time(self.path.parent), suppress(NewerFormatError, PermissionError):
+                try:
+                    self._schema.load(self.path)
+                except DamagedFileError as error:
+                    return self._replace_damaged(error, stand_in)
+            return self.read(stand_in)
         except (NewerFormatError, PermissionError) as error:
             # It may be whole, so it is never overwritten.
             self.is_left_alone = True
@@ -154,6 +161,16 @@ class StoredFile(Generic[S]):
                 self.path.unlink()
         _warn_once(f"{error} {fate} {'Its spare copy takes its place.' if spare else self._if_lost}")
         return content
+
+
+@contextmanager
+def _one_at_a_time(folder: Path) -> Iterator[None]:
+    """Keep other threads and processes out. Locking the folder itself works on a full or read-only disk too."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 @cache
