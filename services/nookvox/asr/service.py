@@ -179,7 +179,7 @@ class AsrService(RequestService):
             await client.send(TranscriptFields(fits_phrase=heard.fits_phrase).add_to(transcript))
 
     async def _spot(self, clip: Samples, language: str | None, phrase: str) -> Spotted:
-        """A guide is a Whisper, which is quicker at this than the engine beside it, and can be told the phrase."""
+        """A guide is a small model that can be told the phrase, so it does this better than the engine beside it."""
         if self._guide and self._guide.has_started.is_set():
             return await self._guide.call(AsrEngine.spot, clip, self._guide_codes.get(language or "", language), phrase)
         return await self._engine.call(AsrEngine.spot, clip, language, phrase)
