@@ -20,6 +20,8 @@ class LogFormatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         line, *traceback = super().format(record).split("\n")
+        if record.name == "zeroconf" and record.exc_info and isinstance(record.exc_info[1], OSError):
+            return line  # the network has gone, or the address has changed; the line says all that there is
         return "\n".join([line, *(INDENT + escaped(each) for each in traceback)])
 
     def formatMessage(self, record: logging.LogRecord) -> str:

@@ -95,10 +95,10 @@ class Roles:
             # "starting" is never cached, or it could be reported after the log has said "ready".
             if status is None or status.state == "starting" or time.monotonic() - asked_at > CACHE_S:
                 status = await (self._ask_satellite() if role == "satellite" else self._ask_service(role))
-                # A role that was seen running and is now absent has failed.
-                if status.state != "absent":
+                # A role that was seen here and is now absent has failed. The satellite remembers those elsewhere.
+                if status.state != "absent" and status.is_on_this_host:
                     self._seen.add(role)
-                elif role in self._seen:
+                elif status.state == "absent" and role in self._seen:
                     status = replace(status, state="failing")
                 self._cached[role] = time.monotonic(), status
             return status
