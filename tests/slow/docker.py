@@ -1,5 +1,6 @@
 """A real Docker engine, on one of the rig's hosts. It has its own files, and leaves the machine's own engine alone."""
 
+import os
 import shlex
 import shutil
 from contextlib import ExitStack, suppress
@@ -40,6 +41,7 @@ class Docker(ExitStack):
         argv = [shutil.which("dockerd"), f"--config-file={settings}", f"--host={self._env['DOCKER_HOST']}"]
         argv += [f"--data-root={folder}/data", "--exec-root=/run/docker", "--pidfile=/run/docker.pid", *ENGINE_FLAGS]
         sound = sound_card.env["PULSE_SERVER"].removeprefix("unix:").rpartition("/")[0]
+        os.chown(sound, 1000, 1000)  # as a desktop user's own is
         self._engine = host.start(
             ["unshare", "--mount", "sh", "-ec", f"{PRIVATE_MOUNTS}exec {shlex.join(argv)}", sound]
         )
