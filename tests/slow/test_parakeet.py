@@ -2,7 +2,6 @@
 
 import pytest
 
-from nookvox.wake.phrase_match import NEAR, holds_phrase
 from rig.waiting import wait_until
 from support.command import Service, nookvox
 from support.speech import speak, words
@@ -22,11 +21,9 @@ def second_opinion(service, said, phrase):
         return client.read().data
 
 
-def test_by_itself_it_gives_second_opinions_on_wake_words():
+def test_by_itself_it_gives_no_second_opinion_and_says_why():
     with Service("asr", "--model", "parakeet") as service:
-        for phrase in ("Alexa", "Okay Nabu", "Hey Jarvis", "Hey Mycroft"):
-            assert holds_phrase(second_opinion(service, f"{phrase}.", phrase)["text"], phrase, NEAR)
-            assert not holds_phrase(second_opinion(service, "The election.", phrase)["text"], phrase, NEAR)
+        assert "would refuse real wake words" in second_opinion(service, "Hey Mycroft.", "Hey Mycroft")["text"]
 
 
 def test_it_transcribes_and_a_whisper_beside_it_finds_the_homes_names(tmp_path):

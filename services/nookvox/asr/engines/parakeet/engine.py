@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any, final
 
-from nookvox.asr.contract import AsrEngine, Transcription
+from nookvox.asr.contract import AsrEngine, Spotted, Transcription
 from nookvox.asr.engines.parakeet.config import CONFIG, ENCODER, EUROPEAN_LANGUAGES, VOCABULARY, ParakeetConfig
 from nookvox.asr.engines.parakeet.sessions import InterruptibleEncoder, ScriptDecoder
 from nookvox.asr.engines.self_test import is_self_test, misheard, self_test_clip
@@ -52,6 +52,9 @@ class ParakeetEngine(AsrEngine):
 
     def languages(self) -> list[str]:
         return self._languages
+
+    def spot(self, clip: Samples, language: str | None, phrase: str) -> Spotted:
+        raise ModelError("Parakeet cannot be told how a name is spelt, and would refuse real wake words.")
 
     def transcribe(self, clips: list[Samples], language: str | None) -> list[Transcription]:
         language = language or (self._languages[0] if len(self._languages) == 1 else None)
