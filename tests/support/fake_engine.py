@@ -1,8 +1,10 @@
 """An engine that fails to order. It starts in a fraction of the time of a real one."""
 
 import ctypes
+import fcntl
 import os
 import sys
+import termios
 import threading
 import time
 from pathlib import Path
@@ -55,9 +57,8 @@ class FakeEngine:
         if how == "c++":
             ctypes.CDLL("libstdc++.so.6")._Znwm(ctypes.c_size_t(2**60))  # operator new; nothing catches its exception
         if how == "rust":  # as its allocator does
-            for piece in (b"memory allocation of ", b"4096", b" bytes failed\n", b"stack backtrace:\n"):
-                os.write(2, piece)
-                time.sleep(0.02)
+            for piece in ("memory allocation of ", "4096", " bytes failed\n", "stack backtrace:\n"):
+                self.say(piece)
             os.abort()
         from onnx import parser
 
@@ -71,8 +72,10 @@ class FakeEngine:
             raise ModelError("cannot load the model. Restore it.") from None
 
     def say(self, text, then_abort=False):
-        print(text, file=sys.stderr, flush=True)
-        time.sleep(0.05)  # for the service to read it before the reply
+        """Write to the output, and return once the service has read it."""
+        os.write(2, text.encode())
+        while any(fcntl.ioctl(2, termios.FIONREAD, bytes(4))):
+            time.sleep(0.001)
         if then_abort:
             os.abort()
 
