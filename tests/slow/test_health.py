@@ -5,8 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from support.command import NOOKVOX
 from support.installed_home import CAUSE, InstalledHome
 from support.speech import speak
+from support.voices import save_voice
 
 pytestmark = pytest.mark.sound_card
 
@@ -71,6 +73,25 @@ def test_a_failed_turn_is_red_only_until_its_cause_is_mended_even_with_no_turns_
         home.wait_until_named("text to speech", "does not support text-to-speech")
     home.wait_until_well()
     assert home.hass.state(CAUSE) == ""
+
+
+def test_an_assistants_missing_voice_is_named_once_a_reply_fails_and_until_it_is_there(home):
+    (voices := home.server_dir / "voices").mkdir()
+    with home.assistant_with(tts_voice="grandma"):
+        home.microphone.say(speak("Okay Nabu.", 0.5, "What time is it?"))
+        home.wait_until_named("text to speech", 'no voice is called "grandma"')
+        status, report = home.doctor("--turn")
+        assert status == 1
+        assert re.findall(r"(\w+) test turn ([\w ]+):", report)[-1] == ("FAIL", "text to speech")
+        assert "note latest turn it failed: cannot fetch the reply" in report
+        save_voice(voices / "grandma.onnx")
+        home.wait_until_well()
+
+
+def test_a_voice_that_another_client_cannot_have_is_no_problem_of_the_satellites(home):
+    say = [NOOKVOX, "say", "Hello.", "--voice", "grandpa", "--uri", f"tcp://{home.server.address}:10200"]
+    assert "grandpa" in home.kitchen.run([*say, "--output", home.folder / "hello.wav"], check=False).stderr
+    assert home.doctor("--turn")[0] == 0
 
 
 def test_a_changed_address_is_named_with_the_fix(home):

@@ -86,6 +86,13 @@ def test_the_whole_catalogue_is_offered_with_the_default_first(tts):
     assert all(voice.installed and voice.languages for voice in program.voices)
 
 
+@pytest.mark.parametrize(("language", "name"), [("en_US", VOICE), ("fr_FR", "fr_FR-siwis-medium")])
+def test_the_voice_that_home_assistant_preselects_is_the_default_or_a_medium_one(tts, language, name):
+    with tts.client() as client:
+        voices = [voice for voice in client.describe().tts[0].voices if language in voice.languages]
+    assert min(voices, key=lambda voice: voice.description).name == name
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [

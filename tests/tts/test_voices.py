@@ -9,6 +9,7 @@ from nookvox.models.store import StoredModel
 from nookvox.tts.engines.piper.graph import split
 from support import voices
 from support.command import STEADY_VOICE, VOICE, Service, nookvox
+from support.health import health_of
 from support.hub import Hub
 from support.speech import VOICE_FILE
 from support.voices import assert_same_sound, save_voice, unsliced
@@ -95,6 +96,15 @@ def test_a_catalogue_voice_is_fetched_on_demand_and_once_in_place_of_a_damaged_c
 def test_a_voice_that_cannot_be_fetched_is_an_error_for_that_client_alone(service):
     assert "HTTP 404" in refusal(service, language="de-DE")
     assert len(spoken(service))
+
+
+def test_the_cause_of_a_refused_voice_is_kept_until_a_client_asks_for_one_that_works(service):
+    cause = refusal(service, name="en_US-amy-low")
+    assert cause.startswith('voice "en_US-amy-low" cannot be downloaded')
+    spoken(service)  # as the doctor does, which names none
+    assert (health_of(service)["healthy"], health_of(service)["refused_voice"]) == (True, cause)
+    spoken(service, name="voix à deux")
+    assert not health_of(service).get("refused_voice")
 
 
 def test_a_language_gets_only_a_voice_that_can_speak(service, hub):

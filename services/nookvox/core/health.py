@@ -66,6 +66,7 @@ class Health:
     plan: ActivePlan | None = None
     notes: tuple[str, ...] = ()  # why no better plan is running
     problems: tuple[Problem, ...] = ()  # of a satellite: anywhere on the path of a turn, also on other hosts
+    refused_voice: str | None = None  # of text to speech: why the voice that a client last asked for cannot be had
 
     @property
     def summary(self) -> str:

@@ -62,7 +62,7 @@ async def examine(
 
 async def _satellite(settings: Settings, is_running: bool) -> AsyncIterator[Finding]:
     """A running satellite knows the state of its path. What it has found wrong is not checked a second time."""
-    known = await live_path.problems(settings) if is_running else []
+    known = [*await live_path.problems(settings), *await live_path.last_failure(settings)] if is_running else []
     for finding in known:
         yield finding
     failed = {finding.subject for finding in known if finding.verdict == "FAIL"}

@@ -34,6 +34,15 @@ async def problems(settings: Settings) -> list[Finding]:
     ] or [Finding("ok", "turn", f"no problem is known from the {Part.MICROPHONE} to the {Part.SPEAKER}")]
 
 
+async def last_failure(settings: Settings) -> list[Finding]:
+    """A note of why the latest turn failed, if it did. Its cause may be one that only a spoken command shows."""
+    with suppress(NookvoxError):
+        state = await SatelliteClient(settings, in_this_process=False).ask({"command": "state"})
+        if cause := state.get("last_failure"):
+            return [Finding("note", "latest turn", f"it failed: {cause}")]
+    return []
+
+
 async def is_offered_over_wyoming(settings: Settings) -> bool:
     """Whether the satellite is known to advertise its Wyoming port. It stops once it has been added over ESPHome."""
     with suppress(NookvoxError):

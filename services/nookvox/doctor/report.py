@@ -42,7 +42,7 @@ def redacted(text: str, settings: Settings) -> str:
         text = text.replace(token, "<token>")
     text = re.sub(r"(?<=://)[^/\s]+@", "", text)
     text = re.sub(r"(?<=://)(?![\w.-]+\.local\b)[\w-]+(\.[\w-]+)*\.[a-z]{2,}\b", "<host>", text, flags=re.IGNORECASE)
-    if Path.home().name:
+    if Path.home().name not in ("", "nookvox"):  # the installer's account, whose home is the data folder
         text = re.sub(re.escape(str(Path.home())) + r"(?![\w.-])", "~", text)
     return re.sub(r"(?<=://)[0-9.]+|(?<=://\[)[0-9a-fA-F:]+", _unless_public, text)
 

@@ -1,7 +1,10 @@
 """The voices that this service offers, and which of them a request means."""
 
+from collections.abc import Sequence
+
 from nookvox.core.errors import ModelError, SettingsError
 from nookvox.core.settings.schema import TtsSettings
+from nookvox.models.hub import DownloadError
 from nookvox.models.voices import Voice, VoiceCatalogue
 from nookvox.tts.contract import Speaker
 
@@ -22,13 +25,23 @@ class VoiceLibrary:
         """The voices that clients are told of, the default first."""
         return [self.default, *(voice for voice in self._catalogue.voices() if voice.name != self.default.name)]
 
+    def suggested(self, voices: Sequence[Voice]) -> set[str]:
+        """The best voice's name for each language and region: the default, or else a medium one with one speaker."""
+        best: dict[str, str] = {}
+        for voice in sorted(voices, key=lambda voice: (voice is self.default, *_quality(voice)), reverse=True):
+            best.setdefault(voice.language, voice.name)
+        return set(best.values())
+
     def speaker(self, name: str | None = None, language: str | None = None, speaker: str | None = None) -> Speaker:
         """The speaker that a request asks for. This blocks while its voice downloads."""
         voice = self._catalogue.find(name) if name else self._for_language(language)
         if speaker is None and voice.name == self.default.name:
             speaker = self._settings.speaker
         number = _speaker_number(voice, speaker)
-        model = self._catalogue.model_file(voice)
+        try:
+            model = self._catalogue.model_file(voice)
+        except DownloadError as error:
+            raise DownloadError(f'voice "{voice.name}" cannot be downloaded: {error}') from None
         try:
             return Speaker(model, model.stat().st_mtime_ns, number, voice.language)
         except OSError as error:
@@ -47,9 +60,13 @@ class VoiceLibrary:
         def merit(voice: Voice) -> tuple[bool, ...]:
             at_hand = bool(voice.own_file) or self._catalogue.stored(voice.name).folder.exists()
             in_region = _code(voice.language) in (code, f"{code}_{code}")
-            return voice is self.default, at_hand, in_region, not voice.speakers, voice.name.endswith("-medium")
+            return voice is self.default, at_hand, in_region, *_quality(voice)
 
         return max(fitting, key=merit)
+
+
+def _quality(voice: Voice) -> tuple[bool, bool]:
+    return not voice.speakers, voice.name.endswith("-medium")
 
 
 def _code(language: str) -> str:

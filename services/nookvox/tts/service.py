@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from wyoming.audio import AudioStop
@@ -26,11 +27,14 @@ from nookvox.tts.descriptor import TtsDescriptor
 from nookvox.tts.library import VoiceLibrary
 from nookvox.tts.reading.pronunciations import Pronunciations
 from nookvox.tts.reading.reader import Piece, Reader, conventions
+from nookvox.tts.refused_voice import RefusedVoice
 from nookvox.tts.reply_timer import ReplyTimer
 from nookvox.tts.synthesizer import PlaybackBuffer, Synthesizer
 
 CHUNK_BYTES = 4096
 READ_CHARACTERS = 200  # at a time, so that a long text delays neither its own first sound nor other clients
+# Home Assistant sorts a language's voices by description, and preselects the first. A bracket sorts before a name.
+SUGGESTED = "(suggested) "
 
 
 class TtsService(RequestService):
@@ -46,6 +50,7 @@ class TtsService(RequestService):
         self._descriptor = descriptor
         self._library = VoiceLibrary(settings.tts, descriptor.catalogue())
         self._pronunciations = Pronunciations(settings.tts.pronunciations)
+        self._refused = RefusedVoice()
         labels = [f"{self._library.default.name} on {plan.device}" for plan in plans]
         self._engine = Supervisor[TtsEngine](
             self.role,
@@ -64,19 +69,23 @@ class TtsService(RequestService):
         await all_of(self._engine.start(), in_thread(partial(conventions, self._library.default.language)))
 
     async def stop(self) -> None:
-        await self._engine.stop()
+        await all_of(self._engine.stop(), self._refused.stop())
 
     def health(self) -> Health:
-        return self._engine.health()
+        return replace(self._engine.health(), refused_voice=self._refused.cause)
 
     def info(self) -> Info:
+        offered = self._library.offered()
+        suggested = self._library.suggested(offered)
         voices = [
             TtsVoice(
-                **artifact(voice.name, voice.description, *self._descriptor.attribution),
+                **artifact(
+                    voice.name, SUGGESTED * (voice.name in suggested) + voice.description, *self._descriptor.attribution
+                ),
                 languages=[voice.language],
                 speakers=[TtsVoiceSpeaker(name) for name in voice.speakers] or None,
             )
-            for voice in self._library.offered()
+            for voice in offered
         ]
         about = artifact("nookvox-tts", "nookvox text to speech")
         program = TtsProgram(**about, voices=voices, supports_synthesize_streaming=True)
@@ -96,7 +105,8 @@ class TtsService(RequestService):
         if type(voice.data.get("speaker")) is int:
             voice.data["speaker"] = str(voice.data["speaker"])
         wishes = [fields.optional(voice, name, str) for name in ("name", "language", "speaker")]
-        return await in_thread(partial(self._library.speaker, *wishes))
+        find = partial(self._library.speaker, *wishes)
+        return await (self._refused.attempt(find) if any(wishes) else in_thread(find))
 
     async def _reply(self, client: Client, speaker: Speaker, texts: AsyncIterator[str]) -> None:
         """Speak one reply, with one audio-start and one audio-stop: Home Assistant heeds only the first of each."""
