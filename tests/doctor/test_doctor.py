@@ -46,6 +46,7 @@ def test_each_failure_comes_with_its_fix_and_the_token_is_never_shown(tmp_path):
         "speaker": "no-such-player",
         "asr_uri": "Check that it is running",
         "Home Assistant": "Check --hass-api",
+        "home's names": "Check --hass-api",
     }
     failures = {subject: text for subject, (verdict, text) in findings(result).items() if verdict == "FAIL"}
     assert failures.keys() == fixes.keys(), result.stdout

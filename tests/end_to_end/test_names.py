@@ -1,6 +1,7 @@
 """Names from a real Home Assistant, and what they do for a turn through it."""
 
 import json
+import re
 from contextlib import closing
 
 import pytest
@@ -86,6 +87,16 @@ def test_it_learns_the_names_that_assist_matches_and_not_the_ones_that_are_shown
 def test_a_pause_inside_a_command_does_not_cut_it(home, parts, text):
     home.ask(*parts)
     assert home.transcripts()[-1] == text
+
+
+def test_the_doctor_tries_the_token_for_the_names(home):
+    def report(token):
+        env = {"NOOKVOX_ASR__HASS_API": home.hass.url, "NOOKVOX_ASR__HASS_TOKEN": token}
+        argv = [NOOKVOX, "doctor", "asr", "--no-zeroconf", "--data-dir", home.folder / "doctor"]
+        return home.kitchen.run(argv, env=env, check=False).stdout
+
+    assert re.search(r"ok +home's names .* gives [1-9]\d* entities", report(home.hass.token))
+    assert re.search("FAIL +home's names .* refused the token", report("a-wrong-token"))
 
 
 def start_another(home, token):

@@ -31,8 +31,9 @@ async def train(settings: Settings, arguments: argparse.Namespace) -> int:
 
     def show(progress: Progress) -> None:
         nonlocal shown
-        for warning in progress.warnings if progress.warnings != shown.warnings else ():
-            bar.write(f"warning: {warning}", file=sys.stderr)
+        for warning in progress.warnings:
+            if warning not in shown.warnings:
+                bar.write(f"warning: {warning}", file=sys.stderr)
         if arguments.sample and progress.sample and not shown.sample:
             try:
                 arguments.sample.write_bytes(progress.sample)

@@ -4,6 +4,7 @@ import asyncio
 import math
 import shutil
 from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from nookvox.core.net.addresses import reachable_addresses
 from nookvox.core.net.discover import discover, home_assistants
 from nookvox.core.net.listening import listen_problem
 from nookvox.core.net.uri import from_this_host
-from nookvox.core.settings.schema import SatelliteSettings, Settings
+from nookvox.core.settings.schema import AsrSettings, SatelliteSettings, Settings
 from nookvox.core.wyoming.health_check import health_of
 from nookvox.doctor import live_path
 from nookvox.doctor.finding import Finding
@@ -28,6 +29,7 @@ from nookvox.satellite.links.direct.handlers import check_token
 
 MIN_FREE_MB = 1500  # enough to download and convert the largest model that `auto` picks for a CPU
 LISTEN_S = 1.5
+NAMES_S = 15
 CLIPPING_DB = -0.5
 QUIET_DB = -65
 
@@ -56,6 +58,8 @@ async def examine(
         running.remove("satellite")
     async for finding in _network(settings, running):
         yield finding
+    if "asr" in roles and (settings.asr.hass_token or settings.asr.hass_token_file):
+        yield await _names(settings.asr)
     for finding in await live_path.trial(settings) if try_turn else ():
         yield finding
 
@@ -213,7 +217,8 @@ async def _microphone(settings: SatelliteSettings) -> Finding:
 async def _speaker(settings: SatelliteSettings) -> Finding:
     program = await SoundProgram.start(speaker_command(settings))
     await program.stop()
-    return Finding("ok", "speaker", f'"{program.name}" at {program.audio_format.rate} Hz; try `nookvox say hello`')
+    text = f'"{program.name}" at {program.audio_format.rate} Hz. `nookvox ctl trigger` plays the chime on it.'
+    return Finding("ok", "speaker", text)
 
 
 async def _network(settings: Settings, running: set[str]) -> AsyncIterator[Finding]:
@@ -232,6 +237,21 @@ async def _network(settings: Settings, running: set[str]) -> AsyncIterator[Findi
             yield Finding("ok", "Home Assistant", f"{ours.hass_api} accepts the token")
         except NookvoxError as error:
             yield Finding("FAIL", "Home Assistant", str(error))
+
+
+async def _names(settings: AsrSettings) -> Finding:
+    """Fetch the home's names, as the speech-to-text service does."""
+    subject, where = "home's names", f"Home Assistant at {settings.hass_api}"
+    try:
+        with needs_extra("asr"):
+            from nookvox.asr.home import hass
+        async with asyncio.timeout(NAMES_S), aclosing(hass.watch(settings.hass_api, hass.token_of(settings))) as news:
+            home, _ = await anext(news)
+    except TimeoutError:
+        return Finding("FAIL", subject, f"{where} gave none within {NAMES_S} s. It may be starting.")
+    except NookvoxError as error:
+        return Finding("FAIL", subject, f"{where}: {error}" if isinstance(error, PeerError) else str(error))
+    return Finding("ok", subject, f"{where} gives {len(home.entities)} entities and {len(home.areas)} areas")
 
 
 async def _zeroconf(running: set[str]) -> AsyncIterator[Finding]:

@@ -38,8 +38,9 @@ async def doctor(settings: Settings, roles: Sequence[str], try_turn: bool = Fals
 
 def redacted(text: str, settings: Settings) -> str:
     """The text without the token, passwords in addresses, the account's name and public addresses."""
-    if token := settings.satellite.hass_token and settings.satellite.hass_token.get_secret_value().strip():
-        text = text.replace(token, "<token>")
+    for secret in (settings.satellite.hass_token, settings.asr.hass_token):
+        if token := secret and secret.get_secret_value().strip():
+            text = text.replace(token, "<token>")
     text = re.sub(r"(?<=://)[^/\s]+@", "", text)
     text = re.sub(r"(?<=://)(?![\w.-]+\.local\b)[\w-]+(\.[\w-]+)*\.[a-z]{2,}\b", "<host>", text, flags=re.IGNORECASE)
     if Path.home().name not in ("", "nookvox"):  # the installer's account, whose home is the data folder

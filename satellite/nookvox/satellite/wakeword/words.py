@@ -52,9 +52,9 @@ class WakeWords:
         self._missing: set[str] = set()
         self._read_models()
         if self.active != settings.wake_word_name:
-            _log.info("The wake words are %s, as chosen in Home Assistant.", ", ".join(self.active) or "none")
+            _log.info("The wake words are %s, by an earlier choice.", ", ".join(self.active) or "none")
         for word, threshold in self.thresholds.items():
-            _log.info("The threshold of %s is %g, as set on the web page. Reset it there.", word, threshold)
+            _log.info("The threshold of %s is %g, by an earlier choice. The web page can reset it.", word, threshold)
 
     @property
     def active(self) -> list[str]:

@@ -75,7 +75,7 @@ class GrammarCache:
     async def start(self) -> None:
         """Read the sources and start to follow them. A mistake in a file raises; Home Assistant may be away."""
         times, copy = self._modified_times(), self._sources.copy
-        if has_token := bool(self._token()):
+        if has_token := bool(hass.token_of(self._settings)):
             stored = self._copy_file.read()
             copy = stored if stored and stored.address == self._settings.hass_api else copy
         await self._change(copy=copy, **await in_thread(self._read_files))
@@ -124,26 +124,12 @@ class GrammarCache:
         counts = len(home.entities), len(home.areas), len(home.triggers), ", ".join(ready)
         _log.info("asr: this home has %d entities, %d areas and %d sentence triggers (%s)", *counts)
 
-    def _token(self) -> str:
-        if path := self._settings.hass_token_file:
-            if path.name.startswith("eyJ"):  # as every token of Home Assistant's does
-                raise SettingsError("--hass-token-file was given a token. Give it a file, or use --hass-token.")
-            try:
-                token = path.read_text(encoding="utf-8-sig").strip()
-            except (OSError, UnicodeError) as error:
-                cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-                raise SettingsError(f"{path}: {cause}. It should hold Home Assistant's token.") from None
-            if len(token.split()) != 1:
-                raise SettingsError(f"{path}: it should hold Home Assistant's token, and nothing else.")
-            return token
-        return self._settings.hass_token.get_secret_value().strip() if self._settings.hass_token else ""
-
     async def _follow_home_assistant(self) -> None:
         address, backoff, failure = self._settings.hass_api, Backoff(FIRST_RETRY_S, LONGEST_RETRY_S), WarnOnce(_log)
         away_since: float | None = None
         while True:
             try:
-                async with contextlib.aclosing(hass.watch(address, self._token())) as news:
+                async with contextlib.aclosing(hass.watch(address, hass.token_of(self._settings))) as news:
                     async for home, languages in news:
                         backoff.reset()
                         failure.resolve()

@@ -6,8 +6,9 @@ from collections.abc import AsyncGenerator
 
 from nookvox.asr.home.assist_names import assist_entities, clean_names
 from nookvox.asr.home.names import MAX_NAMES, Home
-from nookvox.core.errors import PeerError
+from nookvox.core.errors import PeerError, SettingsError
 from nookvox.core.net.home_assistant import Session, session_with
+from nookvox.core.settings.schema import AsrSettings
 
 ANSWER_S = 30
 SETTLE_S = 1  # changes come in bursts
@@ -16,6 +17,22 @@ CHANGES = (
     *(f"{kind}_registry_updated" for kind in ("entity", "device", "area", "floor")),
     *("automation_reloaded", "core_config_updated", "homeassistant_started"),
 )
+
+
+def token_of(settings: AsrSettings) -> str:
+    """The token that the settings give, or else an empty text."""
+    if path := settings.hass_token_file:
+        if path.name.startswith("eyJ"):  # as every token of Home Assistant's does
+            raise SettingsError("--hass-token-file was given a token. Give it a file, or use --hass-token.")
+        try:
+            token = path.read_text(encoding="utf-8-sig").strip()
+        except (OSError, UnicodeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+            raise SettingsError(f"{path}: {cause}. It should hold Home Assistant's token.") from None
+        if len(token.split()) != 1:
+            raise SettingsError(f"{path}: it should hold Home Assistant's token, and nothing else.")
+        return token
+    return settings.hass_token.get_secret_value().strip() if settings.hass_token else ""
 
 
 async def watch(address: str, token: str) -> AsyncGenerator[tuple[Home, list[str]]]:
