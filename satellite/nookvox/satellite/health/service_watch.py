@@ -12,16 +12,16 @@ from typing import NoReturn
 
 from nookvox.core.backoff import Backoff
 from nookvox.core.errors import EngineError, NookvoxError, PeerError
-from nookvox.core.health import PART_OF_SERVICE, Part, Problem
+from nookvox.core.health import PART_OF_SERVICE, Problem
 from nookvox.core.warn_once import WarnOnce
 from nookvox.core.wyoming.client import Connector
 from nookvox.core.wyoming.health_check import ask_health
 from nookvox.core.wyoming.wire import Connection
 from nookvox.satellite.control.protocol import Control
+from nookvox.satellite.health.missing_voice import MissingVoice
 from nookvox.satellite.health.protocol import Watch
-from nookvox.satellite.links.protocol import AssistantError
 from nookvox.satellite.service_directory import NoServiceError
-from nookvox.satellite.turn import events as on
+from nookvox.satellite.turn.events import ConnectionChanged
 from nookvox.satellite.turn.machine import Transition
 
 _log = logging.getLogger(__name__)
@@ -33,7 +33,6 @@ RETRY_S = 1
 QUICK_TRIES, RARE_S = 300, 30  # each try may search the network
 # Between searches for a service that the home may not have at all.
 LONGEST_SEARCH_WAIT_S, LONGEST_SEARCH_WAIT_BESIDE_HOME_ASSISTANT_S = 6, 60
-OTHER_VOICE = "Or choose another voice for the assistant, and press Try voice."
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,7 @@ class ServiceWatch(Watch):
         self._warning = WarnOnce(_log)
         self._cause: str | None = None
         self.is_missing = False  # as against broken
-        self._refused_voice: str | None = None
-        self._reply_failed = False  # without that, the refused voice may be another client's
+        self._voice = MissingVoice()  # only text to speech refuses any
         self._look_now = asyncio.Event()
 
     @property
@@ -65,10 +63,10 @@ class ServiceWatch(Watch):
         return self._cause is not None and not self.is_missing
 
     def problem(self, has_home_assistant: bool) -> Problem | None:
-        if self._cause is None and self._refused_voice and self._reply_failed:
-            return Problem(Part.TEXT_TO_SPEECH, self._refused_voice + f" {OTHER_VOICE}" * has_home_assistant)
         is_unused = has_home_assistant and (self.kind == "handle" or (self.is_missing and self.kind != "wake"))
-        if self._cause is None or is_unused:
+        if self._cause is None:
+            return self._voice.problem(has_home_assistant)
+        if is_unused:
             return None
         if self.is_missing and self.kind != "wake":
             cause = f"Home Assistant is not connected, and {self._cause}"
@@ -81,17 +79,12 @@ class ServiceWatch(Watch):
     async def run(self, control: Control) -> None:
         searches = Backoff(RETRY_S, LONGEST_SEARCH_WAIT_BESIDE_HOME_ASSISTANT_S)
 
-        def follow_turns(step: Transition) -> None:
-            match step.event:
-                case on.ConnectionChanged():
-                    searches.reset()
-                    self._look_now.set()
-                case on.Failed(error=error):
-                    self._reply_failed |= not isinstance(error, AssistantError) or error.part is Part.TEXT_TO_SPEECH
-                case on.Played():
-                    self._reply_failed = False
+        def look_after_change(step: Transition) -> None:
+            if isinstance(step.event, ConnectionChanged):
+                searches.reset()
+                self._look_now.set()
 
-        with control.subscribe(follow_turns):
+        with control.subscribe(look_after_change), control.subscribe(self._voice.follow):
             while True:
                 await self._follow()
                 wait_s = searches.next_s() if self.is_missing else RETRY_S
@@ -130,13 +123,11 @@ class ServiceWatch(Watch):
 
     async def _ask(self, connection: Connection, *, is_brief: bool) -> None:
         limit_s = ANSWER_S if self._is_ours else OTHER_PROGRAMS_ANSWER_S
-        had_failed = self._reply_failed
+        note_refusal = self._voice.asking()
         health = await ask_health(connection, self.kind, limit_s, is_brief=is_brief)
+        note_refusal(health.refused_voice if health else None)
         self._uri, self._is_ours = connection.uri, health is not None
         self._failed_tries = 0
-        self._refused_voice = health.refused_voice if health else None
-        if had_failed and not self._refused_voice:
-            self._reply_failed = False
         if health is None or health.healthy:
             self._cause, self.is_missing = None, False
             self._warning.resolve(f"The {self.kind} service works again.")
