@@ -8,7 +8,7 @@ import pytest
 
 from hardware import machines
 from nookvox.core.settings.schema import Settings
-from nookvox.doctor.report import redacted
+from nookvox.doctor.privacy import redacted, without_hosts
 from nookvox.models.store import StoredModel
 from support.command import nookvox
 
@@ -69,3 +69,18 @@ def test_each_failure_comes_with_its_fix_and_the_token_is_never_shown(tmp_path):
 )
 def test_what_is_private_is_left_out(text, shown):
     assert redacted(text, Settings.model_validate({"satellite": {"hass_token": TOKEN}})) == shown
+
+
+@pytest.mark.parametrize(
+    ("host", "shown"),
+    [
+        ("my-home.example.org", "<host>"),
+        ("8.8.8.8", "<address>"),
+        ("2606:4700::1", "<address>"),
+        ("192.168.1.5", "192.168.1.5"),
+        ("homeassistant.local", "homeassistant.local"),
+    ],
+)
+def test_the_host_of_a_failed_stream_is_left_out_if_public(host, shown):
+    cause = "cannot fetch the reply: {} cannot be reached (timed out). Check it."
+    assert without_hosts(cause.format(host)) == cause.format(shown)

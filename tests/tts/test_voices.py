@@ -102,7 +102,7 @@ def test_the_cause_of_a_refused_voice_is_kept_until_a_client_asks_for_one_that_w
     cause = refusal(service, name="en_US-amy-low")
     assert cause.startswith('voice "en_US-amy-low" cannot be downloaded')
     spoken(service)  # as the doctor does, which names none
-    assert (health_of(service)["healthy"], health_of(service)["refused_voice"]) == (True, cause)
+    assert (health_of(service)["healthy"], health_of(service)["refused_voice"]["cause"]) == (True, cause)
     spoken(service, name="voix à deux")
     assert not health_of(service).get("refused_voice")
 

@@ -56,6 +56,14 @@ def one_for_each_part(problems: Iterable[Problem | None]) -> tuple[Problem, ...]
 
 
 @dataclass(frozen=True)
+class Refusal:
+    """Why a service turned a request down."""
+
+    cause: str
+    number: int  # tells it from an earlier one with the same cause
+
+
+@dataclass(frozen=True)
 class Health:
     """The state of one role, or of several that share an address."""
 
@@ -66,7 +74,7 @@ class Health:
     plan: ActivePlan | None = None
     notes: tuple[str, ...] = ()  # why no better plan is running
     problems: tuple[Problem, ...] = ()  # of a satellite: anywhere on the path of a turn, also on other hosts
-    refused_voice: str | None = None  # of text to speech: why the voice that a client last asked for cannot be had
+    refused_voice: Refusal | None = None  # of text to speech, if the voice that was last asked for cannot be had
 
     @property
     def summary(self) -> str:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from nookvox.core.errors import NookvoxError
-from nookvox.core.health import Part
+from nookvox.core.health import Part, Problem
 from nookvox.core.ipc.satellite_client import SatelliteClient
 from nookvox.core.net.uri import from_this_host
 from nookvox.core.settings.schema import Settings
@@ -11,6 +11,7 @@ from nookvox.core.wyoming.client import DESCRIBE_S
 from nookvox.core.wyoming.health_check import ask_health
 from nookvox.core.wyoming.wire import connect
 from nookvox.doctor.finding import Finding
+from nookvox.doctor.privacy import without_hosts
 
 CHECK_S, TRIAL_S = 15, 120
 
@@ -28,10 +29,13 @@ async def problems(settings: Settings) -> list[Finding]:
         return [Finding("note", "satellite", "another program answers on its port.")]
     if not health.healthy and not health.problems:  # an earlier release is still running
         return [Finding("FAIL", "satellite", health.detail)]
-    return [
-        Finding("note" if each.is_warning else "FAIL", each.part, each.cause.removeprefix(f"{each.part}: "))
-        for each in health.problems
-    ] or [Finding("ok", "turn", f"no problem is known from the {Part.MICROPHONE} to the {Part.SPEAKER}")]
+    well = Finding("ok", "turn", f"no problem is known from the {Part.MICROPHONE} to the {Part.SPEAKER}")
+    return [_finding(each) for each in health.problems] or [well]
+
+
+def _finding(problem: Problem) -> Finding:
+    cause = without_hosts(problem.cause) if problem.part == Part.MUSIC else problem.cause
+    return Finding("note" if problem.is_warning else "FAIL", problem.part, cause.removeprefix(f"{problem.part}: "))
 
 
 async def last_failure(settings: Settings) -> list[Finding]:
@@ -39,7 +43,7 @@ async def last_failure(settings: Settings) -> list[Finding]:
     with suppress(NookvoxError):
         state = await SatelliteClient(settings, in_this_process=False).ask({"command": "state"})
         if cause := state.get("last_failure"):
-            return [Finding("note", "latest turn", f"it failed: {cause}")]
+            return [Finding("note", "latest turn", f"it failed: {without_hosts(cause)}")]
     return []
 
 

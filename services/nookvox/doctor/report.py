@@ -1,16 +1,14 @@
 """`nookvox doctor`: print every check, in a form that is safe to paste into a bug report."""
 
 import platform
-import re
 import textwrap
 from collections.abc import Sequence
-from ipaddress import ip_address
-from pathlib import Path
 
 from nookvox.core.settings.schema import Settings
 from nookvox.core.terminal import printable
 from nookvox.core.wyoming.info import VERSION
 from nookvox.doctor import checks
+from nookvox.doctor.privacy import redacted
 from nookvox.hardware.probe import probe
 from nookvox.hardware.probe_text import report_lines
 from nookvox.hosting.engines import chosen_engines
@@ -34,22 +32,3 @@ async def doctor(settings: Settings, roles: Sequence[str], try_turn: bool = Fals
     show("")
     show(f"Problems found: {failures}." if failures else "No problems found.")
     return 1 if failures else 0
-
-
-def redacted(text: str, settings: Settings) -> str:
-    """The text without the token, passwords in addresses, the account's name and public addresses."""
-    for secret in (settings.satellite.hass_token, settings.asr.hass_token):
-        if token := secret and secret.get_secret_value().strip():
-            text = text.replace(token, "<token>")
-    text = re.sub(r"(?<=://)[^/\s]+@", "", text)
-    text = re.sub(r"(?<=://)(?![\w.-]+\.local\b)[\w-]+(\.[\w-]+)*\.[a-z]{2,}\b", "<host>", text, flags=re.IGNORECASE)
-    if Path.home().name not in ("", "nookvox"):  # the installer's account, whose home is the data folder
-        text = re.sub(re.escape(str(Path.home())) + r"(?![\w.-])", "~", text)
-    return re.sub(r"(?<=://)[0-9.]+|(?<=://\[)[0-9a-fA-F:]+", _unless_public, text)
-
-
-def _unless_public(match: re.Match[str]) -> str:
-    try:
-        return "<address>" if ip_address(match[0]).is_global else match[0]
-    except ValueError:
-        return match[0]

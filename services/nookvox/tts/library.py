@@ -26,7 +26,7 @@ class VoiceLibrary:
         return [self.default, *(voice for voice in self._catalogue.voices() if voice.name != self.default.name)]
 
     def suggested(self, voices: Sequence[Voice]) -> set[str]:
-        """The best voice's name for each language and region: the default, or else a medium one with one speaker."""
+        """The best voice's name for each language and region: the default, or else the first of the best quality."""
         best: dict[str, str] = {}
         for voice in sorted(voices, key=lambda voice: (voice is self.default, *_quality(voice)), reverse=True):
             best.setdefault(voice.language, voice.name)
@@ -34,7 +34,7 @@ class VoiceLibrary:
 
     def speaker(self, name: str | None = None, language: str | None = None, speaker: str | None = None) -> Speaker:
         """The speaker that a request asks for. This blocks while its voice downloads."""
-        voice = self._catalogue.find(name) if name else self._for_language(language)
+        voice = self._voice(name, language)
         if speaker is None and voice.name == self.default.name:
             speaker = self._settings.speaker
         number = _speaker_number(voice, speaker)
@@ -47,6 +47,19 @@ class VoiceLibrary:
         except OSError as error:
             raise ModelError(f'voice "{voice.name}": {model}: {error.strerror}. Restore it.') from None
 
+    def is_at_hand(self, name: str | None, language: str | None) -> bool:
+        """Whether the voice that a request asks for is on the disk."""
+        try:
+            return self._is_on_disk(self._voice(name, language))
+        except ModelError:
+            return False
+
+    def _voice(self, name: str | None, language: str | None) -> Voice:
+        return self._catalogue.find(name) if name else self._for_language(language)
+
+    def _is_on_disk(self, voice: Voice) -> bool:
+        return bool(voice.own_file) or self._catalogue.stored(voice.name).folder.exists()
+
     def _for_language(self, language: str | None) -> Voice:
         """The best voice for a language: the default, or else one at hand, of the region, of medium size."""
         if not language:
@@ -58,14 +71,14 @@ class VoiceLibrary:
             raise ModelError(f'no voice speaks "{language[:40]}". `nookvox models list --all` shows the voices.')
 
         def merit(voice: Voice) -> tuple[bool, ...]:
-            at_hand = bool(voice.own_file) or self._catalogue.stored(voice.name).folder.exists()
             in_region = _code(voice.language) in (code, f"{code}_{code}")
-            return voice is self.default, at_hand, in_region, *_quality(voice)
+            return voice is self.default, self._is_on_disk(voice), in_region, *_quality(voice)
 
         return max(fitting, key=merit)
 
 
 def _quality(voice: Voice) -> tuple[bool, bool]:
+    """Having one speaker counts most, and then being of medium size."""
     return not voice.speakers, voice.name.endswith("-medium")
 
 

@@ -4,51 +4,39 @@ The service is healthy all the same, since it speaks with its other voices. But 
 on. So a satellite that got no reply reads it from the service's health.
 """
 
-import asyncio
-import itertools
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 
-from nookvox.core.backoff import Backoff
 from nookvox.core.errors import ModelError
-from nookvox.core.tasks import Background, in_thread
+from nookvox.core.health import Refusal
+from nookvox.core.tasks import in_thread
 from nookvox.tts.contract import Speaker
-
-RETRY_S, QUICK_TRIES, LONGEST_RETRY_S = 5, 12, 300
+from nookvox.tts.library import VoiceLibrary
 
 
 class RefusedVoice:
-    """Keeps the cause until that voice can be had, or a client asks for one that works."""
+    """Keeps the latest refusal until that voice is on the disk, or a client asks for one that works."""
 
-    def __init__(self) -> None:
-        self.cause: str | None = None
-        self._background = Background()
-        self._retries: asyncio.Task[None] | None = None
+    def __init__(self, library: VoiceLibrary) -> None:
+        self._library = library
+        self._count = 0
+        self._cause: str | None = None
+        self._has_arrived: Callable[[], bool] = lambda: False
 
-    async def attempt(self, find: Callable[[], Speaker]) -> Speaker:
-        """Call `find`, which may block, and note how it went."""
+    async def speaker(self, name: str | None, language: str | None, speaker: str | None) -> Speaker:
+        """The library's speaker for a request. One that names no voice, as the doctor's, clears no refusal."""
         try:
-            speaker = await in_thread(find)
+            found = await in_thread(partial(self._library.speaker, name, language, speaker))
         except ModelError as error:
-            self._forget()
-            self.cause, self._retries = str(error), self._background.start(self._retry(find))
+            is_at_hand = partial(self._library.is_at_hand, name, language)
+            self._has_arrived = (lambda: False) if is_at_hand() else is_at_hand
+            self._cause, self._count = str(error), self._count + 1
             raise
-        self._forget()
-        return speaker
+        if name or language:
+            self._cause = None
+        return found
 
-    async def stop(self) -> None:
-        await self._background.stop()
-
-    def _forget(self) -> None:
-        self.cause = None
-        if self._retries:
-            self._retries.cancel()
-
-    async def _retry(self, find: Callable[[], Speaker]) -> None:
-        rare = Backoff(RETRY_S, LONGEST_RETRY_S)
-        for tries in itertools.count():
-            await asyncio.sleep(RETRY_S if tries < QUICK_TRIES else rare.next_s())
-            with suppress(ModelError):
-                await in_thread(find)
-                self.cause = None
-                return
+    def latest(self) -> Refusal | None:
+        if self._cause and self._has_arrived():
+            self._cause = None
+        return Refusal(self._cause, self._count) if self._cause else None

@@ -50,7 +50,7 @@ class TtsService(RequestService):
         self._descriptor = descriptor
         self._library = VoiceLibrary(settings.tts, descriptor.catalogue())
         self._pronunciations = Pronunciations(settings.tts.pronunciations)
-        self._refused = RefusedVoice()
+        self._refused = RefusedVoice(self._library)
         labels = [f"{self._library.default.name} on {plan.device}" for plan in plans]
         self._engine = Supervisor[TtsEngine](
             self.role,
@@ -69,10 +69,10 @@ class TtsService(RequestService):
         await all_of(self._engine.start(), in_thread(partial(conventions, self._library.default.language)))
 
     async def stop(self) -> None:
-        await all_of(self._engine.stop(), self._refused.stop())
+        await self._engine.stop()
 
     def health(self) -> Health:
-        return replace(self._engine.health(), refused_voice=self._refused.cause)
+        return replace(self._engine.health(), refused_voice=self._refused.latest())
 
     def info(self) -> Info:
         offered = self._library.offered()
@@ -105,8 +105,7 @@ class TtsService(RequestService):
         if type(voice.data.get("speaker")) is int:
             voice.data["speaker"] = str(voice.data["speaker"])
         wishes = [fields.optional(voice, name, str) for name in ("name", "language", "speaker")]
-        find = partial(self._library.speaker, *wishes)
-        return await (self._refused.attempt(find) if any(wishes) else in_thread(find))
+        return await self._refused.speaker(*wishes)
 
     async def _reply(self, client: Client, speaker: Speaker, texts: AsyncIterator[str]) -> None:
         """Speak one reply, with one audio-start and one audio-stop: Home Assistant heeds only the first of each."""

@@ -3,6 +3,7 @@
 import pytest
 
 from nookvox.core.errors import PeerError
+from nookvox.core.health import Refusal
 from nookvox.satellite.health.missing_voice import MissingVoice
 from nookvox.satellite.links.protocol import AssistantError
 from nookvox.satellite.turn import events as on
@@ -28,25 +29,32 @@ EVENTS = {
     [
         ("wake heard answered unfetched refused", True),
         ("wake heard answered refused", True),  # over Wyoming, nothing else comes
+        ("wake heard refused unfetched same", True),  # a language model's reply is spoken before it is whole
         ("wake heard answered well well expired refused", True),  # a download that fails late
-        ("wake heard answered unfetched refused wake silence refused", True),
-        ("wake heard answered unfetched refused wake heard answered sound played refused", True),  # only a chime
+        ("wake heard answered unfetched refused wake silence same", True),
+        ("wake heard answered unfetched refused refused", True),  # in another room too
+        ("refused wake heard answered unfetched refused", True),
         ("wake heard answered unfetched refused well", False),
-        ("refused", False),
-        ("wake heard answered sound refused", False),
-        ("wake heard answered finished refused", False),
-        ("wake misheard refused", False),
-        ("wake heard answered unfetched well refused", False),
+        ("wake heard answered unfetched refused wake heard answered sound played same", False),  # another engine
+        ("wake heard answered unfetched refused typo", False),
+        ("typo", False),
+        ("typo wake heard answered same", False),
+        ("typo wake heard answered unfetched same", False),
+        ("wake heard typo answered sound same", False),
+        ("wake heard answered finished typo", False),
+        ("wake misheard typo", False),
+        ("wake heard answered unfetched well typo", False),
     ],
 )
-def test_a_refusal_is_a_problem_only_if_an_answer_had_no_sound(story, is_named):
-    voice, state = MissingVoice(), State()
-    for word in story.split():
+def test_a_refusal_is_a_problem_only_if_it_came_while_a_reply_had_no_sound(story, is_named):
+    voice, state, refusal = MissingVoice(), State(), None
+    for number, word in enumerate(story.split()):
         if word in EVENTS:
             event = EVENTS[word](state.turn)
             before, (state, effects) = state, step(state, event)
             voice.follow(Transition(before, event, state, effects))
         else:
-            voice.asking()(REFUSAL if word == "refused" else None)
+            new = {"refused": Refusal(REFUSAL, number), "typo": Refusal("a typo", number), "well": None}
+            voice.asking()(refusal := new.get(word, refusal))
     problem = voice.problem(has_home_assistant=False)
     assert (problem and problem.cause) == (REFUSAL if is_named else None)
