@@ -18,16 +18,15 @@ from support.whisper import save_miniature
 
 def assert_all_end(pids, ending):
     """`ending` ends their parent. Those that live on are not left behind."""
-    handles = [os.pidfd_open(pid) for pid in pids]
     try:
         assert not any(map(has_ended, pids))
         ending()
         wait_until(lambda: all(map(has_ended, pids)), "the children to end", 10)
     finally:
-        for handle in handles:
+        for pid in pids:
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(handle, signal.SIGKILL)
-            os.close(handle)
+                if not has_ended(pid):
+                    os.kill(pid, signal.SIGKILL)
 
 
 def test_a_killed_satellite_takes_its_stalled_microphone_its_hooks_and_their_children_along(data_dir, tmp_path):
